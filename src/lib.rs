@@ -1,0 +1,1 @@
+//! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
