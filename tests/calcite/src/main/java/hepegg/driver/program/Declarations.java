@@ -1,0 +1,139 @@
+package hepegg.driver.program;
+
+import hepegg.driver.base.Tokens;
+import hepegg.driver.declared.DeclaredRules;
+import hepegg.driver.declared.Operator;
+import hepegg.driver.declared.Rewrite;
+import hepegg.driver.declared.Term;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.calcite.plan.Convention;
+import org.apache.calcite.plan.RelOptRule;
+import org.apache.calcite.rel.RelNode;
+
+/** The operators, conventions and rules that a program declares or names. */
+public final class Declarations {
+  private final Map<String, Operator> operators = new HashMap<>();
+  private final Map<String, Convention> conventions =
+      new HashMap<>(Map.of("NONE", Convention.NONE));
+  private final Map<String, RelOptRule> rules = new HashMap<>();
+  private final Set<String> externs = new HashSet<>();
+  private final Map<RelOptRule, String> names = new IdentityHashMap<>();
+
+  public Map<String, Operator> operators() {
+    return operators;
+  }
+
+  public boolean hasExterns() {
+    return !externs.isEmpty();
+  }
+
+  /** The name for firings. Rules that Calcite makes itself go by their description. */
+  public String nameOf(RelOptRule rule) {
+    return names.getOrDefault(rule, rule.toString());
+  }
+
+  Convention convention(Tokens line) {
+    return conventions.computeIfAbsent(name(line, "a convention"),
+        name -> new Convention.Impl(name, RelNode.class));
+  }
+
+  void declareExterns(Tokens line) {
+    do {
+      externs.add(line.next("a rule"));
+    } while (!line.atEnd());
+  }
+
+  void declareOperator(Tokens line) {
+    String name = name(line, "an operator");
+    if (line.take("is")) {
+      // Calcite would need a Java class for it, so a plan that uses it is refused.
+      line.next("a stock kind");
+      return;
+    }
+    int arity = line.integer();
+    Convention convention = line.take("convention") ? convention(line) : Convention.NONE;
+    boolean converter = line.take("converter");
+    if (arity < 0 || converter && arity != 1) {
+      throw line.error(name + " cannot have " + arity + " inputs");
+    }
+    if (operators.put(name, new Operator(name, arity, convention, converter)) != null) {
+      throw line.error("operator " + name + " is declared twice");
+    }
+  }
+
+  /** Reads what follows the keyword {@code rewrite}, {@code common} or {@code converter}. */
+  void declareRule(String keyword, Tokens line) {
+    String name = name(line, "a rule name");
+    String description = line.peek(0).startsWith("\"") ? string(line) : name;
+    if (!description.matches("[A-Za-z][-A-Za-z0-9_.(),\\[\\]\\s:]*")) {
+      throw line.error("Calcite does not allow the description `" + description + "`");
+    }
+    RelOptRule rule = switch (keyword) {
+      case "rewrite" -> DeclaredRules.rewrite(RewriteParser.read(description, line, operators));
+      case "common" -> DeclaredRules.common(RewriteParser.read(description, line, operators));
+      default -> converter(description, line);
+    };
+    if (rules.put(name, rule) != null) {
+      throw line.error("rule " + name + " is declared twice");
+    }
+    names.put(rule, name);
+  }
+
+  private RelOptRule converter(String description, Tokens line) {
+    boolean guaranteed = guaranteed(line);
+    Convention from = convention(line);
+    Convention to = convention(line);
+    Rewrite rewrite = RewriteParser.read(description, line, operators);
+    if (rewrite.results().size() != 1
+        || !rewrite.pattern().inputs().stream().allMatch(Term.Variable.class::isInstance)) {
+      throw line.error("a converter rewrites one operator over variables to one result");
+    }
+    return DeclaredRules.converter(rewrite, guaranteed, from, to);
+  }
+
+  /** Reads a rule's name; an extern gives no rule. */
+  Optional<RelOptRule> rule(Tokens line) {
+    String name = line.peek(0).startsWith("\"") ? string(line) : line.next("a rule");
+    if (rules.containsKey(name) || externs.contains(name)) {
+      return Optional.ofNullable(rules.get(name));
+    }
+    List<StockRules.Named> found = StockRules.find(name);
+    if (found.size() != 1) {
+      throw line.error(found.isEmpty() ? "unknown rule " + name
+          : name + " could be any of " + found.stream().map(StockRules.Named::name).toList());
+    }
+    names.putIfAbsent(found.get(0).rule(), found.get(0).name());
+    return Optional.of(found.get(0).rule());
+  }
+
+  static boolean guaranteed(Tokens line) {
+    if (line.take("guaranteed")) {
+      return true;
+    }
+    if (line.take("optional")) {
+      return false;
+    }
+    throw line.unexpected("`guaranteed` or `optional`");
+  }
+
+  static String string(Tokens line) {
+    if (!line.peek(0).matches("\".*\"")) {
+      throw line.unexpected("a description in double quotes");
+    }
+    String text = line.next("a description");
+    return text.substring(1, text.length() - 1);
+  }
+
+  private static String name(Tokens line, String expected) {
+    if (!line.peek(0).matches("[^(){}:|@?\"=].*")) {
+      throw line.unexpected(expected);
+    }
+    return line.next(expected);
+  }
+}
