@@ -1,1 +1,9 @@
 //! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
+
+mod error;
+pub mod plan;
+mod util;
+
+pub use egg;
+pub use error::{Error, ErrorKind, Place, Result, Source};
+pub use plan::Plan;

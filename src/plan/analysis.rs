@@ -1,0 +1,333 @@
+//! The e-graph's analysis: the tables that nodes index, and what is derived for each new node.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use egg::{Analysis, DidMerge, Id};
+use itertools::Itertools;
+use symbol_table::SymbolTable;
+
+use super::handle::Handles;
+use super::{
+    Catalog, Class, EGraph, Func, Label, List, Node, Op, Over, Rel, Settings, TypeKind, TypeTable,
+    Types, Value, Variable,
+};
+use crate::util::{HashMap, IndexMap, IndexSet};
+
+/// What all the members of a class have in common. A step that changes it is never merged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    /// The index of an operator's column types.
+    pub(super) row: u32,
+    /// The index of the correlation fields that are read and not bound; 0 for none.
+    pub(super) free: u32,
+    ordered: bool,
+    volatile: bool,
+}
+
+impl Signature {
+    /// Whether the order of the rows is promised.
+    pub fn is_ordered(self) -> bool {
+        self.ordered
+    }
+
+    /// Whether two uses need not agree, as with LIMIT, sampling and RAND.
+    pub fn is_volatile(self) -> bool {
+        self.volatile
+    }
+
+    /// Whether it reads a correlation variable that it does not bind.
+    pub fn is_correlated(self) -> bool {
+        self.free != 0
+    }
+
+    /// Whether the two have the same column types.
+    pub fn has_types_of(self, other: Self) -> bool {
+        self.row == other.row
+    }
+}
+
+bitflags::bitflags! {
+    /// What occurs in a term. The plans of sub-queries count for `RESPELLABLE` only.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Contents: u8 {
+        const SUB_QUERY = 1;
+        const OVER = 1 << 1;
+        const VARIABLE = 1 << 2;
+        const PARAMETER = 1 << 3;
+        const NON_DETERMINISTIC = 1 << 4;
+        const UNKNOWN_COLUMNS = 1 << 5;
+        /// Something that Calcite takes to equal another spelling, such as `a = b`.
+        const RESPELLABLE = 1 << 6;
+    }
+}
+
+/// What is known of the one term that an id was made for. For an operator, `contents`, `size`
+/// and `columns_end` speak of its own scalars.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Term {
+    pub signature: Signature,
+    pub contents: Contents,
+    /// The first term that Calcite takes to be equal to this one.
+    pub normal: Id,
+    /// The number of nodes as a tree, up to `u32::MAX`.
+    pub size: u32,
+    /// One more than the highest column that it refers to.
+    pub columns_end: u32,
+}
+
+/// An operator without its scalars, names and inputs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Head {
+    pub op: Op,
+    pub class: Option<Class>,
+    pub extras: Option<Arc<[(String, String)]>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct HeadFacts {
+    /// How many of a node's children are scalars.
+    pub scalar_count: usize,
+    /// The head that stands for this one when operators are compared.
+    pub normal: u32,
+}
+
+/// A field of a correlation variable, or with `None` the whole of it.
+pub(super) type FreeField = (Variable, Option<u32>);
+
+/// The analysis of hepegg's e-graphs. It owns all that nodes and handles refer to.
+#[derive(Clone)]
+pub struct Store {
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) settings: Settings,
+    pub(super) symbols: Arc<SymbolTable<1>>,
+    pub(super) types: TypeTable,
+    pub(super) values: IndexSet<Arc<Value>>,
+    pub(super) rows: IndexSet<Types>,
+    pub(super) heads: IndexMap<Head, HeadFacts>,
+    pub(super) overs: IndexSet<Over>,
+    pub(super) free_sets: IndexSet<Vec<FreeField>>,
+    pub(super) terms: Vec<Term>,
+    pub(super) handles: Handles,
+    pub(super) next_variable: u32,
+    pub(super) caches: Caches,
+    normal_forms: HashMap<Node, Id>,
+}
+
+/// What higher layers memoise, one value for each Rust type. A clone starts empty.
+#[derive(Default)]
+pub(super) struct Caches(pub Vec<Box<dyn Any + Send>>);
+
+impl Clone for Caches {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").field("terms", &self.terms.len()).finish_non_exhaustive()
+    }
+}
+
+impl Store {
+    pub(super) fn new(catalog: Arc<Catalog>, settings: Settings) -> Self {
+        Self {
+            types: catalog.types.clone(),
+            catalog,
+            settings,
+            symbols: Arc::default(),
+            values: IndexSet::default(),
+            rows: [Types::default()].into_iter().collect(),
+            heads: IndexMap::default(),
+            overs: IndexSet::default(),
+            free_sets: [Vec::new()].into_iter().collect(),
+            terms: Vec::new(),
+            handles: Handles::default(),
+            next_variable: 0,
+            caches: Caches::default(),
+            normal_forms: HashMap::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn term(&self, id: Id) -> &Term {
+        &self.terms[usize::from(id)]
+    }
+
+    #[inline]
+    pub(super) fn head(&self, index: u32) -> (&Head, &HeadFacts) {
+        self.heads.get_index(index as usize).expect("nodes only index stored heads")
+    }
+
+    /// Everything about a new term but its normal form.
+    fn describe(&mut self, node: &Node, id: Id) -> Term {
+        let scalars = match node.label {
+            Label::Operator { head, .. } => self.head(head).1.scalar_count,
+            Label::SubQuery(..) => node.children.len() - 1,
+            _ => node.children.len(),
+        };
+        let mut term = Term {
+            signature: Signature::default(),
+            contents: self.own_contents(node),
+            normal: id,
+            size: (node.label != Label::List).into(),
+            columns_end: 0,
+        };
+        term.signature.volatile = term.contents.contains(Contents::NON_DETERMINISTIC);
+        for (position, &child) in node.children.iter().enumerate() {
+            let child = self.term(child);
+            term.signature.volatile |= child.signature.volatile;
+            term.contents |= child.contents & Contents::RESPELLABLE;
+            if position < scalars {
+                term.contents |= child.contents;
+                term.size = term.size.saturating_add(child.size);
+                term.columns_end = term.columns_end.max(child.columns_end);
+            }
+        }
+        match node.label {
+            Label::Column(index) => term.columns_end = index.saturating_add(1),
+            Label::Operator { head, row } => {
+                let op = &self.head(head).0.op;
+                let input = node.children.get(scalars).map(|&input| self.term(input).signature);
+                term.signature.row = row;
+                term.signature.ordered = promises_order(op, input.is_some_and(|s| s.ordered));
+                term.signature.volatile |= chooses_rows(op);
+            }
+            _ => {}
+        }
+        term.signature.free = self.free_fields(node);
+        term
+    }
+
+    fn own_contents(&self, node: &Node) -> Contents {
+        let when = |condition, contents| if condition { contents } else { Contents::empty() };
+        match node.label {
+            Label::SubQuery(..) => Contents::SUB_QUERY | Contents::RESPELLABLE,
+            Label::Over(_) => Contents::OVER,
+            Label::Variable(_) => Contents::VARIABLE,
+            Label::Parameter(_) => Contents::PARAMETER,
+            Label::Column(_) => {
+                when(node.ty.kind == TypeKind::UnknownColumns, Contents::UNKNOWN_COLUMNS)
+            }
+            Label::Call(func) => {
+                when(self.is_volatile(func), Contents::NON_DETERMINISTIC)
+                    | when(
+                        node.children.len() == 2 && mirror(func).is_some(),
+                        Contents::RESPELLABLE,
+                    )
+            }
+            Label::Operator { head, .. } => {
+                let op = &self.head(head).0.op;
+                when(matches!(op, Op::Project(_) | Op::Join(_)), Contents::RESPELLABLE)
+            }
+            _ => Contents::empty(),
+        }
+    }
+
+    fn is_volatile(&self, func: Func) -> bool {
+        let Func::Named(name) = func else { return func.is_volatile() };
+        let declared = self.catalog.function(self.symbols.resolve(name));
+        declared.is_some_and(|function| !function.deterministic)
+    }
+
+    /// The index of the correlation fields that `node` reads and does not bind.
+    fn free_fields(&mut self, node: &Node) -> u32 {
+        let sets = node.children.iter().map(|&child| self.term(child).signature.free);
+        let mut fields: Vec<FreeField> = (sets.filter(|&set| set != 0))
+            .flat_map(|set| self.free_sets[set as usize].iter().copied())
+            .collect();
+        match node.label {
+            Label::Variable(variable) => fields.push((variable, None)),
+            Label::Field(index) if self.term(node.children[0]).size == 1 => {
+                fields.iter_mut().for_each(|(_, field)| *field = Some(index));
+            }
+            Label::Operator { head, .. } if !fields.is_empty() => {
+                let bound = self.head(head).0.op.variables();
+                fields.retain(|(variable, _)| !bound.contains(variable));
+            }
+            _ => {}
+        }
+        if fields.is_empty() {
+            return 0;
+        }
+        self.free_sets.insert_full(fields.into_iter().sorted().dedup().collect()).0 as u32
+    }
+}
+
+/// The function that Calcite takes to give an equal call when the two arguments are swapped.
+fn mirror(func: Func) -> Option<Func> {
+    match func {
+        Func::And | Func::Or | Func::Add | Func::Multiply => Some(func),
+        _ => func.reversed(),
+    }
+}
+
+fn promises_order(op: &Op, input_is_ordered: bool) -> bool {
+    match op {
+        Op::Sort(sort) => !sort.collation.is_empty() || input_is_ordered,
+        Op::Project(_) | Op::Filter(_) | Op::Calc(_) => input_is_ordered,
+        _ => false,
+    }
+}
+
+fn chooses_rows(op: &Op) -> bool {
+    match op {
+        Op::Sort(sort) => sort.fetch.is_some() || sort.offset.is_some(),
+        op => matches!(op, Op::Sample(_)),
+    }
+}
+
+/// One spelling for all the nodes that Calcite takes to be equal.
+fn normal_form(egraph: &EGraph, node: &Node) -> Node {
+    let store = &egraph.analysis;
+    let mut children: List<Id> = node.children.iter().map(|&id| store.term(id).normal).collect();
+    let label = match (node.label, &*children) {
+        (Label::Operator { head, row }, _) => {
+            Label::Operator { head: store.head(head).1.normal, row }
+        }
+        (Label::SubQuery(kind, _), _) => Label::SubQuery(kind, Rel::NONE),
+        (Label::Call(func), &[a, b]) => {
+            let ty = |id| egraph.id_to_node(id).ty;
+            let needs_equal_types = matches!(func, Func::Add | Func::Multiply);
+            match mirror(func) {
+                Some(_) if needs_equal_types && !ty(a).equals_sans_nullability(ty(b)) => node.label,
+                Some(mirrored) if (mirrored, b) < (func, a) => {
+                    children = [b, a].into();
+                    Label::Call(mirrored)
+                }
+                _ => node.label,
+            }
+        }
+        (label, _) => label,
+    };
+    Node { label, ty: node.ty, children }
+}
+
+impl Analysis<Node> for Store {
+    type Data = Signature;
+
+    fn make(egraph: &mut EGraph, node: &Node, id: Id) -> Signature {
+        let mut term = egraph.analysis.describe(node, id);
+        if term.contents.contains(Contents::RESPELLABLE) {
+            let normal = normal_form(egraph, node);
+            term.normal = *egraph.analysis.normal_forms.entry(normal).or_insert(id);
+        }
+        // With explanations on, egg also makes ids without calling this; they keep a filler.
+        let terms = &mut egraph.analysis.terms;
+        terms.resize(terms.len().max(usize::from(id) + 1), term);
+        terms[usize::from(id)] = term;
+        term.signature
+    }
+
+    // Only classes with one signature are merged, so nothing ever has to be derived again.
+    fn remake(egraph: &mut EGraph, _: &Node, id: Id) -> Signature {
+        egraph[id].data
+    }
+
+    fn merge(&mut self, kept: &mut Signature, other: Signature) -> DidMerge {
+        debug_assert_eq!(*kept, other, "classes with different signatures were merged");
+        DidMerge(false, false)
+    }
+}

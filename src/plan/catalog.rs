@@ -1,0 +1,92 @@
+//! Tables and declared functions.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Collation, Columns, Field, Type, TypeTable};
+
+/// The tables and functions that plans may name.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Catalog {
+    /// The tables, in the order declared.
+    pub tables: Vec<Arc<Table>>,
+    /// The functions, in the order declared.
+    pub functions: Vec<Function>,
+    /// The details of the compound types that they use.
+    pub types: TypeTable,
+}
+
+impl Catalog {
+    /// The function declared as `name`, in any letter case.
+    pub fn function(&self, name: &str) -> Option<&Function> {
+        self.functions.iter().find(|function| function.name.eq_ignore_ascii_case(name))
+    }
+}
+
+/// A table. Two are equal if their names and columns are.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Table {
+    /// The qualified name, outermost part first.
+    pub name: Vec<Arc<str>>,
+    /// The columns.
+    pub columns: Vec<Field>,
+    /// The primary key, if any, and the unique constraints.
+    pub keys: Vec<Columns>,
+    /// References to other tables.
+    pub foreign_keys: Vec<ForeignKey>,
+    /// An estimate of its size.
+    pub row_count: Option<f64>,
+    /// A bound on its size.
+    pub max_row_count: Option<f64>,
+    /// The orders in which it is stored.
+    pub collations: Vec<Collation>,
+}
+
+impl Table {
+    /// A table with no keys or statistics.
+    pub fn new<S: Into<Arc<str>>>(name: impl IntoIterator<Item = S>, columns: Vec<Field>) -> Self {
+        Self { name: name.into_iter().map(Into::into).collect(), columns, ..Self::default() }
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name && self.columns == other.columns
+    }
+}
+
+impl Eq for Table {}
+
+impl Hash for Table {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+/// Columns whose values occur in a key of another table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ForeignKey {
+    /// The referring columns.
+    pub columns: Vec<usize>,
+    /// The other table's qualified name.
+    pub table: Vec<Arc<str>>,
+    /// The other table's columns, in the same order.
+    pub referenced: Vec<usize>,
+}
+
+/// A function from `CREATE FUNCTION`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Function {
+    /// Its name.
+    pub name: Arc<str>,
+    /// The types of its parameters.
+    pub parameters: Vec<Type>,
+    /// The type of its result.
+    pub returns: Type,
+    /// Whether equal arguments always give equal results.
+    pub deterministic: bool,
+}

@@ -1,0 +1,190 @@
+//! An operator's kind, which says what it means, and its class, which says what it is called.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+macro_rules! kinds {
+    ($($kind:ident $word:literal $class:literal,)*) => {
+        /// What an operator means.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Kind {
+            $(#[doc = concat!("As `", $class, "`.")] $kind,)*
+            /// A declared, unknown or user's operator. No stock operand matches it.
+            Other,
+        }
+
+        impl Kind {
+            /// Every kind that Calcite has.
+            pub const STOCK: &[Self] = &[$(Self::$kind,)*];
+
+            /// What programs and rules call it.
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $word,)*
+                    Self::Other => "other",
+                }
+            }
+
+            /// The name of its logical class in Calcite.
+            pub fn logical_class(self) -> &'static str {
+                match self {
+                    $(Self::$kind => $class,)*
+                    Self::Other => "RelNode",
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Scan "scan" "LogicalTableScan",
+    Values "values" "LogicalValues",
+    Filter "filter" "LogicalFilter",
+    Project "project" "LogicalProject",
+    Calc "calc" "LogicalCalc",
+    Join "join" "LogicalJoin",
+    Correlate "correlate" "LogicalCorrelate",
+    Aggregate "aggregate" "LogicalAggregate",
+    Union "union" "LogicalUnion",
+    Intersect "intersect" "LogicalIntersect",
+    Minus "minus" "LogicalMinus",
+    Sort "sort" "LogicalSort",
+    Window "window" "LogicalWindow",
+    Exchange "exchange" "LogicalExchange",
+    SortExchange "sort-exchange" "LogicalSortExchange",
+    Sample "sample" "Sample",
+    Uncollect "uncollect" "Uncollect",
+    TableFunction "table-function" "LogicalTableFunctionScan",
+    MultiJoin "multi-join" "MultiJoin",
+    HyperGraph "hyper-graph" "HyperGraph",
+}
+
+impl Kind {
+    /// The kind that programs call `word`, in any letter case.
+    pub fn from_word(word: &str) -> Option<Self> {
+        Self::STOCK.iter().copied().find(|kind| kind.word().eq_ignore_ascii_case(word))
+    }
+}
+
+/// A calling convention: the trait that converter rules change. Logical operators have `NONE`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Convention(Option<Arc<str>>);
+
+impl Convention {
+    /// The convention of logical operators.
+    pub const NONE: Self = Self(None);
+
+    /// The convention called `name`.
+    pub fn named(name: &str) -> Self {
+        Self((!name.eq_ignore_ascii_case("NONE")).then(|| name.into()))
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        self.0.as_deref().unwrap_or("NONE")
+    }
+}
+
+/// An operator class other than Calcite's logical ones, such as `HiveFilter`.
+///
+/// Two classes are equal if their names and kinds are.
+#[derive(Clone, Debug)]
+pub struct Class(Arc<Declaration>);
+
+#[derive(Clone, Debug)]
+struct Declaration {
+    name: Arc<str>,
+    kind: Kind,
+    arity: Option<usize>,
+    parent: Option<Class>,
+    convention: Convention,
+    converter: bool,
+}
+
+impl Class {
+    /// A class of the given kind, with convention `NONE`.
+    pub fn new(name: &str, kind: Kind) -> Self {
+        Self(Arc::new(Declaration {
+            name: name.into(),
+            kind,
+            arity: None,
+            parent: None,
+            convention: Convention::NONE,
+            converter: false,
+        }))
+    }
+
+    /// An operator with no meaning or attributes, and `arity` inputs: `operator j 2`.
+    pub fn declared(name: &str, arity: usize) -> Self {
+        Self::new(name, Kind::Other).change(|class| class.arity = Some(arity))
+    }
+
+    /// Makes it a subclass, so that operands for `parent` match it.
+    #[must_use]
+    pub fn with_parent(self, parent: Class) -> Self {
+        self.change(|class| class.parent = Some(parent))
+    }
+
+    /// Gives its operators a convention.
+    #[must_use]
+    pub fn with_convention(self, convention: Convention) -> Self {
+        self.change(|class| class.convention = convention)
+    }
+
+    /// Marks its operators as converters, which never ask for a conversion of their input.
+    #[must_use]
+    pub fn converter(self) -> Self {
+        self.change(|class| class.converter = true)
+    }
+
+    /// The name that plan text prints.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What its operators mean.
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    /// The number of inputs of a declared operator.
+    pub fn arity(&self) -> Option<usize> {
+        self.0.arity
+    }
+
+    /// The convention of its operators.
+    pub fn convention(&self) -> &Convention {
+        &self.0.convention
+    }
+
+    /// Whether its operators are converters.
+    pub fn is_converter(&self) -> bool {
+        self.0.converter
+    }
+
+    /// Whether it is the class called `name`, or a subclass of it.
+    pub fn is_a(&self, name: &str) -> bool {
+        std::iter::successors(Some(self), |class| class.0.parent.as_ref())
+            .any(|class| class.name() == name)
+    }
+
+    fn change(mut self, change: impl FnOnce(&mut Declaration)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+impl PartialEq for Class {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name(), self.kind()) == (other.name(), other.kind())
+    }
+}
+
+impl Eq for Class {}
+
+impl Hash for Class {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
+    }
+}

@@ -1,0 +1,302 @@
+//! Storing operators in the e-graph and reading them back.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::analysis::{Contents, Head, HeadFacts};
+use super::handle::Handle;
+use super::operator::Slots;
+use super::{
+    Catalog, Class, Convention, Kind, Label, List, Name, Names, Node, Op, Rel, Settings, Signature,
+    Store, Type, TypeTable, Variable,
+};
+
+/// egg's e-graph over hepegg's language and analysis.
+pub type EGraph = egg::EGraph<Node, Store>;
+
+/// Rebuilding is quadratic in a node's width, so longer lists of inputs are stored as trees.
+const MAX_FAN_OUT: usize = 64;
+
+/// The store of operators and scalars: an e-graph, with methods that speak of plans.
+///
+/// Adding never fails and never simplifies. The builder shapes plans as Calcite's does, and
+/// [`Graph::check`] finds an operator that does not fit its inputs.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    pub(crate) egraph: EGraph,
+}
+
+impl Graph {
+    /// An empty graph for plans over `catalog`.
+    pub fn new(catalog: impl Into<Arc<Catalog>>, settings: Settings) -> Self {
+        Self { egraph: EGraph::new(Store::new(catalog.into(), settings)) }
+    }
+
+    /// The e-graph itself.
+    pub fn egraph(&self) -> &EGraph {
+        &self.egraph
+    }
+
+    #[inline]
+    pub(super) fn store(&self) -> &Store {
+        &self.egraph.analysis
+    }
+
+    #[inline]
+    pub(super) fn store_mut(&mut self) -> &mut Store {
+        &mut self.egraph.analysis
+    }
+
+    #[inline]
+    pub(super) fn node(&self, id: Id) -> &Node {
+        self.egraph.id_to_node(id)
+    }
+
+    /// The tables and functions that its plans may name.
+    pub fn catalog(&self) -> &Arc<Catalog> {
+        &self.store().catalog
+    }
+
+    /// The type system and the builder's options.
+    pub fn settings(&self) -> &Settings {
+        &self.store().settings
+    }
+
+    /// The details of compound types.
+    pub fn type_table(&self) -> &TypeTable {
+        &self.store().types
+    }
+
+    /// The details of compound types, for making new ones.
+    pub fn type_table_mut(&mut self) -> &mut TypeTable {
+        &mut self.store_mut().types
+    }
+
+    /// Interns a name.
+    pub fn name(&self, text: &str) -> Name {
+        self.store().symbols.intern(text)
+    }
+
+    /// The text of a name.
+    pub fn text(&self, name: Name) -> &str {
+        self.store().symbols.resolve(name)
+    }
+
+    /// A correlation variable that the graph has not seen yet.
+    pub fn fresh_variable(&mut self) -> Variable {
+        let variable = Variable(self.store().next_variable);
+        self.reserve(variable);
+        variable
+    }
+
+    pub(super) fn reserve(&mut self, variable: Variable) {
+        let next = &mut self.store_mut().next_variable;
+        *next = variable.0.saturating_add(1).max(*next);
+    }
+
+    /// This graph's one value of type `T`, in which a higher layer memoises.
+    pub(crate) fn cache<T: Any + Send + Default>(&mut self) -> &mut T {
+        let caches = &mut self.store_mut().caches.0;
+        let index = caches.iter().position(|cache| cache.is::<T>()).unwrap_or_else(|| {
+            caches.push(Box::<T>::default());
+            caches.len() - 1
+        });
+        caches[index].downcast_mut().expect("it was found by its type")
+    }
+
+    /// Adds exactly this operator, in its logical class.
+    pub fn add(&mut self, op: impl Into<Op>, inputs: &[Rel]) -> Rel {
+        let op = op.into();
+        let class =
+            if let Op::Custom(custom) = &op { Some(custom.definition.class()) } else { None };
+        self.add_head(Head { op, class, extras: None }, inputs)
+    }
+
+    /// Adds an operator of any class (`None` is the logical one), with `extras`: attributes that
+    /// mean nothing here and are printed after the others.
+    pub fn add_as(
+        &mut self,
+        class: Option<Class>,
+        extras: Vec<(String, String)>,
+        op: impl Into<Op>,
+        inputs: &[Rel],
+    ) -> Rel {
+        let extras = (!extras.is_empty()).then(|| extras.into());
+        self.add_head(Head { op: op.into(), class, extras }, inputs)
+    }
+
+    /// Adds `op`, which is of the same kind as `like`, with the class and extras of `like`.
+    pub fn copy(&mut self, like: Rel, op: impl Into<Op>, inputs: &[Rel]) -> Rel {
+        let Head { class, extras, .. } = self.head(like);
+        self.add_head(Head { op: op.into(), class: class.clone(), extras: extras.clone() }, inputs)
+    }
+
+    /// The same operator over other inputs.
+    pub fn with_inputs(&mut self, rel: Rel, inputs: &[Rel]) -> Rel {
+        let old = self.inputs(rel);
+        let same_types = |(&a, &b)| self.row_index(a) == self.row_index(b);
+        if old.len() != inputs.len() || !old.iter().zip(inputs).all(same_types) {
+            return self.copy(rel, self.op(rel), inputs);
+        }
+        let handle = Handle::new(self.node_over(rel, inputs), inputs.into(), self.own_names(rel));
+        self.store_mut().handles.push(handle)
+    }
+
+    fn add_head(&mut self, mut head: Head, inputs: &[Rel]) -> Rel {
+        let row = self.derive_row(&head.op, inputs);
+        head.op.variables().iter().for_each(|&variable| self.reserve(variable));
+        let Slots { scalars, list, names } = head.op.slots();
+        let mut children: SmallVec<[Id; 4]> = scalars.into_iter().map(std::mem::take).collect();
+        children.extend(list.map(|list| self.list(std::mem::take(list))));
+        let names = names.map(std::mem::take);
+        let label = Label::Operator { head: self.intern_head(head, children.len()), row };
+        let node = self.operator_node(label, children, inputs);
+        let node = self.egraph.add_uncanonical(node);
+        self.store_mut().handles.push(Handle::new(node, inputs.into(), names))
+    }
+
+    fn intern_head(&mut self, head: Head, scalar_count: usize) -> u32 {
+        if let Some(index) = self.store().heads.get_index_of(&head) {
+            return index as u32;
+        }
+        // Calcite compares a Filter's variables, but not a Project's or a Join's.
+        let mut normal = head.clone();
+        match &mut normal.op {
+            Op::Project(project) => project.variables = List::default(),
+            Op::Join(join) => join.variables = List::default(),
+            _ => {}
+        }
+        let normal = (normal != head).then(|| self.intern_head(normal, scalar_count));
+        let heads = &mut self.store_mut().heads;
+        let index = heads.len() as u32;
+        heads.insert(head, HeadFacts { scalar_count, normal: normal.unwrap_or(index) });
+        index
+    }
+
+    fn list(&mut self, children: List<Id>) -> Id {
+        self.egraph.add_uncanonical(Node { label: Label::List, ty: Type::UNKNOWN, children })
+    }
+
+    fn operator_node(&mut self, label: Label, scalars: SmallVec<[Id; 4]>, inputs: &[Rel]) -> Node {
+        let mut ids: SmallVec<[Id; 4]> = inputs.iter().map(|&input| self.id(input)).collect();
+        while ids.len() > MAX_FAN_OUT {
+            ids = ids.chunks(MAX_FAN_OUT).map(|run| self.list(run.into())).collect();
+        }
+        Node { label, ty: Type::UNKNOWN, children: scalars.into_iter().chain(ids).collect() }
+    }
+
+    /// The id of `rel`'s operator over `inputs`, which have the types of its own.
+    pub(super) fn node_over(&mut self, rel: Rel, inputs: &[Rel]) -> Id {
+        let id = self.handle(rel).node;
+        let node =
+            self.operator_node(self.node(id).label, self.scalar_children(rel).into(), inputs);
+        if node == *self.node(id) { id } else { self.egraph.add_uncanonical(node) }
+    }
+
+    #[inline]
+    fn label_parts(&self, rel: Rel) -> (u32, u32) {
+        match self.node(self.handle(rel).node).label {
+            Label::Operator { head, row } => (head, row),
+            _ => unreachable!("handles are only made for operators"),
+        }
+    }
+
+    #[inline]
+    pub(super) fn head(&self, rel: Rel) -> &Head {
+        self.store().head(self.label_parts(rel).0).0
+    }
+
+    /// A number that two operators share if they have the same column types.
+    #[inline]
+    pub(crate) fn row_index(&self, rel: Rel) -> u32 {
+        self.label_parts(rel).1
+    }
+
+    fn scalar_children(&self, rel: Rel) -> &[Id] {
+        let count = self.store().head(self.label_parts(rel).0).1.scalar_count;
+        &self.node(self.handle(rel).node).children[..count]
+    }
+
+    /// The names that the operator was given, if it is one that keeps them on its handle.
+    pub(super) fn own_names(&self, rel: Rel) -> Option<Names> {
+        use Kind::{Calc, HyperGraph, MultiJoin, Project, Window};
+        let named = matches!(self.kind(rel), Project | Calc | Window | MultiJoin | HyperGraph);
+        self.handle(rel).names.get().filter(|_| named).cloned()
+    }
+
+    /// The operator, read from its node. This sees through an opaque handle.
+    pub fn op(&self, rel: Rel) -> Op {
+        let mut op = self.head(rel).op.clone();
+        let Slots { scalars, list, names } = op.slots();
+        let children = self.scalar_children(rel);
+        scalars.into_iter().zip(children).for_each(|(slot, &child)| *slot = child);
+        if let (Some(slot), Some(&list)) = (list, children.last()) {
+            *slot = self.node(list).children.clone();
+        }
+        if let (Some(slot), Some(names)) = (names, self.handle(rel).names.get()) {
+            *slot = names.clone();
+        }
+        op
+    }
+
+    /// The operator as a `T`, such as a [`Filter`](super::Filter), if it is one and is not opaque.
+    pub fn get<T: TryFrom<Op>>(&self, rel: Rel) -> Option<T> {
+        if rel.is_opaque() { None } else { self.op(rel).try_into().ok() }
+    }
+
+    /// What the operator means. This sees through an opaque handle.
+    #[inline]
+    pub fn kind(&self, rel: Rel) -> Kind {
+        self.head(rel).op.kind()
+    }
+
+    /// The operator's class, or `None` for Calcite's logical one.
+    pub fn class(&self, rel: Rel) -> Option<&Class> {
+        self.head(rel).class.as_ref()
+    }
+
+    /// The name that plan text prints for the operator.
+    pub fn class_name(&self, rel: Rel) -> &str {
+        let head = self.head(rel);
+        head.class.as_ref().map_or_else(|| head.op.logical_class(), Class::name)
+    }
+
+    /// The operator's convention.
+    pub fn convention(&self, rel: Rel) -> &Convention {
+        static NONE: Convention = Convention::NONE;
+        self.class(rel).map_or(&NONE, Class::convention)
+    }
+
+    /// The attributes that mean nothing here, as names and printed values.
+    pub fn extras(&self, rel: Rel) -> &[(String, String)] {
+        self.head(rel).extras.as_deref().unwrap_or_default()
+    }
+
+    /// What the plan under `rel` has in common with every plan of its class.
+    pub fn signature(&mut self, rel: Rel) -> Signature {
+        let id = self.id(rel);
+        self.store().term(id).signature
+    }
+
+    /// The correlation variables that a term reads and does not bind, ascending, each with the
+    /// field that is read, or `None` where the variable is used whole.
+    pub fn free_fields(&self, id: Id) -> &[(Variable, Option<u32>)] {
+        &self.store().free_sets[self.store().term(id).signature.free as usize]
+    }
+
+    /// What occurs in the operator's own scalars.
+    pub(crate) fn own_contents(&self, rel: Rel) -> Contents {
+        self.contents(self.handle(rel).node)
+    }
+
+    /// What Calcite compares two operators by, apart from their inputs.
+    pub(crate) fn digest(&self, rel: Rel) -> impl Iterator<Item = u32> + '_ {
+        let (head, row) = self.label_parts(rel);
+        let scalars = self.scalar_children(rel).iter();
+        let normal = |&id| usize::from(self.normal(id)) as u32;
+        [self.store().head(head).1.normal, row].into_iter().chain(scalars.map(normal))
+    }
+}

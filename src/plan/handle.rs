@@ -1,0 +1,176 @@
+//! Handles: an e-node with field names and inputs of its own.
+//!
+//! A planner replaces a handle's inputs without touching its node. The node's own children then
+//! stand for plans that are equivalent to the current inputs, but not the same.
+
+use std::cell::{Cell, OnceCell};
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::{Graph, Names};
+use crate::util::{HashMap, deep};
+
+/// A relational operator in a [`Graph`], with its inputs and field names.
+///
+/// A rule is given the operators that it matched, and *opaque* handles for their other inputs.
+/// The builder never merges with an opaque input, just as Calcite's cannot see into a vertex.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rel(u32);
+
+impl Rel {
+    pub(super) const NONE: Self = Self(u32::MAX);
+
+    /// Whether it is an input that the rule did not match.
+    pub fn is_opaque(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    /// The operator behind an opaque input, as Calcite's `stripped`.
+    #[must_use]
+    pub fn stripped(self) -> Self {
+        Self(self.0 & !1)
+    }
+
+    pub(crate) fn opaque(self) -> Self {
+        Self(self.0 | 1)
+    }
+
+    /// A dense number, the same for the opaque and the stripped handle.
+    pub(crate) fn index(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+}
+
+pub(super) type Inputs = SmallVec<[Rel; 2]>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Handle {
+    pub node: Id,
+    pub inputs: Inputs,
+    /// Set from the start if the operator names its own columns.
+    pub names: OnceCell<Names>,
+    /// The inputs at the time its row type was first read; see [`Graph::names`].
+    pub name_sources: Cell<Option<[Rel; 2]>>,
+    version: u32,
+    /// Whether someone relies on `version`. If so, the same holds for every handle beneath.
+    watched: bool,
+    /// Whether a one-way step beneath has parted `node` from the plan. If so, the same holds above.
+    outdated: bool,
+}
+
+impl Handle {
+    pub fn new(node: Id, inputs: Inputs, names: Option<Names>) -> Self {
+        Self {
+            node,
+            inputs,
+            names: names.map_or_else(OnceCell::new, OnceCell::from),
+            name_sources: Cell::new(None),
+            version: 0,
+            watched: false,
+            outdated: false,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Handles {
+    all: Vec<Handle>,
+    /// The handles that [`Graph::snapshot`] made, so that equal sub-queries are one node.
+    snapshots: HashMap<(Id, Option<Names>, Inputs), Rel>,
+}
+
+impl Handles {
+    pub fn push(&mut self, handle: Handle) -> Rel {
+        self.all.push(handle);
+        Rel((self.all.len() as u32 - 1) << 1)
+    }
+}
+
+impl Graph {
+    #[inline]
+    pub(super) fn handle(&self, rel: Rel) -> &Handle {
+        &self.store().handles.all[rel.index()]
+    }
+
+    fn handle_mut(&mut self, rel: Rel) -> &mut Handle {
+        &mut self.store_mut().handles.all[rel.index()]
+    }
+
+    /// The operator's inputs.
+    #[inline]
+    pub fn inputs(&self, rel: Rel) -> &[Rel] {
+        &self.handle(rel).inputs
+    }
+
+    /// The first input of an operator that has one.
+    #[inline]
+    pub fn input(&self, rel: Rel) -> Rel {
+        self.inputs(rel)[0]
+    }
+
+    /// The id of a term that is equivalent to the plan under `rel`.
+    pub fn id(&mut self, rel: Rel) -> Id {
+        if self.handle(rel).outdated {
+            let inputs = self.handle(rel).inputs.clone();
+            let node = deep(|| self.node_over(rel, &inputs));
+            let handle = self.handle_mut(rel);
+            (handle.node, handle.outdated) = (node, false);
+        }
+        self.handle(rel).node
+    }
+
+    /// The plan under `rel` as it is now. Later firings do not change the result, none of its
+    /// handles is opaque, and its [id](Self::id) is exactly that plan.
+    pub fn snapshot(&mut self, rel: Rel) -> Rel {
+        self.snapshot_once(rel.stripped(), &mut HashMap::default())
+    }
+
+    fn snapshot_once(&mut self, rel: Rel, done: &mut HashMap<Rel, Rel>) -> Rel {
+        if let Some(&snapshot) = done.get(&rel) {
+            return snapshot;
+        }
+        let mut inputs = self.handle(rel).inputs.clone();
+        for input in &mut inputs {
+            *input = deep(|| self.snapshot_once(input.stripped(), done));
+        }
+        let key = (self.node_over(rel, &inputs), self.own_names(rel), inputs);
+        let handles = &mut self.store_mut().handles;
+        let snapshot = handles.snapshots.get(&key).copied().unwrap_or_else(|| {
+            let snapshot = handles.push(Handle::new(key.0, key.2.clone(), key.1.clone()));
+            handles.snapshots.insert(key, snapshot);
+            snapshot
+        });
+        done.insert(rel, snapshot);
+        snapshot
+    }
+
+    /// A number that changes when anything under `rel` does. Cache by handle and version.
+    pub(crate) fn version(&mut self, rel: Rel) -> u32 {
+        let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();
+        let mut next = Some(rel);
+        while let Some(rel) = next {
+            let handle = self.handle_mut(rel);
+            if !std::mem::replace(&mut handle.watched, true) {
+                pending.extend_from_slice(&handle.inputs);
+            }
+            next = pending.pop();
+        }
+        self.handle(rel).version
+    }
+
+    /// Points one input elsewhere. The caller reports the change to `rel` and its ancestors.
+    pub(crate) fn set_input(&mut self, rel: Rel, position: usize, input: Rel) {
+        self.handle_mut(rel).inputs[position] = input;
+    }
+
+    /// Notes that something under `rel` changed, and says whether its parents must be told too.
+    pub(crate) fn report_change(&mut self, rel: Rel, one_way: bool) -> bool {
+        let handle = self.handle_mut(rel);
+        let news = handle.watched || (one_way && !handle.outdated);
+        handle.version += u32::from(handle.watched);
+        handle.watched = false;
+        handle.outdated |= one_way;
+        news
+    }
+}

@@ -1,0 +1,86 @@
+//! Relational operators and scalar expressions, stored in one e-graph.
+//!
+//! A [`Graph`] wraps egg's `EGraph` over the language [`Node`]. A scalar is an [`Expr`], the id
+//! of its node. An operator is reached through a [`Rel`], a thin handle that adds what a node
+//! cannot hold: its field names, and inputs that a planner may replace. [`Graph::op`] reads an
+//! operator as an [`Op`], and [`Graph::add`] stores one.
+//!
+//! | files | job |
+//! |---|---|
+//! | `language`, `analysis` | the egg language, and the signature that a class's members share |
+//! | `graph`, `handle`, `row` | storing and reading operators; their types and names |
+//! | `operator`, `attribute`, `class`, `custom` | what an operator is |
+//! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
+//! | `types`, `typing`, `value`, `sarg`, `function` | what a scalar is made of |
+//! | `catalog`, `settings` | what a plan is read against |
+
+mod analysis;
+mod attribute;
+mod catalog;
+mod class;
+mod columns;
+mod custom;
+mod function;
+mod graph;
+mod handle;
+mod language;
+mod list;
+mod operator;
+mod rewrite;
+mod row;
+mod sarg;
+mod scalar;
+mod settings;
+mod types;
+mod typing;
+mod validity;
+mod value;
+
+pub(crate) use analysis::Contents;
+pub use analysis::{Signature, Store};
+pub use attribute::*;
+pub use catalog::*;
+pub use class::{Class, Convention, Kind};
+pub use columns::Columns;
+pub use custom::{Attribute, Custom, UserOperator};
+pub use function::{AggFunc, Func};
+pub use graph::{EGraph, Graph};
+pub use handle::Rel;
+pub use language::{Label, Node};
+pub use list::List;
+pub use operator::*;
+pub use row::Row;
+pub(crate) use row::uniquify;
+pub use sarg::*;
+pub use scalar::{Over, Scalar, SubQuery, SubQueryKind};
+pub use settings::*;
+pub use types::*;
+pub use value::*;
+
+/// A scalar expression: the id of its node. Equal ids mean the same spelling; see [`Graph::same`].
+pub type Expr = egg::Id;
+/// A list of scalars that is cheap to clone.
+pub type Exprs = List<Expr>;
+/// A field or function name, interned by [`Graph::name`] and read by [`Graph::text`].
+pub type Name = symbol_table::Symbol;
+/// A list of field names that is cheap to clone.
+pub type Names = List<Name>;
+/// A list of column types that is cheap to clone.
+pub type Types = List<Type>;
+
+/// A root operator, with the graph that stores it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The store.
+    pub graph: Graph,
+    /// The topmost operator.
+    pub root: Rel,
+}
+
+impl Plan {
+    /// The plan under `root`.
+    pub fn new(graph: Graph, root: Rel) -> Self {
+        Self { graph, root }
+    }
+}

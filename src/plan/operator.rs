@@ -1,0 +1,375 @@
+//! Relational operators as values: everything about one but its inputs.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{
+    AggCall, Attribute, BigDecimal, Collation, Columns, Custom, Distribution, Expr, Exprs,
+    HyperEdge, JoinFactor, JoinType, Kind, Names, Row, Table, Variable, Variables, WindowGroup,
+};
+
+/// Defines each operator's struct with a constructor, and [`Op`] over them all.
+/// The fields after the semicolon start at their defaults.
+macro_rules! operators {
+    ($(
+        $(#[$doc:meta])* $name:ident {
+            $($(#[$field_doc:meta])* $field:ident: $ty:ty),*
+            $(; $($(#[$extra_doc:meta])* $extra:ident: $extra_ty:ty),*)?
+        }
+    )*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+            #[non_exhaustive]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: $ty,)*
+                $($($(#[$extra_doc])* pub $extra: $extra_ty,)*)?
+            }
+
+            impl $name {
+                /// The operator, with any other fields at their defaults.
+                pub fn new($($field: impl Into<$ty>),*) -> Self {
+                    Self { $($field: $field.into(),)* $($($extra: Default::default(),)*)? }
+                }
+            }
+        )*
+
+        /// A relational operator, without its inputs.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Op {
+            $($(#[$doc])* $name($name),)*
+            /// An operator of the user's own.
+            Custom(Custom),
+            /// An operator that a program declares: a bare name over its inputs.
+            Declared,
+        }
+
+        operators!(@convert $($name)* Custom);
+    };
+    (@convert $($name:ident)*) => {$(
+        impl From<$name> for Op {
+            fn from(op: $name) -> Self {
+                Self::$name(op)
+            }
+        }
+
+        impl TryFrom<Op> for $name {
+            type Error = ();
+
+            fn try_from(op: Op) -> Result<Self, ()> {
+                if let Op::$name(op) = op { Ok(op) } else { Err(()) }
+            }
+        }
+    )*};
+}
+
+operators! {
+    /// Reads a table.
+    Scan {
+        /// The table.
+        table: Arc<Table>
+    }
+    /// Constant rows. Unlike most field names, theirs count when operators are compared.
+    Values {
+        /// The row type.
+        row: Row,
+        /// The number of rows.
+        count: usize,
+        /// The literals, row after row.
+        cells: Exprs
+    }
+    /// Keeps the rows for which a condition is TRUE.
+    Filter {
+        /// The condition.
+        condition: Expr;
+        /// The variables by which its sub-queries refer to the input row.
+        variables: Variables
+    }
+    /// Computes one row from each row.
+    Project {
+        /// The output columns.
+        exprs: Exprs,
+        /// Their names.
+        names: Names;
+        /// The variables by which its sub-queries refer to the input row.
+        variables: Variables
+    }
+    /// A projection over an optional filter. Calcite's list of shared steps is made when printing.
+    Calc {
+        /// The output columns.
+        exprs: Exprs,
+        /// Their names.
+        names: Names,
+        /// The condition, over the input row.
+        condition: Option<Expr>
+    }
+    /// Pairs the rows of two inputs.
+    Join {
+        /// What happens to rows without a partner.
+        join_type: JoinType,
+        /// The condition, over the left columns followed by the right ones.
+        condition: Expr;
+        /// The variables that it binds.
+        variables: Variables,
+        /// Whether a redundant semi-join has been made of it.
+        semi_join_done: bool,
+        /// What makes a partner the closest, in an ASOF join.
+        match_condition: Option<Expr>
+    }
+    /// Runs its right input once for each left row.
+    Correlate {
+        /// What happens to rows without a partner.
+        join_type: JoinType,
+        /// The variable that holds the left row.
+        variable: Variable,
+        /// The left columns that the right input reads.
+        required: Columns;
+        /// The condition of a conditional correlate, over the left and right columns.
+        condition: Option<Expr>
+    }
+    /// Groups rows. Its output is the group columns, ascending, followed by the calls.
+    Aggregate {
+        /// The columns in any grouping set.
+        group: Columns,
+        /// The aggregate calls.
+        calls: Arc<[AggCall]>;
+        /// The grouping sets, or `None` where `group` is the only one.
+        sets: Option<Arc<[Columns]>>
+    }
+    /// UNION, INTERSECT or EXCEPT of any number of inputs.
+    SetOp {
+        /// Which of them.
+        kind: SetKind,
+        /// Whether duplicates are kept.
+        all: bool
+    }
+    /// ORDER BY, OFFSET and FETCH.
+    Sort {
+        /// The order.
+        collation: Collation,
+        /// The rows to skip.
+        offset: Option<Expr>,
+        /// The most rows to give.
+        fetch: Option<Expr>
+    }
+    /// Appends window functions to each row.
+    Window {
+        /// The calls, by window.
+        groups: Arc<[WindowGroup]>,
+        /// The literals that the calls refer to as columns past the input's.
+        constants: Exprs,
+        /// The names of all output columns.
+        names: Names
+    }
+    /// Moves rows between places.
+    Exchange {
+        /// Where they go.
+        distribution: Distribution,
+        /// The order at each place, in a SortExchange.
+        collation: Option<Collation>
+    }
+    /// Keeps a random share of the rows.
+    Sample {
+        /// Whether rows are drawn one by one rather than in blocks.
+        bernoulli: bool,
+        /// The share, from 0 to 1.
+        rate: BigDecimal,
+        /// The seed of a repeatable sample.
+        seed: Option<i32>
+    }
+    /// Turns the collections in each row into rows.
+    Uncollect {
+        /// Whether a column numbers the elements.
+        with_ordinality: bool;
+        /// A name for each collection, whose elements then stay whole.
+        aliases: Names
+    }
+    /// Calls a function that gives a table.
+    TableFunction {
+        /// The call.
+        call: Expr,
+        /// The row type.
+        row: Row
+    }
+    /// A join of any number of inputs, in no order yet.
+    MultiJoin {
+        /// The condition of the inner joins.
+        join_filter: Expr,
+        /// One for each input.
+        factors: Arc<[JoinFactor]>,
+        /// The row type.
+        row: Row;
+        /// Whether it is one full outer join.
+        full_outer: bool,
+        /// A condition on the joined rows.
+        post_filter: Option<Expr>
+    }
+    /// Joins of any type between any number of inputs, in no order yet.
+    HyperGraph {
+        /// The joins.
+        edges: Arc<[HyperEdge]>,
+        /// The row type.
+        row: Row
+    }
+    /// An operator of unknown kind. It prints back as it was read.
+    Unknown {
+        /// As much of its row type as is known.
+        row: Row
+    }
+}
+
+/// Which set operation a [`SetOp`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SetKind {
+    /// UNION.
+    Union,
+    /// INTERSECT.
+    Intersect,
+    /// EXCEPT.
+    Minus,
+}
+
+impl Aggregate {
+    /// The grouping sets, of which there is at least one.
+    pub fn grouping_sets(&self) -> &[Columns] {
+        self.sets.as_deref().unwrap_or(std::slice::from_ref(&self.group))
+    }
+
+    /// Whether `group` is the only grouping set.
+    pub fn is_simple(&self) -> bool {
+        self.sets.is_none()
+    }
+
+    /// The same aggregate over the given grouping sets.
+    #[must_use]
+    pub fn with_sets(self, sets: Vec<Columns>) -> Self {
+        let simple = sets.is_empty() || sets == std::slice::from_ref(&self.group);
+        Self { sets: (!simple).then(|| sets.into()), ..self }
+    }
+}
+
+impl Values {
+    /// The rows.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Expr]> {
+        let width = self.row.types.len();
+        (0..self.count).map(move |index| &self.cells[index * width..][..width])
+    }
+}
+
+/// The places in an operator that are stored apart from its other attributes.
+#[derive(Default)]
+pub(super) struct Slots<'a> {
+    /// Each is a child of the node.
+    pub scalars: SmallVec<[&'a mut Expr; 2]>,
+    /// The next child, a list node.
+    pub list: Option<&'a mut Exprs>,
+    /// Kept on the handle, because sharing ignores them.
+    pub names: Option<&'a mut Names>,
+}
+
+impl Op {
+    /// What the operator means.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Scan(_) => Kind::Scan,
+            Self::Values(_) => Kind::Values,
+            Self::Filter(_) => Kind::Filter,
+            Self::Project(_) => Kind::Project,
+            Self::Calc(_) => Kind::Calc,
+            Self::Join(_) => Kind::Join,
+            Self::Correlate(_) => Kind::Correlate,
+            Self::Aggregate(_) => Kind::Aggregate,
+            Self::SetOp(SetOp { kind: SetKind::Union, .. }) => Kind::Union,
+            Self::SetOp(SetOp { kind: SetKind::Intersect, .. }) => Kind::Intersect,
+            Self::SetOp(SetOp { kind: SetKind::Minus, .. }) => Kind::Minus,
+            Self::Sort(_) => Kind::Sort,
+            Self::Window(_) => Kind::Window,
+            Self::Exchange(Exchange { collation: None, .. }) => Kind::Exchange,
+            Self::Exchange(_) => Kind::SortExchange,
+            Self::Sample(_) => Kind::Sample,
+            Self::Uncollect(_) => Kind::Uncollect,
+            Self::TableFunction(_) => Kind::TableFunction,
+            Self::MultiJoin(_) => Kind::MultiJoin,
+            Self::HyperGraph(_) => Kind::HyperGraph,
+            Self::Unknown(_) | Self::Custom(_) | Self::Declared => Kind::Other,
+        }
+    }
+
+    /// The name of the logical class that Calcite uses for it.
+    pub fn logical_class(&self) -> &'static str {
+        match self {
+            Self::Join(Join { match_condition: Some(_), .. }) => "LogicalAsofJoin",
+            Self::Correlate(Correlate { condition: Some(_), .. }) => "LogicalConditionalCorrelate",
+            _ => self.kind().logical_class(),
+        }
+    }
+
+    /// The correlation variables that it binds.
+    pub fn variables(&self) -> &[Variable] {
+        match self {
+            Self::Filter(Filter { variables, .. })
+            | Self::Project(Project { variables, .. })
+            | Self::Join(Join { variables, .. }) => variables,
+            Self::Correlate(correlate) => std::slice::from_ref(&correlate.variable),
+            _ => &[],
+        }
+    }
+
+    /// Its scalar expressions.
+    pub fn scalars(&self) -> Vec<Expr> {
+        let mut op = self.clone();
+        let Slots { scalars, list, .. } = op.slots();
+        let listed = list.iter().flat_map(|list| list.iter().copied());
+        scalars.iter().map(|scalar| **scalar).chain(listed).collect()
+    }
+
+    /// The same operator with each scalar expression replaced.
+    #[must_use]
+    pub fn map_scalars(mut self, mut replace: impl FnMut(Expr) -> Expr) -> Self {
+        let Slots { scalars, list, .. } = self.slots();
+        let listed = list.into_iter().flat_map(Exprs::make_mut);
+        scalars.into_iter().chain(listed).for_each(|scalar| *scalar = replace(*scalar));
+        self
+    }
+
+    pub(super) fn slots(&mut self) -> Slots<'_> {
+        let (scalars, list, names): (SmallVec<_>, _, _) = match self {
+            Self::Values(op) => (smallvec![], Some(&mut op.cells), None),
+            Self::Filter(op) => (smallvec![&mut op.condition], None, None),
+            Self::Project(op) => (smallvec![], Some(&mut op.exprs), Some(&mut op.names)),
+            Self::Calc(op) => {
+                (op.condition.iter_mut().collect(), Some(&mut op.exprs), Some(&mut op.names))
+            }
+            Self::Join(op) => (
+                [&mut op.condition].into_iter().chain(&mut op.match_condition).collect(),
+                None,
+                None,
+            ),
+            Self::Correlate(op) => (op.condition.iter_mut().collect(), None, None),
+            Self::Sort(op) => (op.offset.iter_mut().chain(&mut op.fetch).collect(), None, None),
+            Self::Window(op) => (smallvec![], Some(&mut op.constants), Some(&mut op.names)),
+            Self::TableFunction(op) => (smallvec![&mut op.call], None, None),
+            Self::MultiJoin(op) => {
+                let factors = Arc::make_mut(&mut op.factors).iter_mut();
+                let outer = factors.filter_map(|factor| factor.outer_condition.as_mut());
+                let all = [&mut op.join_filter].into_iter().chain(outer).chain(&mut op.post_filter);
+                (all.collect(), None, Some(&mut op.row.names))
+            }
+            Self::HyperGraph(op) => {
+                let edges = Arc::make_mut(&mut op.edges).iter_mut();
+                (edges.map(|edge| &mut edge.condition).collect(), None, Some(&mut op.row.names))
+            }
+            Self::Custom(op) => {
+                let scalars = op.attributes.iter_mut().flat_map(|(_, value)| match value {
+                    Attribute::Scalars(scalars) => scalars.as_mut_slice(),
+                    _ => &mut [],
+                });
+                (scalars.collect(), None, None)
+            }
+            _ => return Slots::default(),
+        };
+        Slots { scalars, list, names }
+    }
+}

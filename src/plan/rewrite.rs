@@ -1,0 +1,151 @@
+//! Walking and rearranging scalars. Nothing here enters the plan of a sub-query.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Columns, Expr, Exprs, Func, Graph};
+use crate::util::{HashMap, HashSet, deep};
+
+/// Sharing can make an expression exponentially smaller than its tree. Above this many nodes,
+/// walks remember what they have seen.
+const LARGE: usize = 64;
+
+impl Graph {
+    /// Calls `visit` on `expr` and, where it returns true, on the scalars inside, in pre-order.
+    /// A large part that occurs twice is visited once.
+    pub fn visit(&self, expr: Expr, mut visit: impl FnMut(Expr) -> bool) {
+        let mut pending: SmallVec<[Expr; 16]> = smallvec![expr];
+        let mut seen = HashSet::default();
+        while let Some(expr) = pending.pop() {
+            if (self.size(expr) <= LARGE || seen.insert(expr)) && visit(expr) {
+                pending.extend(self.args(expr).iter().rev().copied());
+            }
+        }
+    }
+
+    /// The input columns that `exprs` refer to.
+    pub fn columns_used(&self, exprs: &[Expr]) -> Columns {
+        let mut columns = Columns::new();
+        for &expr in exprs {
+            self.visit(expr, |part| {
+                columns.extend(self.as_column(part));
+                self.columns_end(part) > 0
+            });
+        }
+        columns
+    }
+
+    /// Replaces the outermost parts of `expr` for which `replace` gives something.
+    /// The calls around them keep their types, as under Calcite's `RexShuttle`.
+    pub fn rewrite(
+        &mut self,
+        expr: Expr,
+        mut replace: impl FnMut(&mut Self, Expr) -> Option<Expr>,
+    ) -> Expr {
+        self.rewrite_once(expr, &mut replace, &mut HashMap::default())
+    }
+
+    fn rewrite_once(
+        &mut self,
+        expr: Expr,
+        replace: &mut dyn FnMut(&mut Self, Expr) -> Option<Expr>,
+        done: &mut HashMap<Expr, Expr>,
+    ) -> Expr {
+        let large = self.size(expr) > LARGE;
+        if large && let Some(&result) = done.get(&expr) {
+            return result;
+        }
+        let result = replace(self, expr).unwrap_or_else(|| {
+            let args = Exprs::from(self.args(expr));
+            let mut inside = || args.iter().map(|&a| self.rewrite_once(a, replace, done)).collect();
+            let args: Exprs = if large { deep(inside) } else { inside() };
+            self.with_args(expr, args)
+        });
+        if large {
+            done.insert(expr, result);
+        }
+        result
+    }
+
+    /// Replaces each column reference by what `replace` makes of its position and itself.
+    pub fn replace_columns(
+        &mut self,
+        expr: Expr,
+        mut replace: impl FnMut(&mut Self, usize, Expr) -> Expr,
+    ) -> Expr {
+        self.rewrite(expr, |graph, part| match graph.as_column(part) {
+            Some(index) => Some(replace(graph, index, part)),
+            None => (graph.columns_end(part) == 0).then_some(part),
+        })
+    }
+
+    /// Replaces each `$i` by `exprs[i]`: what `expr` is when pushed beneath a projection.
+    pub fn substitute(&mut self, expr: Expr, exprs: &[Expr]) -> Expr {
+        self.replace_columns(expr, |_, index, column| exprs.get(index).copied().unwrap_or(column))
+    }
+
+    /// Moves each `$i` to `to(i)`, keeping its type.
+    pub fn map_columns(&mut self, expr: Expr, to: impl Fn(usize) -> usize) -> Expr {
+        self.replace_columns(expr, |graph, index, column| graph.column(to(index), graph.ty(column)))
+    }
+
+    /// Moves the columns from `start` on by `offset`.
+    pub fn shift_columns(&mut self, expr: Expr, start: usize, offset: isize) -> Expr {
+        if offset == 0 {
+            return expr;
+        }
+        self.map_columns(expr, |i| if i < start { i } else { i.saturating_add_signed(offset) })
+    }
+
+    /// The terms of nested ANDs, without TRUE.
+    pub fn conjuncts(&self, expr: Expr) -> Vec<Expr> {
+        self.terms_of(expr, Func::And, true)
+    }
+
+    /// The terms of nested ORs, without FALSE.
+    pub fn disjuncts(&self, expr: Expr) -> Vec<Expr> {
+        self.terms_of(expr, Func::Or, false)
+    }
+
+    fn terms_of(&self, expr: Expr, connective: Func, neutral: bool) -> Vec<Expr> {
+        let mut terms = Vec::new();
+        self.visit(expr, |part| {
+            let nested = self.func(part) == Some(connective);
+            if !nested && self.as_bool(part) != Some(neutral) {
+                terms.push(part);
+            }
+            nested
+        });
+        terms
+    }
+
+    /// The flat AND of the distinct terms, as Calcite's `composeConjunction`. Of none it is TRUE.
+    pub fn and(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
+        self.compose(terms, Func::And, true)
+    }
+
+    /// The flat OR of the distinct terms, as Calcite's `composeDisjunction`. Of none it is FALSE.
+    pub fn or(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
+        self.compose(terms, Func::Or, false)
+    }
+
+    fn compose(
+        &mut self,
+        terms: impl IntoIterator<Item = Expr>,
+        func: Func,
+        neutral: bool,
+    ) -> Expr {
+        let mut seen = HashSet::default();
+        let terms: Exprs = (terms.into_iter())
+            .flat_map(|term| self.terms_of(term, func, neutral))
+            .filter(|&term| seen.insert(self.normal(term)))
+            .collect();
+        match *terms {
+            [] => self.boolean(neutral),
+            [only] => only,
+            _ if neutral && terms.iter().any(|&term| self.as_bool(term) == Some(false)) => {
+                self.boolean(false)
+            }
+            _ => self.call(func, terms),
+        }
+    }
+}

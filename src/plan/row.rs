@@ -1,0 +1,225 @@
+//! The column types and names of operators.
+
+use std::cell::Cell;
+
+use super::{
+    Aggregate, Correlate, Field, Graph, Join, JoinType, Name, Names, Op, Rel, Type, TypeDetail,
+    TypeKind, Types, Uncollect,
+};
+use crate::util::{HashSet, deep};
+
+/// A row type.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Row {
+    /// The type of each column.
+    pub types: Types,
+    /// The name of each column.
+    pub names: Names,
+}
+
+impl Graph {
+    /// The operator's column types.
+    pub fn types(&self, rel: Rel) -> &Types {
+        self.read_row_type(rel);
+        self.peek_types(rel)
+    }
+
+    /// The operator's number of columns.
+    pub fn width(&self, rel: Rel) -> usize {
+        self.types(rel).len()
+    }
+
+    /// The operator's column names.
+    ///
+    /// An operator that takes its names from its inputs keeps those that they had when its row
+    /// type was first read, by this method, [`Graph::types`] or [`Graph::width`]. Calcite's do too.
+    pub fn names(&self, rel: Rel) -> &Names {
+        let sources = self.read_row_type(rel);
+        self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel, sources)))
+    }
+
+    /// The operator's row type.
+    pub fn row(&self, rel: Rel) -> Row {
+        Row { types: self.types(rel).clone(), names: self.names(rel).clone() }
+    }
+
+    /// A ROW type with the operator's columns, such as a correlation variable has.
+    pub fn row_as_type(&mut self, rel: Rel) -> Type {
+        let columns = self.names(rel).iter().zip(self.types(rel));
+        let fields: Vec<_> = columns.map(|(&name, &ty)| Field::new(self.text(name), ty)).collect();
+        self.type_table_mut().row(fields)
+    }
+
+    /// The column types, without the effect on names that reading them has in Calcite.
+    #[inline]
+    pub(crate) fn peek_types(&self, rel: Rel) -> &Types {
+        &self.store().rows[self.row_index(rel) as usize]
+    }
+
+    /// Whether the operator's width is not known, for want of a schema.
+    pub fn has_unknown_width(&self, rel: Rel) -> bool {
+        self.peek_types(rel).iter().any(|ty| ty.kind == TypeKind::UnknownColumns)
+    }
+
+    /// Fixes the inputs that the names of `rel` come from, and returns them.
+    #[inline]
+    pub(crate) fn read_row_type(&self, rel: Rel) -> [Rel; 2] {
+        let cell = &self.handle(rel).name_sources;
+        cell.get().unwrap_or_else(|| self.fix_name_sources(rel, cell))
+    }
+
+    fn fix_name_sources(&self, rel: Rel, cell: &Cell<Option<[Rel; 2]>>) -> [Rel; 2] {
+        let handle = self.handle(rel);
+        let sources = [0, 1].map(|index| handle.inputs.get(index).copied().unwrap_or(rel));
+        cell.set(Some(sources));
+        if handle.names.get().is_none() {
+            deep(|| handle.inputs.iter().for_each(|&input| _ = self.read_row_type(input)));
+        }
+        sources
+    }
+
+    /// The index of the column types that `op` has over `inputs`.
+    pub(super) fn derive_row(&mut self, op: &Op, inputs: &[Rel]) -> u32 {
+        let input = |index: usize| inputs.get(index).map_or(&[][..], |&rel| self.peek_types(rel));
+        let types: Types = match op {
+            Op::Scan(scan) => scan.table.columns.iter().map(|column| column.ty).collect(),
+            Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
+            Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
+            Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
+                let (left, right): (Types, Types) = (input(0).into(), input(1).into());
+                self.joined_types(*join_type, &left, &right)
+            }
+            Op::Aggregate(aggregate) => {
+                let input = input(0).into();
+                self.aggregated_types(aggregate, input)
+            }
+            Op::Window(window) => {
+                let calls = window.groups.iter().flat_map(|group| &group.calls);
+                input(0).iter().copied().chain(calls.map(|call| call.ty)).collect()
+            }
+            Op::SetOp(set)
+                if inputs.iter().any(|&i| self.row_index(i) != self.row_index(inputs[0])) =>
+            {
+                let rows: Vec<_> = inputs.iter().map(|&rel| self.peek_types(rel).clone()).collect();
+                self.set_op_types(set.kind, &rows)
+            }
+            Op::Uncollect(uncollect) => {
+                let columns = input(0).iter().map(|&ty| Field::new("", ty));
+                self.uncollected(uncollect, columns).iter().map(|field| field.ty).collect()
+            }
+            Op::Values(op) => op.row.types.clone(),
+            Op::TableFunction(op) => op.row.types.clone(),
+            Op::MultiJoin(op) => op.row.types.clone(),
+            Op::HyperGraph(op) => op.row.types.clone(),
+            Op::Unknown(op) => op.row.types.clone(),
+            Op::Custom(custom) => custom.definition.row(self, custom, inputs).types,
+            Op::Filter(_)
+            | Op::Sort(_)
+            | Op::Exchange(_)
+            | Op::Sample(_)
+            | Op::SetOp(_)
+            | Op::Declared => match inputs.first() {
+                Some(&first) => return self.row_index(first),
+                None => [Type::INTEGER].into(),
+            },
+        };
+        self.store_mut().rows.insert_full(types).0 as u32
+    }
+
+    fn joined_types(&mut self, join_type: JoinType, left: &[Type], right: &[Type]) -> Types {
+        let right = match join_type {
+            JoinType::LeftMark => &[Type::BOOLEAN.with_nullable(true)],
+            _ if join_type.projects_right() => right,
+            _ => &[],
+        };
+        let left = left.iter().map(|&ty| (ty, join_type.pads_left()));
+        let right = right.iter().map(|&ty| (ty, join_type.pads_right()));
+        left.chain(right).map(|(ty, padded)| if padded { self.padded(ty) } else { ty }).collect()
+    }
+
+    fn aggregated_types(&mut self, aggregate: &Aggregate, input: Types) -> Types {
+        let keys = aggregate.group.iter().map(|column| {
+            let ty = input.get(column).copied().unwrap_or(Type::UNKNOWN);
+            let in_every_set = aggregate.grouping_sets().iter().all(|set| set.contains(column));
+            if in_every_set { ty } else { self.padded(ty) }
+        });
+        keys.chain(aggregate.calls.iter().map(|call| call.ty)).collect()
+    }
+
+    fn uncollected(&self, op: &Uncollect, columns: impl Iterator<Item = Field>) -> Vec<Field> {
+        let mut fields = Vec::new();
+        for (index, column) in columns.enumerate() {
+            let element = self.type_table().element(column.ty).unwrap_or(Type::UNKNOWN);
+            let parts = self.type_table().fields(element);
+            match (self.type_table().detail(column.ty), op.aliases.get(index), parts) {
+                (Some(&TypeDetail::Entry(key, value)), ..) => {
+                    fields.extend([Field::new("KEY", key), Field::new("VALUE", value)]);
+                }
+                (_, Some(&alias), _) => fields.push(Field::new(self.text(alias), element)),
+                (_, None, Some(parts)) => fields.extend(parts.iter().cloned()),
+                (_, None, None) => fields.push(Field::new(column.name, element)),
+            }
+        }
+        fields.extend(op.with_ordinality.then(|| Field::new("ORDINALITY", Type::INTEGER)));
+        fields
+    }
+
+    fn derive_names(&self, rel: Rel, [first, second]: [Rel; 2]) -> Names {
+        match &self.head(rel).op {
+            Op::Scan(scan) => scan.table.columns.iter().map(|c| self.name(&c.name)).collect(),
+            Op::Values(op) => op.row.names.clone(),
+            Op::TableFunction(op) => op.row.names.clone(),
+            Op::Unknown(op) => op.row.names.clone(),
+            Op::Custom(custom) => {
+                let instance = self.get(rel.stripped()).expect("its head is a custom operator");
+                custom.definition.row(self, &instance, self.inputs(rel)).names
+            }
+            _ if first == rel => [self.name("a")].into(),
+            Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
+                let right: &[Name] = match join_type {
+                    JoinType::LeftMark => &[self.name("markCol")],
+                    _ if join_type.projects_right() && second != rel => self.names(second),
+                    _ => &[],
+                };
+                uniquify(self, self.names(first).iter().chain(right).copied())
+            }
+            Op::Aggregate(aggregate) => self.aggregated_names(aggregate, self.names(first)),
+            Op::Uncollect(uncollect) => {
+                let columns = self.names(first).iter().zip(self.types(first));
+                let columns = columns.map(|(&name, &ty)| Field::new(self.text(name), ty));
+                self.uncollected(uncollect, columns).iter().map(|f| self.name(&f.name)).collect()
+            }
+            _ => self.names(first).clone(),
+        }
+    }
+
+    fn aggregated_names(&self, aggregate: &Aggregate, input: &[Name]) -> Names {
+        let mut names: Vec<_> =
+            aggregate.group.iter().filter_map(|c| input.get(c).copied()).collect();
+        let mut taken: HashSet<_> = names.iter().copied().collect();
+        for call in aggregate.calls.iter() {
+            let base = call.name.unwrap_or_else(|| self.name(&format!("$f{}", names.len())));
+            let numbered = (0..).map(|number| self.name(&format!("{}_{number}", self.text(base))));
+            names.extend([base].into_iter().chain(numbered).find(|&name| taken.insert(name)));
+        }
+        names.into()
+    }
+}
+
+/// Makes names distinct as Calcite does: a second `x` becomes `x0`, a third `x1`.
+pub(crate) fn uniquify(graph: &Graph, names: impl IntoIterator<Item = Name>) -> Names {
+    let names = names.into_iter();
+    let mut taken = HashSet::with_capacity_and_hasher(names.size_hint().0, Default::default());
+    // The next number to try for each name, so that many equal names do not take quadratic time.
+    let mut numbers = crate::util::HashMap::<Name, usize>::default();
+    let distinct = |base: Name| {
+        let mut name = base;
+        while !taken.insert(name) {
+            let number = numbers.entry(base).or_default();
+            name = graph.name(&format!("{}{number}", graph.text(base)));
+            *number += 1;
+        }
+        name
+    };
+    names.map(distinct).collect()
+}

@@ -1,0 +1,47 @@
+//! What differs between the systems that embed Calcite.
+
+use std::sync::Arc;
+
+/// The type system and the builder's options.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Limits and defaults of types.
+    pub types: TypeSystem,
+    /// How the builder shapes plans.
+    pub builder: BuilderOptions,
+}
+
+/// As Calcite's `RelDataTypeSystem`. The default is Calcite's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TypeSystem {
+    /// The most digits of a DECIMAL.
+    pub max_decimal_precision: i32,
+    /// The most digits after a DECIMAL's point.
+    pub max_decimal_scale: i32,
+    /// The character set of strings that name none.
+    pub charset: Arc<str>,
+}
+
+impl Default for TypeSystem {
+    fn default() -> Self {
+        Self { max_decimal_precision: 19, max_decimal_scale: 19, charset: "ISO-8859-1".into() }
+    }
+}
+
+/// As Calcite's `RelBuilder.Config`. The default is Calcite's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BuilderOptions {
+    /// Whether expressions are simplified.
+    pub simplify: bool,
+    /// By how many nodes merging two projections may grow them; negative never merges.
+    pub bloat: i32,
+}
+
+impl Default for BuilderOptions {
+    fn default() -> Self {
+        Self { simplify: true, bloat: 100 }
+    }
+}

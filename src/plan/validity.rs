@@ -1,0 +1,108 @@
+//! Whether an operator fits its inputs.
+
+use super::{Collation, Columns, Distribution, Graph, Kind, Op, Rel, TypeKind};
+
+impl Graph {
+    /// Says what is wrong with the operator at `rel`, if anything. Its inputs are not checked.
+    ///
+    /// Readers call this on every operator, and the planner on those that users' rules build, so
+    /// that other code can index columns and inputs freely.
+    pub fn check(&self, rel: Rel) -> Result<(), String> {
+        self.check_arity(rel)?;
+        let op = self.op(rel);
+        let widths = self.inputs(rel).iter().map(|&input| self.peek_types(input).len());
+        let width: usize = widths.clone().sum();
+        let needed = match &op {
+            Op::Custom(_) | Op::TableFunction(_) => 0,
+            op => {
+                let scalars = op.scalars().into_iter().map(|scalar| self.columns_end(scalar));
+                scalars.fold(self.attributes_end(op), usize::max)
+            }
+        };
+        if needed > width {
+            return Err(format!("column ${} is out of range: the input has {width}", needed - 1));
+        }
+        let condition = match &op {
+            Op::Filter(filter) => Some(filter.condition),
+            Op::Join(join) => Some(join.condition),
+            Op::Calc(calc) => calc.condition,
+            _ => None,
+        };
+        if let Some(kind) = condition.map(|condition| self.ty(condition).kind)
+            && !kind.is_unknown()
+            && !matches!(kind, TypeKind::Boolean | TypeKind::Null | TypeKind::Any)
+        {
+            return Err(format!("the condition is {}, not BOOLEAN", kind.name()));
+        }
+        let own_width = self.peek_types(rel).len();
+        match &op {
+            Op::SetOp(_) if widths.clone().any(|width| width != own_width) => {
+                Err("the inputs have different numbers of columns".into())
+            }
+            Op::Values(values) if values.cells.len() != values.count * own_width => {
+                Err(format!("every row must have {own_width} values"))
+            }
+            Op::Correlate(op) if Some(op.required.end()) > widths.clone().next() => {
+                Err(format!("the required columns {} are not all in the left input", op.required))
+            }
+            Op::Aggregate(op) if op.grouping_sets().iter().any(|set| !set.is_subset(&op.group)) => {
+                Err(format!("a grouping set is not within the group {}", op.group))
+            }
+            _ => match self.own_names(rel) {
+                Some(names) if names.len() != own_width => {
+                    Err(format!("there are {} names for {own_width} columns", names.len()))
+                }
+                _ => Ok(()),
+            },
+        }
+    }
+
+    fn check_arity(&self, rel: Rel) -> Result<(), String> {
+        let (least, most) = match self.kind(rel) {
+            Kind::Scan | Kind::Values => (0, 0),
+            Kind::Join | Kind::Correlate => (2, 2),
+            Kind::Union | Kind::Intersect | Kind::Minus => (1, usize::MAX),
+            Kind::MultiJoin | Kind::HyperGraph => (1, usize::MAX),
+            Kind::TableFunction | Kind::Other => {
+                self.class(rel).and_then(|class| class.arity()).map_or((0, usize::MAX), |n| (n, n))
+            }
+            _ => (1, 1),
+        };
+        let count = self.inputs(rel).len();
+        if (least..=most).contains(&count) {
+            return Ok(());
+        }
+        let bound = if most > least { "at least " } else { "" };
+        let plural = if least == 1 { "" } else { "s" };
+        Err(format!("{} takes {bound}{least} input{plural}, but has {count}", self.class_name(rel)))
+    }
+
+    /// One more than the highest input column that the operator names outside its scalars.
+    fn attributes_end(&self, op: &Op) -> usize {
+        fn end(columns: impl Iterator<Item = usize>) -> usize {
+            columns.max().map_or(0, |column| column.saturating_add(1))
+        }
+        let keys_end = |collation: &Collation| end(collation.iter().map(|key| key.key));
+        match op {
+            Op::Sort(sort) => keys_end(&sort.collation),
+            Op::Aggregate(op) => end(op.calls.iter().flat_map(|c| c.columns())).max(op.group.end()),
+            Op::Exchange(op) => {
+                let keys = match &op.distribution {
+                    Distribution::Hash(keys) | Distribution::Range(keys) => keys.as_slice(),
+                    _ => &[],
+                };
+                end(keys.iter().copied()).max(op.collation.as_ref().map_or(0, keys_end))
+            }
+            Op::Window(op) => (op.groups.iter())
+                .map(|group| {
+                    let args = group.calls.iter().flat_map(|call| call.args.iter());
+                    let args_end = args.map(|&arg| self.columns_end(arg)).max().unwrap_or(0);
+                    let keys_end = Columns::end(&group.partition).max(keys_end(&group.order));
+                    keys_end.max(args_end.saturating_sub(op.constants.len()))
+                })
+                .max()
+                .unwrap_or(0),
+            _ => 0,
+        }
+    }
+}

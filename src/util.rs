@@ -1,0 +1,37 @@
+//! Small things that every layer needs.
+
+/// The one place that names `fxhash`, which is unmaintained (RUSTSEC-2025-0057).
+pub(crate) type BuildHasher = fxhash::FxBuildHasher;
+pub(crate) type HashMap<K, V> = std::collections::HashMap<K, V, BuildHasher>;
+pub(crate) type HashSet<T> = std::collections::HashSet<T, BuildHasher>;
+pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, BuildHasher>;
+pub(crate) type IndexSet<T> = indexmap::IndexSet<T, BuildHasher>;
+
+/// Guards one level of a recursion whose depth the input decides.
+#[inline]
+pub(crate) fn deep<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, level)
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub(crate) fn closest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    // Edit distance is quadratic, and nothing this long is a slip of the hand.
+    if word.len() > 256 {
+        return None;
+    }
+    let word = word.to_uppercase();
+    candidates
+        .into_iter()
+        .map(|name| (strsim::damerau_levenshtein(&word, &name.to_uppercase()), name))
+        .filter(|&(distance, _)| distance <= (word.len() / 3).max(1))
+        .min()
+        .map(|(_, name)| name)
+}
+
+/// Java's `String.hashCode`, which decides the order of Calcite's hash sets.
+pub(crate) fn java_hash(text: &str) -> u32 {
+    text.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+}
