@@ -1,6 +1,7 @@
 //! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 
 mod error;
+pub mod eval;
 pub mod plan;
 mod util;
 
