@@ -2,6 +2,7 @@
 
 mod error;
 pub mod eval;
+pub mod metadata;
 pub mod plan;
 mod util;
 
