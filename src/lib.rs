@@ -4,6 +4,7 @@ mod error;
 pub mod eval;
 pub mod metadata;
 pub mod plan;
+pub mod simplify;
 mod util;
 
 pub use egg;
