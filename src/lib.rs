@@ -4,6 +4,8 @@ mod error;
 pub mod eval;
 pub mod metadata;
 pub mod plan;
+pub mod rule;
+pub mod rules;
 pub mod simplify;
 mod util;
 

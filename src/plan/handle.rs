@@ -55,6 +55,8 @@ pub(super) struct Handle {
     version: u32,
     /// Whether someone relies on `version`. If so, the same holds for every handle beneath.
     watched: bool,
+    /// The inputs that may be unwatched, or `None` for all. It spares a wide operator a full pass.
+    changed_inputs: Option<Inputs>,
     /// Whether a one-way step beneath has parted `node` from the plan. If so, the same holds above.
     outdated: bool,
 }
@@ -68,6 +70,7 @@ impl Handle {
             name_sources: Cell::new(None),
             version: 0,
             watched: false,
+            changed_inputs: None,
             outdated: false,
         }
     }
@@ -152,7 +155,8 @@ impl Graph {
         while let Some(rel) = next {
             let handle = self.handle_mut(rel);
             if !std::mem::replace(&mut handle.watched, true) {
-                pending.extend_from_slice(&handle.inputs);
+                let changed = handle.changed_inputs.replace(Inputs::new());
+                pending.extend_from_slice(changed.as_ref().unwrap_or(&handle.inputs));
             }
             next = pending.pop();
         }
@@ -164,9 +168,11 @@ impl Graph {
         self.handle_mut(rel).inputs[position] = input;
     }
 
-    /// Notes that something under `rel` changed, and says whether its parents must be told too.
-    pub(crate) fn report_change(&mut self, rel: Rel, one_way: bool) -> bool {
+    /// Notes that `input` of `rel` is new or has changed, and says whether the parents of `rel`
+    /// must be told too.
+    pub(crate) fn report_change(&mut self, rel: Rel, input: Rel, one_way: bool) -> bool {
         let handle = self.handle_mut(rel);
+        handle.changed_inputs.iter_mut().for_each(|changed| changed.push(input));
         let news = handle.watched || (one_way && !handle.outdated);
         handle.version += u32::from(handle.watched);
         handle.watched = false;

@@ -1,0 +1,59 @@
+//! One match of a rule, and what the rule makes of it.
+
+use std::ops::Index;
+
+use smallvec::SmallVec;
+
+use crate::Error;
+use crate::plan::Rel;
+
+/// The operators that a rule's operands matched. `call[0]` is the topmost, and the others follow
+/// in pre-order. Their inputs are opaque.
+#[derive(Debug, Default)]
+pub struct Call {
+    pub(crate) bound: SmallVec<[Rel; 4]>,
+    pub(crate) parents: Vec<Rel>,
+    pub(crate) results: SmallVec<[Rel; 2]>,
+    /// The first requirement that did not hold.
+    pub(crate) unmet: Option<&'static str>,
+    pub(crate) error: Option<Error>,
+}
+
+impl Call {
+    /// All the matched operators.
+    pub fn operators(&self) -> &[Rel] {
+        &self.bound
+    }
+
+    /// For a common sub-expression rule, the operators that use the match, once for each use.
+    pub fn parents(&self) -> &[Rel] {
+        &self.parents
+    }
+
+    /// Offers a replacement for `call[0]`. It must have the same column types.
+    pub fn offer(&mut self, result: Rel) {
+        self.results.push(result);
+    }
+
+    /// A guard: `call.require(holds, "what must be so")?` declines unless it holds, and tells an
+    /// observer why.
+    pub fn require(&mut self, holds: bool, requirement: &'static str) -> Option<()> {
+        if !holds {
+            self.unmet.get_or_insert(requirement);
+        }
+        holds.then_some(())
+    }
+
+    /// Ends the whole run with an error.
+    pub fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+}
+
+impl Index<usize> for Call {
+    type Output = Rel;
+
+    fn index(&self, operand: usize) -> &Rel {
+        &self.bound[operand]
+    }
+}

@@ -1,0 +1,217 @@
+//! Operand trees, as Calcite's `RelOptRuleOperand`.
+
+use std::fmt;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::plan::{Convention, Graph, Kind, Rel, Values};
+
+type Predicate = Arc<dyn Fn(&Graph, Rel) -> bool + Send + Sync>;
+
+/// What an operator and its inputs must be for a rule to match.
+///
+/// ```
+/// # use hepegg::{plan::Kind, rule::Operand};
+/// Operand::kind(Kind::Filter).over([Operand::logical(Kind::Project)]);
+/// ```
+#[derive(Clone)]
+pub struct Operand {
+    /// One bit for each kind that fits.
+    kinds: u64,
+    class: Option<Arc<str>>,
+    convention: Option<Convention>,
+    predicate: Option<Predicate>,
+    inputs: Vec<Operand>,
+    unordered: bool,
+    binds: bool,
+}
+
+impl Operand {
+    /// Any operator at all.
+    pub fn any() -> Self {
+        Self {
+            kinds: u64::MAX,
+            class: None,
+            convention: None,
+            predicate: None,
+            inputs: Vec::new(),
+            unordered: false,
+            binds: true,
+        }
+    }
+
+    /// Holds the place of an input that is not matched, and has no number in the [`Call`](super::Call).
+    pub fn skipped() -> Self {
+        Self { binds: false, ..Self::any() }
+    }
+
+    /// An operator of this kind, in any class: Calcite's `Filter.class`.
+    pub fn kind(kind: Kind) -> Self {
+        Self::kinds(&[kind])
+    }
+
+    /// An operator of any of these kinds.
+    pub fn kinds(kinds: &[Kind]) -> Self {
+        Self { kinds: kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u32), ..Self::any() }
+    }
+
+    /// A union, intersect or minus.
+    pub fn set_op() -> Self {
+        Self::kinds(&[Kind::Union, Kind::Intersect, Kind::Minus])
+    }
+
+    /// An operator of this kind in its logical class: Calcite's `LogicalFilter.class`.
+    pub fn logical(kind: Kind) -> Self {
+        Self::kind(kind).of_class(kind.logical_class())
+    }
+
+    /// An operator of the class called `name`, or of a subclass.
+    pub fn class(name: &str) -> Self {
+        Self::any().of_class(name)
+    }
+
+    /// A Values with no rows.
+    pub fn empty_values() -> Self {
+        let is_empty = |values: Values| values.count == 0;
+        Self::kind(Kind::Values).when(move |graph, rel| graph.get(rel).is_some_and(is_empty))
+    }
+
+    pub(crate) fn of_class(self, name: &str) -> Self {
+        Self { class: Some(name.into()), ..self }
+    }
+
+    /// Asks for a convention too.
+    #[must_use]
+    pub fn in_convention(self, convention: Convention) -> Self {
+        Self { convention: Some(convention), ..self }
+    }
+
+    /// Asks for a predicate on the operator too.
+    #[must_use]
+    pub fn when(self, predicate: impl Fn(&Graph, Rel) -> bool + Send + Sync + 'static) -> Self {
+        let predicate: Predicate = match self.predicate {
+            Some(first) => Arc::new(move |graph, rel| first(graph, rel) && predicate(graph, rel)),
+            None => Arc::new(predicate),
+        };
+        Self { predicate: Some(predicate), ..self }
+    }
+
+    /// Matches the first inputs, by position. As in Calcite, further inputs are ignored, so a
+    /// leaf operand needs no call of this.
+    #[must_use]
+    pub fn over(self, inputs: impl IntoIterator<Item = Operand>) -> Self {
+        Self { inputs: inputs.into_iter().collect(), unordered: false, ..self }
+    }
+
+    /// Matches an input at any position. Hep binds the first that fits and tries no other.
+    #[must_use]
+    pub fn over_some(self, input: Operand) -> Self {
+        Self { inputs: vec![input], unordered: true, ..self }
+    }
+
+    /// The operands of its inputs.
+    pub fn inputs(&self) -> &[Operand] {
+        &self.inputs
+    }
+
+    /// Whether its input operand may match at any position.
+    pub fn is_unordered(&self) -> bool {
+        self.unordered
+    }
+
+    /// Whether it was made by [`Operand::skipped`].
+    pub fn is_skipped(&self) -> bool {
+        !self.binds
+    }
+
+    /// Whether an operator of this kind can fit.
+    #[inline]
+    pub fn admits(&self, kind: Kind) -> bool {
+        self.kinds >> kind as u32 & 1 == 1
+    }
+
+    /// The name of the class that it asks for, if any.
+    pub fn class_name(&self) -> Option<&str> {
+        self.class.as_deref()
+    }
+
+    /// Whether the operator at `rel` fits, whatever its inputs are.
+    pub fn fits(&self, graph: &Graph, rel: Rel) -> bool {
+        let is_a = |name: &str| match graph.class(rel) {
+            Some(class) => class.is_a(name),
+            None => graph.class_name(rel) == name,
+        };
+        self.admits(graph.kind(rel))
+            && self.class.as_deref().is_none_or(is_a)
+            && self.convention.as_ref().is_none_or(|wanted| wanted == graph.convention(rel))
+            && self.predicate.as_ref().is_none_or(|holds| holds(graph, rel.stripped()))
+    }
+
+    /// Matches the plan under `rel`, appending the operators bound, in pre-order.
+    pub(crate) fn bind(&self, graph: &Graph, rel: Rel, bound: &mut SmallVec<[Rel; 4]>) -> bool {
+        if !self.binds {
+            return true;
+        }
+        let inputs = graph.inputs(rel);
+        if inputs.len() < self.inputs.len() || !self.fits(graph, rel) {
+            return false;
+        }
+        bound.push(rel.stripped());
+        if !self.unordered {
+            return self.inputs.iter().zip(inputs).all(|(o, &input)| o.bind(graph, input, bound));
+        }
+        let before = bound.len();
+        inputs.iter().any(|&input| {
+            bound.truncate(before);
+            self.inputs[0].bind(graph, input, bound)
+        })
+    }
+
+    /// Whether Calcite takes the two to be equal. It does not compare predicates.
+    pub(crate) fn has_shape_of(&self, other: &Self) -> bool {
+        (self.kinds, &self.class, &self.convention)
+            == (other.kinds, &other.class, &other.convention)
+            && self.inputs.len() == other.inputs.len()
+            && self.inputs.iter().zip(&other.inputs).all(|(a, b)| a.has_shape_of(b))
+    }
+
+    /// Makes each operand that is for `kind` alone ask for the class `name`. Says if any was.
+    pub(crate) fn set_class_of(&mut self, kind: Kind, name: &str) -> bool {
+        let own = self.kinds == 1 << kind as u32;
+        if own {
+            self.class = Some(name.into());
+        }
+        self.inputs.iter_mut().fold(own, |any, input| input.set_class_of(kind, name) | any)
+    }
+}
+
+/// Writes the tree as `Filter(LogicalProject)`; `?` marks a predicate.
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use itertools::Itertools;
+        match &self.class {
+            Some(class) => f.write_str(class)?,
+            None if !self.binds => f.write_str("_")?,
+            None if self.kinds == u64::MAX => f.write_str("any")?,
+            None => {
+                let kinds = Kind::STOCK.iter().filter(|&&kind| self.admits(kind));
+                write!(f, "{:?}", kinds.format("|"))?;
+            }
+        }
+        if self.predicate.is_some() {
+            f.write_str("?")?;
+        }
+        match (self.inputs.as_slice(), self.unordered) {
+            ([], _) => Ok(()),
+            (inputs, false) => write!(f, "({})", inputs.iter().format(", ")),
+            (inputs, true) => write!(f, "(.., {}, ..)", inputs[0]),
+        }
+    }
+}
+
+impl fmt::Debug for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,61 @@
+//! Calcite's stock rules.
+//!
+//! Those that read well as text are in `rulesets/`; the others are here, filed by family. Each
+//! module has a `rules()` that lists its own:
+//!
+//! ```text
+//! RuleSpec::new("FILTER_INTO_JOIN", Operand::kind(Kind::Filter).over([Operand::kind(Kind::Join)]))
+//!     .described("FilterIntoJoinRule")
+//!     .in_class("FilterIntoJoinRule")
+//!     .in_class("FilterJoinRule")
+//!     .documented("What it does, when that is valid, and why it stops.")
+//!     .with(filter_into_join)
+//! ```
+//!
+//! A rule takes its bloat and its other builder options from the graph's settings, which a
+//! program's `variant` changes for the length of a call.
+
+use std::sync::LazyLock;
+
+use crate::rule::SharedRule;
+use crate::util::HashMap;
+use crate::{Error, Result};
+
+/// One line for each module.
+const FAMILIES: &[fn() -> Vec<SharedRule>] = &[];
+
+static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
+    let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();
+    rules.sort_by(|a, b| a.spec().name().cmp(b.spec().name()));
+    rules
+});
+
+/// Every stock rule, by name.
+pub fn all() -> &'static [SharedRule] {
+    &STOCK
+}
+
+/// The stock rule that a program would call `name`, in any letter case: a `CoreRules` constant,
+/// `Holder.CONSTANT`, or where that is unambiguous a description or a constant without its holder.
+pub fn find(name: &str) -> Result<SharedRule> {
+    static BY_NAME: LazyLock<HashMap<String, &SharedRule>> =
+        LazyLock::new(|| all().iter().map(|r| (r.spec().name().to_uppercase(), r)).collect());
+
+    let upper = name.to_uppercase();
+    if let Some(&rule) = BY_NAME.get(upper.strip_prefix("CORERULES.").unwrap_or(&upper)) {
+        return Ok(rule.clone());
+    }
+    let goes_by = |rule: &&SharedRule| {
+        let constant = rule.spec().name().rsplit('.').next().unwrap_or_default();
+        [constant, rule.spec().description()].iter().any(|alias| alias.eq_ignore_ascii_case(name))
+    };
+    match all().iter().filter(goes_by).collect::<Vec<_>>()[..] {
+        [rule] => Ok(rule.clone()),
+        [] => {
+            let names = all().iter().flat_map(|r| [r.spec().name(), r.spec().description()]);
+            Err(Error::input(format!("unknown rule `{name}`")).suggest(name, names))
+        }
+        ref several => Err(Error::input(format!("`{name}` names more than one rule"))
+            .with_help(format!("write one of {several:?}"))),
+    }
+}
