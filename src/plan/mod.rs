@@ -12,6 +12,7 @@
 //! | `operator`, `attribute`, `class`, `custom` | what an operator is |
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
 //! | `types`, `typing`, `value`, `sarg`, `function` | what a scalar is made of |
+//! | `print` | plan text |
 //! | `catalog`, `settings` | what a plan is read against |
 
 mod analysis;
@@ -26,6 +27,7 @@ mod handle;
 mod language;
 mod list;
 mod operator;
+mod print;
 mod rewrite;
 mod row;
 mod sarg;
@@ -76,11 +78,13 @@ pub struct Plan {
     pub graph: Graph,
     /// The topmost operator.
     pub root: Rel,
+    /// What its reader has to say about it, such as that a function is unknown.
+    pub warnings: Vec<String>,
 }
 
 impl Plan {
     /// The plan under `root`.
     pub fn new(graph: Graph, root: Rel) -> Self {
-        Self { graph, root }
+        Self { graph, root, warnings: Vec::new() }
     }
 }
