@@ -15,13 +15,38 @@ pub struct Catalog {
     pub functions: Vec<Function>,
     /// The details of the compound types that they use.
     pub types: TypeTable,
+    /// Notices from reading the schema, such as which statements were skipped.
+    pub warnings: Vec<String>,
 }
 
 impl Catalog {
+    /// The table that a name, outermost part first, refers to.
+    ///
+    /// Either name may lack the outer parts of the other. Letter case only decides between tables
+    /// that both match; after that, the first one declared wins.
+    pub fn table<S: AsRef<str>>(&self, name: &[S]) -> Option<&Arc<Table>> {
+        self.table_position(name).map(|position| &self.tables[position])
+    }
+
+    pub(crate) fn table_position<S: AsRef<str>>(&self, name: &[S]) -> Option<usize> {
+        let misfit = |table: &Table| {
+            let pairs = || table.name.iter().rev().zip(name.iter().rev().map(S::as_ref));
+            (!name.is_empty() && pairs().all(|(a, b)| same_name(a, b)))
+                .then(|| (table.name.len() < name.len(), pairs().any(|(a, b)| **a != *b)))
+        };
+        let matches = self.tables.iter().enumerate();
+        matches.filter_map(|(index, table)| Some((misfit(table)?, index))).min().map(|best| best.1)
+    }
+
     /// The function declared as `name`, in any letter case.
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name.eq_ignore_ascii_case(name))
     }
+}
+
+/// Whether two names differ in letter case at most.
+pub(crate) fn same_name(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || !a.is_ascii() && a.to_lowercase() == b.to_lowercase()
 }
 
 /// A table. Two are equal if their names and columns are.
@@ -42,6 +67,10 @@ pub struct Table {
     pub max_row_count: Option<f64>,
     /// The orders in which it is stored.
     pub collations: Vec<Collation>,
+    /// Whether a scan of it can take a filter, as Calcite's `FilterableTable`.
+    pub filterable: bool,
+    /// Whether a scan of it can take a projection too, as `ProjectableFilterableTable`.
+    pub projectable: bool,
 }
 
 impl Table {

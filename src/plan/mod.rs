@@ -11,8 +11,8 @@
 //! | `graph`, `handle`, `row` | storing and reading operators; their types and names |
 //! | `operator`, `attribute`, `class`, `custom` | what an operator is |
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
-//! | `types`, `typing`, `value`, `sarg`, `function` | what a scalar is made of |
 //! | `print` | plan text |
+//! | `types`, `typing`, `unify`, `value`, `sarg`, `function` | what a scalar is made of |
 //! | `catalog`, `settings` | what a plan is read against |
 
 mod analysis;
@@ -35,6 +35,7 @@ mod scalar;
 mod settings;
 mod types;
 mod typing;
+mod unify;
 mod validity;
 mod value;
 

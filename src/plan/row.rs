@@ -82,7 +82,7 @@ impl Graph {
     pub(super) fn derive_row(&mut self, op: &Op, inputs: &[Rel]) -> u32 {
         let input = |index: usize| inputs.get(index).map_or(&[][..], |&rel| self.peek_types(rel));
         let types: Types = match op {
-            Op::Scan(scan) => scan.table.columns.iter().map(|column| column.ty).collect(),
+            Op::Scan(scan) => scan.table.columns.iter().map(|c| self.within_limits(c.ty)).collect(),
             Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {

@@ -57,6 +57,28 @@ type_kinds! {
     Function "FUNCTION",
 }
 
+/// The units of intervals, largest first.
+pub(crate) const INTERVAL_UNITS: [&str; 6] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
+
+const INTERVALS: [(TypeKind, (usize, usize)); 13] = {
+    use TypeKind::*;
+    [
+        (IntervalYear, (0, 0)),
+        (IntervalYearMonth, (0, 1)),
+        (IntervalMonth, (1, 1)),
+        (IntervalDay, (2, 2)),
+        (IntervalDayHour, (2, 3)),
+        (IntervalDayMinute, (2, 4)),
+        (IntervalDaySecond, (2, 5)),
+        (IntervalHour, (3, 3)),
+        (IntervalHourMinute, (3, 4)),
+        (IntervalHourSecond, (3, 5)),
+        (IntervalMinute, (4, 4)),
+        (IntervalMinuteSecond, (4, 5)),
+        (IntervalSecond, (5, 5)),
+    ]
+};
+
 impl TypeKind {
     /// TINYINT to BIGINT.
     pub fn is_integer(self) -> bool {
@@ -81,6 +103,26 @@ impl TypeKind {
     /// A date, time or timestamp.
     pub fn is_datetime(self) -> bool {
         (Self::Date..=Self::TimestampZone).contains(&self)
+    }
+
+    /// A time of day, with or without a zone.
+    pub fn is_time(self) -> bool {
+        (Self::Time..=Self::TimeZone).contains(&self)
+    }
+
+    /// A timestamp, with or without a zone.
+    pub fn is_timestamp(self) -> bool {
+        (Self::Timestamp..=Self::TimestampZone).contains(&self)
+    }
+
+    /// The first and last unit of an interval, as positions in [`INTERVAL_UNITS`].
+    pub(crate) fn units(self) -> Option<(usize, usize)> {
+        INTERVALS.iter().find(|(kind, _)| *kind == self).map(|&(_, units)| units)
+    }
+
+    /// The interval from one of [`INTERVAL_UNITS`] to another, if there is one.
+    pub(crate) fn interval(first: usize, last: usize) -> Option<Self> {
+        INTERVALS.iter().find(|(_, units)| *units == (first, last)).map(|&(kind, _)| kind)
     }
 
     /// Any interval.
@@ -141,6 +183,20 @@ impl Type {
         Self { kind, nullable: false, scale: i16::MIN, precision: -1, detail: 0 }
     }
 
+    /// The longest that a string type can be declared.
+    pub(crate) const MAX_LENGTH: i32 = 65_536;
+
+    /// What the bare name means in Calcite: `CHAR` is `CHAR(1)`, `TIMESTAMP` is `TIMESTAMP(0)` and
+    /// `DECIMAL` is `DECIMAL(19, 0)`. It is NOT NULL.
+    pub fn standard(kind: TypeKind) -> Self {
+        match kind {
+            TypeKind::Char | TypeKind::Binary => Self::new(kind).with_precision(1),
+            TypeKind::Decimal => Self::decimal(19, 0),
+            _ if kind.is_time() || kind.is_timestamp() => Self::new(kind).with_precision(0),
+            _ => Self::new(kind),
+        }
+    }
+
     /// `DECIMAL(precision, scale) NOT NULL`
     pub const fn decimal(precision: i32, scale: i32) -> Self {
         Self::new(TypeKind::Decimal).with_precision(precision).with_scale(scale)
@@ -172,6 +228,31 @@ impl Type {
     /// The scale, if one was given.
     pub fn scale(self) -> Option<i32> {
         (self.scale != i16::MIN).then_some(self.scale.into())
+    }
+
+    /// The precision and scale, with Calcite's defaults: those of INTEGER are 10 and 0.
+    pub fn digits(self) -> (i32, i32) {
+        let default = match self.kind {
+            TypeKind::TinyInt => 3,
+            TypeKind::SmallInt => 5,
+            TypeKind::Integer => 10,
+            TypeKind::BigInt | TypeKind::Decimal => 19,
+            TypeKind::Real => 7,
+            TypeKind::Float | TypeKind::Double => 15,
+            _ => 0,
+        };
+        // The bound keeps sums of precisions from overflowing.
+        (self.precision().unwrap_or(default).min(1 << 24), self.scale().unwrap_or(0))
+    }
+
+    /// The same type, with VARCHAR for CHAR and VARBINARY for BINARY.
+    #[must_use]
+    pub fn varying(self) -> Self {
+        match self.kind {
+            TypeKind::Char => Self { kind: TypeKind::Varchar, ..self },
+            TypeKind::Binary => Self { kind: TypeKind::Varbinary, ..self },
+            _ => self,
+        }
     }
 
     /// Whether the two differ in nullability at most.
@@ -233,6 +314,22 @@ impl TypeTable {
     /// A NOT NULL ARRAY, MULTISET or MEASURE of `element`.
     pub fn collection(&mut self, kind: TypeKind, element: Type) -> Type {
         self.with_detail(Type::new(kind), TypeDetail::Element(element))
+    }
+
+    /// A NOT NULL MAP from `key` to `value`.
+    pub fn map(&mut self, key: Type, value: Type) -> Type {
+        self.with_detail(Type::new(TypeKind::Map), TypeDetail::Entry(key, value))
+    }
+
+    /// The nullable form of `ty`. As in Calcite, a ROW that becomes nullable passes that on to its
+    /// fields.
+    pub fn padded(&mut self, ty: Type) -> Type {
+        let Some(fields) = self.fields(ty).filter(|_| !ty.nullable) else {
+            return ty.with_nullable(true);
+        };
+        let pad = |field: &Field| Field::new(field.name.clone(), self.padded(field.ty));
+        let fields: Vec<_> = crate::util::deep(|| fields.iter().map(pad).collect());
+        self.row(fields).with_nullable(true)
     }
 
     /// What `ty` holds.

@@ -1,0 +1,138 @@
+//! The common type of several types, as Calcite's type factory finds it.
+
+use smallvec::SmallVec;
+
+use super::{Field, Graph, SetKind, Type, TypeDetail, TypeKind, Types};
+
+impl Graph {
+    /// The narrowest type that holds the values of all, if there is one.
+    pub fn least_restrictive(&mut self, types: &[Type]) -> Option<Type> {
+        let first = *types.first()?;
+        let nullable = types.iter().any(|ty| ty.nullable || ty.kind == TypeKind::Null);
+        let common = if types.iter().all(|ty| ty.equals_sans_nullability(first)) {
+            first
+        } else if types.iter().any(|ty| ty.kind.is_unknown()) {
+            Type::UNKNOWN
+        } else if types.iter().any(|ty| ty.kind == TypeKind::Any) {
+            Type::new(TypeKind::Any)
+        } else {
+            let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
+            let first = typed.next().unwrap_or(first);
+            typed.try_fold(first, |a, b| self.common_type(a, b))?
+        };
+        let common = common.with_nullable(false);
+        Some(if nullable { self.padded(common) } else { common })
+    }
+
+    /// The common type of two, apart from its nullability.
+    fn common_type(&mut self, a: Type, b: Type) -> Option<Type> {
+        use TypeKind::Decimal;
+        let wider = if b.digits().0 > a.digits().0 { b } else { a };
+        Some(match (a.kind, b.kind) {
+            _ if a.equals_sans_nullability(b) => a,
+            (x, y) if x.is_integer() && y.is_integer() => wider,
+            (x, y) if x.is_exact() && y.is_exact() => {
+                let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
+                let system = &self.settings().types;
+                let whole = (p1 - s1).max(p2 - s2).min(system.max_decimal_precision);
+                let room = (system.max_decimal_precision - whole).min(system.max_decimal_scale);
+                let scale = s1.max(s2).min(room);
+                Type::decimal(whole + scale, scale)
+            }
+            (x, y) if x.is_approximate() && y.is_approximate() => wider,
+            (x, Decimal) | (Decimal, x) if x.is_approximate() => Type::DOUBLE,
+            (x, y) if x.is_numeric() && y.is_numeric() => {
+                if x.is_approximate() {
+                    a
+                } else {
+                    b
+                }
+            }
+            (x, y) if x.is_character() && y.is_character() || x.is_binary() && y.is_binary() => {
+                let length = a.precision().zip(b.precision()).map_or(-1, |(a, b)| a.max(b));
+                (if a == a.varying() { a } else { b }).with_precision(length)
+            }
+            (x, y) if x.is_interval() && y.is_interval() => common_interval(a, b)?,
+            (x, y) if x.is_datetime() && (y.is_interval() || y.is_integer()) => shifted(a, b),
+            (x, y) if y.is_datetime() && (x.is_interval() || x.is_exact()) => shifted(b, a),
+            (x, y) if x.is_datetime() && x == y => wider,
+            (x, y) if x.is_timestamp() && y.is_timestamp() || x.is_time() && y.is_time() => a,
+            _ => self.common_compound(a, b)?,
+        })
+    }
+
+    fn common_compound(&mut self, a: Type, b: Type) -> Option<Type> {
+        let details = (self.type_table().detail(a)?.clone(), self.type_table().detail(b)?.clone());
+        let detail = match details {
+            (TypeDetail::Element(x), TypeDetail::Element(y)) => {
+                TypeDetail::Element(self.least_restrictive(&[x, y])?)
+            }
+            (TypeDetail::Entry(k1, v1), TypeDetail::Entry(k2, v2)) => TypeDetail::Entry(
+                self.least_restrictive(&[k1, k2])?,
+                self.least_restrictive(&[v1, v2])?,
+            ),
+            (TypeDetail::Fields(x), TypeDetail::Fields(y)) if x.len() == y.len() => {
+                let common = |(x, y): (&Field, &Field)| {
+                    Some(Field::new(x.name.clone(), self.least_restrictive(&[x.ty, y.ty])?))
+                };
+                TypeDetail::Fields(x.iter().zip(y.iter()).map(common).collect::<Option<_>>()?)
+            }
+            _ => return None,
+        };
+        Some(self.type_table_mut().with_detail(a, detail))
+    }
+
+    /// The column types of a set operation over inputs with these rows, which are not all alike.
+    pub(super) fn set_op_types(&mut self, _kind: SetKind, rows: &[Types]) -> Types {
+        let common = |index| {
+            let column: SmallVec<[Type; 4]> =
+                rows.iter().filter_map(|row| row.get(index).copied()).collect();
+            self.least_restrictive(&column).unwrap_or(Type::UNKNOWN)
+        };
+        (0..rows[0].len()).map(common).collect()
+    }
+
+    /// A declared type, cut to the digits that the type system allows.
+    #[inline]
+    pub(crate) fn within_limits(&self, ty: Type) -> Type {
+        if ty.kind != TypeKind::Decimal {
+            return ty;
+        }
+        let ((precision, scale), system) = (ty.digits(), &self.settings().types);
+        let ty = ty.with_precision(precision.min(system.max_decimal_precision));
+        ty.with_scale(scale.min(system.max_decimal_scale))
+    }
+
+    /// The type of a column that may be padded with NULL, as by an outer join.
+    #[inline]
+    pub fn padded(&mut self, ty: Type) -> Type {
+        if ty.kind == TypeKind::Row {
+            self.type_table_mut().padded(ty)
+        } else {
+            ty.with_nullable(true)
+        }
+    }
+}
+
+/// The type of a datetime that an interval or a number was added to.
+fn shifted(datetime: Type, by: Type) -> Type {
+    match (datetime.precision(), by.scale()) {
+        (Some(digits), Some(fraction)) if by.kind.is_interval() && fraction > digits => {
+            datetime.with_precision(fraction.min(3))
+        }
+        _ => datetime,
+    }
+}
+
+/// The interval type that spans the units of both.
+fn common_interval(a: Type, b: Type) -> Option<Type> {
+    let ((start_a, end_a), (start_b, end_b)) = (a.kind.units()?, b.kind.units()?);
+    let kind = TypeKind::interval(start_a.min(start_b), end_a.max(end_b))?;
+    let leading = match start_a.cmp(&start_b) {
+        std::cmp::Ordering::Less => a.precision(),
+        std::cmp::Ordering::Equal => a.precision().max(b.precision()),
+        std::cmp::Ordering::Greater => b.precision(),
+    };
+    let ty = Type::new(kind).with_precision(leading.unwrap_or(-1));
+    Some(a.scale().max(b.scale()).map_or(ty, |scale| ty.with_scale(scale)))
+}
