@@ -1,5 +1,6 @@
 //! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 
+pub mod builder;
 mod error;
 pub mod eval;
 pub mod metadata;

@@ -38,10 +38,34 @@ pub struct BuilderOptions {
     pub simplify: bool,
     /// By how many nodes merging two projections may grow them; negative never merges.
     pub bloat: i32,
+    /// Whether LIMIT 0 gives an empty Values.
+    pub simplify_limit: bool,
+    /// Whether literals over a known number of rows, and a union of Values, become one Values.
+    pub simplify_values: bool,
+    /// Whether a Project under an Aggregate is narrowed to the columns that it reads.
+    pub prune_aggregate_input: bool,
+    /// Whether equal aggregate calls are computed once.
+    pub share_aggregate_calls: bool,
+    /// Whether an Aggregate is made even if its input is unique on the group.
+    pub aggregate_unique: bool,
+    /// Whether an aggregate call loses DISTINCT where its arguments are unique in each group.
+    pub remove_redundant_distinct: bool,
+    /// Whether a join's inputs compute what its equalities compare.
+    pub push_join_condition: bool,
 }
 
 impl Default for BuilderOptions {
     fn default() -> Self {
-        Self { simplify: true, bloat: 100 }
+        Self {
+            simplify: true,
+            bloat: 100,
+            simplify_limit: true,
+            simplify_values: true,
+            prune_aggregate_input: true,
+            share_aggregate_calls: true,
+            aggregate_unique: false,
+            remove_redundant_distinct: false,
+            push_join_condition: false,
+        }
     }
 }

@@ -1,0 +1,56 @@
+//! A plan under construction, and the names that its columns go by.
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::plan::{Graph, Name, Names, Rel};
+
+/// A plan with the names that a later projection would give its columns.
+///
+/// These differ from the operator's own after a renaming that needed no projection, and after a
+/// join, whose own names are made distinct. Any [`Rel`] converts into one.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub(super) rel: Rel,
+    runs: SmallVec<[Run; 2]>,
+}
+
+/// The names of consecutive columns. Most are never asked for, so they are derived late.
+#[derive(Clone, Debug)]
+enum Run {
+    Of(Rel),
+    Given(Names),
+}
+
+impl From<Rel> for Draft {
+    fn from(rel: Rel) -> Self {
+        Self { rel, runs: smallvec![Run::Of(rel)] }
+    }
+}
+
+impl Draft {
+    pub(super) fn named(rel: Rel, names: Names) -> Self {
+        Self { rel, runs: smallvec![Run::Given(names)] }
+    }
+
+    /// Becomes `join`, which has the columns of `right` after this plan's.
+    pub(super) fn append(&mut self, join: Rel, right: Self) {
+        self.rel = join;
+        self.runs.extend(right.runs);
+    }
+
+    /// The name that a column goes by.
+    pub(super) fn alias(&self, graph: &Graph, column: usize) -> Option<Name> {
+        let mut index = column;
+        for run in &self.runs {
+            let names = match run {
+                Run::Of(rel) => graph.names(*rel),
+                Run::Given(names) => names,
+            };
+            match names.get(index) {
+                Some(&name) => return Some(name),
+                None => index -= names.len(),
+            }
+        }
+        graph.names(self.rel).get(column).copied()
+    }
+}
