@@ -4,12 +4,19 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
+import hepegg.driver.json.PlanWriter;
 import hepegg.driver.program.Program;
 import hepegg.driver.program.ProgramParser;
 import hepegg.driver.run.FiringLog;
 import hepegg.driver.run.LeafOrder;
+import hepegg.driver.run.PeakMemory;
 import hepegg.driver.run.Runner;
 import hepegg.driver.run.Stopped;
+import hepegg.driver.run.Timing;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 
@@ -45,20 +52,47 @@ final class Driver {
 
   private static void run(Request request, ObjectNode answer) {
     Program program = ProgramParser.parse(request.program());
-    if (CALCITE != null && !CALCITE.startsWith(program.calcite() + ".")) {
-      throw new BadRequest("the program is for Calcite " + program.calcite()
-          + ", and this driver holds " + CALCITE);
-    }
-    RelNode before = PlanSource.build(request, program);
-    answer.put("before", RelOptUtil.toString(before));
-
+    LeafOrder.Mode order = leafOrder(program, request);
+    // Changing the order discards compiled code, so other programs leave it as it is.
     if (program.bottomUp()) {
-      LeafOrder.setPinned(request.flag("pin", true));
+      LeafOrder.set(order);
     }
+    PlanSource source = new PlanSource(request, program);
+    RelNode before = source.build();
+    describe(before, "before", request, answer);
+    RelNode after = optimize(before, program, request, answer);
+    describe(after, "plan", request, answer);
+    if (program.declarations().hasExterns()) {
+      answer.put("inexact", true);
+    }
+    if (request.wants("time")) {
+      time(source.copies(before), program, request, answer);
+    }
+    if (request.wants("memory")) {
+      answer.put("peak_heap_bytes", PeakMemory.heapBytes())
+          .put("peak_rss_bytes", PeakMemory.residentBytes().orElse(null));
+    }
+  }
+
+  private static LeafOrder.Mode leafOrder(Program program, Request request) {
+    if (CALCITE.startsWith(program.calcite() + ".")) {
+      return request.flag("pin", true) ? LeafOrder.Mode.PINNED : LeafOrder.Mode.UNMODIFIED;
+    }
+    if (program.calcite().equals("1.35") && request.wants("emulate")) {
+      return LeafOrder.Mode.REVERSED;
+    }
+    throw new BadRequest("the program is for Calcite " + program.calcite()
+        + ", and this driver holds " + CALCITE + ": use the other jar");
+  }
+
+  private static RelNode optimize(RelNode plan, Program program, Request request,
+      ObjectNode answer) {
     FiringLog log = request.newLog(request.wants("trace"));
     Runner runner = new Runner(program, log);
     try {
-      answer.put("plan", RelOptUtil.toString(runner.run(before)));
+      RelNode result = runner.run(plan);
+      answer.put("nanos", runner.nanos());
+      return result;
     } finally {
       answer.set("firings",
           Json.strings(log.rules().stream().map(program.declarations()::nameOf).toList()));
@@ -66,9 +100,38 @@ final class Driver {
         answer.set("trace", Json.strings(log.plans()));
       }
     }
-    answer.put("nanos", runner.nanos());
-    if (program.declarations().hasExterns()) {
-      answer.put("inexact", true);
+  }
+
+  private static void describe(RelNode plan, String key, Request request, ObjectNode answer) {
+    if (request.flag("text", true)) {
+      answer.put(key, RelOptUtil.toString(plan));
+    }
+    if (request.wants("json")) {
+      answer.put(key + "_json", PlanWriter.write(plan).toString());
+    }
+    if (request.wants("types")) {
+      List<String> lines = new ArrayList<>();
+      TypeListing.append(plan, lines);
+      answer.set(key + "_types", Json.strings(lines));
+    }
+  }
+
+  private static void time(Supplier<RelNode> plans, Program program, Request request,
+      ObjectNode answer) {
+    LeafOrder.set(LeafOrder.Mode.UNMODIFIED);
+    AtomicReference<RelNode> last = new AtomicReference<>();
+    Timing timing = Timing.measure(() -> {
+      RelNode plan = plans.get();
+      // Only `repeat` needs a listener, to learn whether a round fired.
+      Runner runner = new Runner(program, program.repeats() ? request.newLog(false) : null);
+      last.set(runner.run(plan));
+      return runner.nanos();
+    }, request.warmSeconds());
+    answer.set("first_nanos", answer.get("nanos"));
+    answer.put("nanos", timing.nanos()).put("runs", timing.runs()).put("settled", timing.settled());
+    if (request.flag("text", true)) {
+      answer.put("timed_plan_same",
+          RelOptUtil.toString(last.get()).equals(answer.get("plan").textValue()));
     }
   }
 }

@@ -9,6 +9,7 @@ import hepegg.driver.run.FiringLog;
 record Request(JsonNode json) {
   private static final int DEFAULT_BUDGET = 10_000;
   private static final int DEFAULT_SECONDS = 60;
+  private static final int DEFAULT_WARM_SECONDS = 20;
 
   String schema() {
     return json.hasNonNull("schema") ? Json.string(json, "schema") : "";
@@ -32,10 +33,15 @@ record Request(JsonNode json) {
   }
 
   FiringLog newLog(boolean tracing) {
-    return new FiringLog(count("budget", DEFAULT_BUDGET), count("timeout", DEFAULT_SECONDS), tracing);
+    return new FiringLog(
+        count("budget", DEFAULT_BUDGET), count("timeout", DEFAULT_SECONDS), tracing);
   }
 
-  int count(String key, int otherwise) {
+  int warmSeconds() {
+    return count("warm_seconds", DEFAULT_WARM_SECONDS);
+  }
+
+  private int count(String key, int otherwise) {
     if (json.hasNonNull(key) && (!json.get(key).isInt() || json.get(key).intValue() < 0)) {
       throw new BadRequest("\"" + key + "\" must be a whole number");
     }

@@ -6,6 +6,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -62,10 +63,11 @@ public final class Reflect {
     return constants;
   }
 
-  /** The method of this name that has the fewest parameters. */
-  public static Method method(Class<?> owner, String name) {
+  /** The method with these parameters or, if none are given, the one that has the fewest. */
+  public static Method method(Class<?> owner, String name, Class<?>... parameters) {
     Method method = Stream.of(owner.getDeclaredMethods())
-        .filter(candidate -> candidate.getName().equals(name))
+        .filter(candidate -> candidate.getName().equals(name)
+            && (parameters.length == 0 || Arrays.equals(candidate.getParameterTypes(), parameters)))
         .min(Comparator.comparingInt(Method::getParameterCount))
         .orElseThrow(() -> missing(owner.getSimpleName() + "." + name));
     method.setAccessible(true);

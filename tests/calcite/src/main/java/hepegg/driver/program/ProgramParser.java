@@ -52,6 +52,9 @@ public final class ProgramParser {
       } else if (line.take("extern")) {
         declarations.declareExterns(line);
       } else if (line.take("calcite")) {
+        if (!line.at("1.42") && !line.at("1.35")) {
+          throw line.unexpected("1.42 or 1.35");
+        }
         calcite = line.next("a version");
         line.expectEnd();
       } else if (!line.atEnd()) {

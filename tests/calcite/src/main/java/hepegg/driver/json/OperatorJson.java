@@ -1,0 +1,82 @@
+package hepegg.driver.json;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import hepegg.driver.base.BadRequest;
+import hepegg.driver.base.Json;
+import hepegg.driver.base.Reflect;
+import hepegg.driver.schema.DeclaredFunction;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.apache.calcite.sql.SqlAggFunction;
+import org.apache.calcite.sql.SqlOperator;
+import org.apache.calcite.sql.fun.SqlInternalOperators;
+import org.apache.calcite.sql.fun.SqlLibraryOperators;
+import org.apache.calcite.sql.fun.SqlStdOperatorTable;
+
+/** The operators of calls, in both directions. */
+final class OperatorJson {
+  /** Calcite's operator constants by name, the standard ones first. */
+  private static final Map<String, List<Constant>> BY_NAME = new HashMap<>();
+
+  private record Constant(String name, SqlOperator operator) {
+  }
+
+  static {
+    for (Class<?> holder : List.of(
+        SqlStdOperatorTable.class, SqlInternalOperators.class, SqlLibraryOperators.class)) {
+      Reflect.constants(holder, SqlOperator.class).forEach((name, operator) ->
+          BY_NAME.computeIfAbsent(key(operator.getName()), key -> new ArrayList<>())
+              .add(new Constant(name, operator)));
+    }
+  }
+
+  private OperatorJson() {
+  }
+
+  static ObjectNode write(SqlOperator operator) {
+    ObjectNode json = Json.object().put("name", operator.getName())
+        .put("kind", operator.getKind().name()).put("syntax", operator.getSyntax().name());
+    if (operator instanceof DeclaredFunction) {
+      return json;
+    }
+    List<Constant> candidates = candidates(json);
+    Constant constant = Stream.concat(
+            candidates.stream().filter(candidate -> candidate.operator == operator),
+            candidates.stream().filter(candidate -> candidate.operator.equals(operator)))
+        .findFirst()
+        .orElseThrow(() -> new BadRequest("plan JSON has no form for the operator " + json));
+    return constant == candidates.get(0) ? json : json.put("constant", constant.name);
+  }
+
+  static Optional<SqlOperator> find(JsonNode json) {
+    return candidates(json).stream().findFirst().map(Constant::operator);
+  }
+
+  static SqlAggFunction readAggregate(JsonNode json) {
+    return candidates(json).stream().map(Constant::operator)
+        .filter(SqlAggFunction.class::isInstance).map(SqlAggFunction.class::cast).findFirst()
+        .orElseThrow(() -> new BadRequest("unknown aggregate function " + json));
+  }
+
+  private static List<Constant> candidates(JsonNode json) {
+    return BY_NAME.getOrDefault(key(Json.string(json, "name")), List.of()).stream()
+        .filter(constant -> fits(json, "kind", constant.operator.getKind().name())
+            && fits(json, "syntax", constant.operator.getSyntax().name())
+            && fits(json, "constant", constant.name))
+        .toList();
+  }
+
+  private static boolean fits(JsonNode json, String key, String value) {
+    return json.path(key).asText(value).equals(value);
+  }
+
+  private static String key(String name) {
+    return name.toUpperCase(Locale.ROOT);
+  }
+}

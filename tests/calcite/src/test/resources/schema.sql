@@ -1,0 +1,18 @@
+CREATE TABLE shop.item (
+  id INTEGER PRIMARY KEY,
+  maker INTEGER NOT NULL REFERENCES maker,
+  title VARCHAR(20),
+  price DECIMAL(7, 2),
+  weight DOUBLE PRECISION,
+  added DATE,
+  seen TIMESTAMP(3),
+  code VARBINARY(4),
+  tags VARCHAR(5) ARRAY NOT NULL,
+  box ROW(w INTEGER NOT NULL, h INTEGER) NOT NULL
+) WITH (row_count = 500);
+
+CREATE TABLE maker (id INTEGER NOT NULL, name VARCHAR, PRIMARY KEY (id), UNIQUE (name));
+
+CREATE TABLE nothing (id INTEGER) WITH (row_count = 0, max_row_count = 0);
+
+CREATE FUNCTION jitter(amount INTEGER) RETURNS DOUBLE NOT DETERMINISTIC;
