@@ -1,9 +1,21 @@
 //! Evaluating scalars and plans.
+//!
+//! | files | job |
+//! |---|---|
+//! | `datum` | run-time values, and the ways in which evaluation fails |
+//! | `scalar`, `function` | walking an expression; the functions that it calls |
+//! | `cast`, `number`, `text`, `datetime`, `collection` | the functions of each family of types |
+//! | `constant` | folding, as Calcite's executor does it |
 
-use crate::plan::{Expr, Graph};
+mod cast;
+mod collection;
+mod constant;
+mod datetime;
+mod datum;
+mod function;
+mod number;
+mod scalar;
+mod text;
 
-/// The literal that Calcite's executor makes of a constant expression, or `None` if it cannot or
-/// would throw.
-pub fn constant(graph: &mut Graph, expr: Expr) -> Option<Expr> {
-    graph.as_literal(expr).is_some().then_some(expr)
-}
+pub use constant::constant;
+pub(crate) use datum::{Datum, Failure, Outcome};

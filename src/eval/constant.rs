@@ -1,0 +1,98 @@
+//! Folding constant expressions, as Calcite's `RexExecutorImpl`.
+
+use super::cast::{cast, conform, part_types};
+use super::scalar::{Arithmetic, Scope};
+use super::{Datum, Failure, Outcome};
+use crate::plan::{Expr, Func, Graph, Type, TypeDetail, TypeKind};
+use crate::util::{HashMap, deep};
+
+/// What Calcite's executor makes of a constant expression, or `None` if it cannot or would throw.
+///
+/// The result has the type of `expr`. So, as in Calcite, a value of a nullable type is a cast of a
+/// literal, and an ARRAY, MAP or ROW is a call of its constructor.
+pub fn constant(graph: &mut Graph, expr: Expr) -> Option<Expr> {
+    let value = Executor { graph, known: HashMap::default() }.value(expr).ok()?;
+    literal(graph, &value, graph.ty(expr))
+}
+
+struct Executor<'g> {
+    graph: &'g Graph,
+    /// The values of large parts, which may be shared many times over.
+    known: HashMap<Expr, Outcome>,
+}
+
+impl<'g> Scope<'g> for Executor<'g> {
+    const ARITHMETIC: Arithmetic = Arithmetic::Java;
+
+    fn graph(&self) -> &'g Graph {
+        self.graph
+    }
+
+    fn reference(&mut self, _: Expr) -> Outcome {
+        Err(Failure::Error("not a constant"))
+    }
+
+    fn opaque_call(&mut self, expr: Expr, _: Func, _: &[Datum]) -> Outcome {
+        self.reference(expr)
+    }
+
+    fn large_call(&mut self, expr: Expr, func: Func) -> Outcome {
+        if !self.known.contains_key(&expr) {
+            let value = self.call(expr, func);
+            self.known.insert(expr, value);
+        }
+        self.known[&expr].clone()
+    }
+}
+
+/// As `RexBuilder.makeLiteral` where casts are allowed.
+fn literal(graph: &mut Graph, value: &Datum, ty: Type) -> Option<Expr> {
+    if value.is_null() {
+        return Some(graph.null(ty));
+    }
+    if ty.nullable {
+        let literal = literal(graph, value, ty.with_nullable(false))?;
+        return Some(graph.typed_call(Func::Cast, ty, [literal]));
+    }
+    let value = match (value, ty.kind) {
+        (Datum::List(items), _) => return deep(|| constructor(graph, items, ty)),
+        (Datum::Text(text), TypeKind::Char | TypeKind::Varchar) => {
+            let length = text.chars().count() as i32;
+            if ty.precision().is_some_and(|precision| precision < length) {
+                let whole = Type::new(TypeKind::Char).with_precision(length);
+                let whole = graph.literal(value.to_literal()?, whole);
+                let fixed = ty.kind == TypeKind::Char;
+                return Some(if fixed { whole } else { graph.typed_call(Func::Cast, ty, [whole]) });
+            }
+            conform(graph, value.clone(), ty, Arithmetic::Sql)
+        }
+        (_, TypeKind::Time | TypeKind::Timestamp) => cast(graph, value, Type::UNKNOWN, ty),
+        (_, kind) if kind.is_unknown() || kind >= TypeKind::Null => return None,
+        _ => conform(graph, value.clone(), ty, Arithmetic::Sql),
+    };
+    Some(graph.literal(value.ok()?.to_literal()?, ty))
+}
+
+fn constructor(graph: &mut Graph, items: &[Datum], ty: Type) -> Option<Expr> {
+    let mut args = Vec::new();
+    if let Some(&TypeDetail::Entry(key, value)) = graph.type_table().detail(ty) {
+        for entry in items {
+            for (part, ty) in entry.list().ok()?.iter().zip([key, value]) {
+                args.push(literal(graph, part, ty)?);
+            }
+        }
+    } else {
+        for (item, ty) in items.iter().zip(part_types(graph, ty, items.len())) {
+            args.push(literal(graph, item, ty)?);
+        }
+    }
+    let func = match ty.kind {
+        // Calcite cannot infer the type of an empty collection.
+        _ if args.is_empty() => return None,
+        TypeKind::Row => Func::Row,
+        TypeKind::Array => Func::Array,
+        TypeKind::Map => Func::Map,
+        _ => return None,
+    };
+    Some(graph.typed_call(func, ty, args))
+}

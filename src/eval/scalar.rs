@@ -1,0 +1,184 @@
+//! Walking a scalar expression.
+
+use std::cmp::Ordering;
+use std::ops::Bound;
+
+use smallvec::SmallVec;
+
+use super::cast::conform;
+use super::function::{self, Call};
+use super::{Datum, Failure, Outcome};
+use crate::plan::{Expr, Func, Graph, Sarg, Scalar, TypeKind, UnknownAs, Value};
+use crate::util::deep;
+
+/// Whose arithmetic to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arithmetic {
+    /// Every result has its declared type, or is an overflow.
+    Sql,
+    /// As Calcite's generated code: integers wrap, and only casts rescale decimals.
+    Java,
+}
+
+/// Where an expression is evaluated.
+pub(super) trait Scope<'g> {
+    const ARITHMETIC: Arithmetic;
+
+    fn graph(&self) -> &'g Graph;
+
+    /// The value of a column, parameter, variable, window function or sub-query.
+    fn reference(&mut self, expr: Expr) -> Outcome;
+
+    /// The result of a function that its arguments do not determine, or that is not known.
+    fn opaque_call(&mut self, expr: Expr, func: Func, args: &[Datum]) -> Outcome;
+
+    /// [`Scope::call`] for an expression that sharing may have made exponentially large.
+    fn large_call(&mut self, expr: Expr, func: Func) -> Outcome;
+
+    fn value(&mut self, expr: Expr) -> Outcome {
+        let graph = self.graph();
+        if let Some(value) = graph.as_literal(expr) {
+            return Datum::of_literal(value);
+        }
+        match graph.func(expr) {
+            Some(func) if graph.size(expr) > 32 => deep(|| self.large_call(expr, func)),
+            Some(func) => self.call(expr, func),
+            None if graph.args(expr).is_empty() => self.reference(expr),
+            None => match graph.scalar(expr) {
+                Scalar::Field(row, index) => match deep(|| self.value(row))? {
+                    Datum::Null => Ok(Datum::Null),
+                    row => row.list()?.get(index).cloned().ok_or_else(Failure::ill_typed),
+                },
+                _ => self.reference(expr),
+            },
+        }
+    }
+
+    fn call(&mut self, expr: Expr, func: Func) -> Outcome {
+        let graph = self.graph();
+        let (exprs, ty) = (graph.args(expr), graph.ty(expr));
+        let typed = |value| conform(graph, value, ty, Self::ARITHMETIC);
+        match (func, exprs) {
+            (Func::And, _) => self.connective(exprs, false),
+            (Func::Or, _) => self.connective(exprs, true),
+            (Func::Case, [branches @ .., otherwise]) if branches.len() % 2 == 0 => {
+                for branch in branches.chunks(2) {
+                    if self.value(branch[0])?.truth()? == Some(true) {
+                        return typed(self.value(branch[1])?);
+                    }
+                }
+                typed(self.value(*otherwise)?)
+            }
+            (Func::Coalesce, _) => {
+                for &arg in exprs {
+                    let value = self.value(arg)?;
+                    if !value.is_null() {
+                        return typed(value);
+                    }
+                }
+                Ok(Datum::Null)
+            }
+            (Func::Search, &[arg, sarg]) => match graph.as_literal(sarg) {
+                Some(Value::Sarg(sarg)) => search(&self.value(arg)?, sarg),
+                Some(Value::Null) => Ok(Datum::Null),
+                _ => Err(Failure::ill_typed()),
+            },
+            _ => {
+                let mut args = SmallVec::<[Datum; 3]>::new();
+                for &arg in exprs {
+                    args.push(self.value(arg)?);
+                }
+                if func.is_comparison() && args.len() == 2 {
+                    let rows = graph.ty(exprs[0]).kind == TypeKind::Row;
+                    return Ok(compare(func, &args[0], &args[1], rows)?.into());
+                }
+                let call = Call { graph, func, exprs, ty, arithmetic: Self::ARITHMETIC };
+                match function::apply(&call, &args)? {
+                    Some(value) => Ok(value),
+                    None => self.opaque_call(expr, func, &args),
+                }
+            }
+        }
+    }
+
+    /// AND or OR. SQL promises no order, so a deciding term wins over an error in another.
+    fn connective(&mut self, terms: &[Expr], deciding: bool) -> Outcome {
+        let mut result = Ok(Datum::Bool(!deciding));
+        for &term in terms {
+            match self.value(term).and_then(|value| value.truth()) {
+                Ok(Some(truth)) if truth == deciding => return Ok(Datum::Bool(deciding)),
+                Ok(Some(_)) => {}
+                Ok(None) => result = result.and(Ok(Datum::Null)),
+                Err(Failure::Error(error)) if Self::ARITHMETIC == Arithmetic::Sql => {
+                    result = Err(Failure::Error(error));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        result
+    }
+}
+
+/// A comparison in three-valued logic. `rows` says that lists are ROW values, whose fields may
+/// leave it unknown.
+pub(super) fn compare(func: Func, a: &Datum, b: &Datum, rows: bool) -> Outcome<Option<bool>> {
+    match (a, b) {
+        (Datum::Null, _) | (_, Datum::Null) => Ok(None),
+        (Datum::List(a), Datum::List(b)) if rows => compare_rows(func, a, b),
+        _ => Ok(Some(satisfies(func, order(a, b)?))),
+    }
+}
+
+pub(super) fn compare_rows(func: Func, a: &[Datum], b: &[Datum]) -> Outcome<Option<bool>> {
+    let mut unknown = false;
+    for (a, b) in a.iter().zip(b) {
+        match compare(Func::Eq, a, b, true)? {
+            Some(true) => {}
+            Some(false) => return compare(func, a, b, true),
+            None if matches!(func, Func::Eq | Func::Ne) => unknown = true,
+            None => return Ok(None),
+        }
+    }
+    Ok((!unknown).then(|| satisfies(func, Ordering::Equal)))
+}
+
+fn order(a: &Datum, b: &Datum) -> Outcome<Ordering> {
+    if a.family() == b.family() {
+        Ok(a.cmp(b))
+    } else {
+        Err(Failure::unsupported("a comparison between values of unlike types"))
+    }
+}
+
+fn satisfies(comparison: Func, order: Ordering) -> bool {
+    match comparison {
+        Func::Eq => order.is_eq(),
+        Func::Lt => order.is_lt(),
+        Func::Le => order.is_le(),
+        Func::Gt => order.is_gt(),
+        Func::Ge => order.is_ge(),
+        _ => order.is_ne(),
+    }
+}
+
+fn search(value: &Datum, sarg: &Sarg) -> Outcome {
+    if value.is_null() {
+        return Ok(match sarg.null_as {
+            UnknownAs::Unknown => Datum::Null,
+            truth => Datum::Bool(truth == UnknownAs::True),
+        });
+    }
+    let within = |bound: &Bound<Value>, side: Ordering| -> Outcome<bool> {
+        Ok(match bound {
+            Bound::Unbounded => true,
+            Bound::Included(end) => order(value, &Datum::of_literal(end)?)? != side.reverse(),
+            Bound::Excluded(end) => order(value, &Datum::of_literal(end)?)? == side,
+        })
+    };
+    for (lower, upper) in &sarg.ranges {
+        if within(upper, Ordering::Less)? {
+            return within(lower, Ordering::Greater).map(Datum::Bool);
+        }
+    }
+    Ok(Datum::Bool(false))
+}
