@@ -3,6 +3,7 @@
 pub mod builder;
 mod error;
 pub mod eval;
+pub mod format;
 pub mod metadata;
 pub mod plan;
 pub mod rule;

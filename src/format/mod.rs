@@ -1,0 +1,5 @@
+//! Reading and writing plans and schemas.
+
+mod schema;
+
+pub use schema::read_schema;
