@@ -168,6 +168,11 @@ impl Graph {
         self.handle_mut(rel).inputs[position] = input;
     }
 
+    /// Makes the inputs of `rel` visible, once no planner holds it.
+    pub(crate) fn strip_inputs(&mut self, rel: Rel) {
+        self.handle_mut(rel).inputs.iter_mut().for_each(|input| *input = input.stripped());
+    }
+
     /// Notes that `input` of `rel` is new or has changed, and says whether the parents of `rel`
     /// must be told too.
     pub(crate) fn report_change(&mut self, rel: Rel, input: Rel, one_way: bool) -> bool {

@@ -81,6 +81,11 @@ impl Operand {
         Self { class: Some(name.into()), ..self }
     }
 
+    /// The operand without its convention, predicate and inputs.
+    pub(crate) fn class_alone(&self) -> Self {
+        Self { kinds: self.kinds, class: self.class.clone(), ..Self::any() }
+    }
+
     /// Asks for a convention too.
     #[must_use]
     pub fn in_convention(self, convention: Convention) -> Self {

@@ -1,0 +1,58 @@
+//! Watching a run.
+
+use super::Firing;
+use crate::plan::{Graph, Rel};
+use crate::rule::SharedRule;
+use crate::{Place, Result};
+
+/// Is told what a planner does. Every method does nothing by default.
+///
+/// Reading a row type can fix an operator's field names, as it does in Calcite. To inspect a plan
+/// without that effect, look at its [`Graph::snapshot`].
+pub trait Observer {
+    /// Whether to repeat attempts that are known to fail, as Calcite does. Otherwise a vertex is
+    /// skipped until something beneath it changes.
+    fn wants_every_attempt(&self) -> bool {
+        false
+    }
+
+    /// A rule's operands matched. The plan has not changed yet. An error ends the run.
+    fn attempted(&mut self, _graph: &mut Graph, _attempt: &Attempt<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// A firing counted, and the whole plan is now the one under `root`. An error ends the run.
+    fn fired(&mut self, _graph: &mut Graph, _firing: &Firing, _root: Rel) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Observer for () {}
+
+/// One match of a rule's operands.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Attempt<'a> {
+    /// The rule.
+    pub rule: &'a SharedRule,
+    /// The matched operators, the topmost first.
+    pub operators: &'a [Rel],
+    /// Where the running instruction is written, if it was read from text.
+    pub instruction: Option<&'a Place>,
+    /// What came of it.
+    pub result: AttemptResult,
+}
+
+/// What came of an [`Attempt`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AttemptResult {
+    /// The fired-rules cache has seen these operators.
+    Cached,
+    /// The rule offered nothing. It may have named a requirement that did not hold.
+    Declined(Option<&'static str>),
+    /// The result was the match itself, which does not count.
+    NoOp,
+    /// This plan replaces the match.
+    Replaced(Rel),
+}

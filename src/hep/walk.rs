@@ -1,0 +1,229 @@
+//! The orders in which vertices are visited.
+//!
+//! Calcite lists every path beneath a vertex before it tries a rule, and goes on with the old list
+//! after the plan has changed. A [`PreOrder`] gives the same visits lazily, by following the links
+//! as they were when it began, and leaves out the parts in which nothing can fire.
+
+use smallvec::SmallVec;
+
+use super::dag::{Dag, NEVER, Time, V};
+use crate::plan::Graph;
+use crate::util::HashSet;
+
+/// The times at which a walk would have seen the same links beneath a vertex.
+#[derive(Clone, Copy, Default)]
+struct Period {
+    from: Time,
+    until: Time,
+}
+
+impl Period {
+    fn narrow(&mut self, from: Time, until: Time) {
+        (self.from, self.until) = (self.from.max(from), self.until.min(until));
+    }
+}
+
+/// What is known about where the running instruction's rules cannot fire.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Memo {
+    generation: u32,
+    /// Nothing fires on the vertex itself while it has this version.
+    quiet: Option<u32>,
+    /// Nothing fires on it or beneath it, as a walk from within the period sees it. That holds
+    /// until the clock ticks or, if the period has no end, until the vertex's version changes.
+    settled: Period,
+    settled_clock: Time,
+    settled_version: u32,
+    /// So many of its first links are cut or lead to settled children, as of `prefix_from` on.
+    prefix: u32,
+    prefix_from: Time,
+}
+
+impl Memo {
+    /// The child behind the link with this rank has changed.
+    pub fn revisit_from(&mut self, rank: u32) {
+        self.prefix = self.prefix.min(rank);
+    }
+}
+
+impl Dag {
+    fn memo(&mut self, v: V) -> &mut Memo {
+        let generation = self.generation;
+        let memo = &mut self[v].memo;
+        if memo.generation != generation {
+            *memo = Memo { generation, ..Memo::default() };
+        }
+        memo
+    }
+
+    /// Whether every rule has failed on `v` since anything beneath it last changed.
+    pub fn is_quiet(&mut self, graph: &mut Graph, v: V) -> bool {
+        self.memo(v).quiet.is_some_and(|version| version == graph.version(self[v].rel))
+    }
+
+    pub fn mark_quiet(&mut self, graph: &mut Graph, v: V) {
+        self.memo(v).quiet = Some(graph.version(self[v].rel));
+    }
+
+    /// The period for which `v` is known to be settled, if `time` is in it.
+    fn settled_at(&mut self, graph: &mut Graph, v: V, time: Time) -> Option<Period> {
+        let memo = *self.memo(v);
+        let unchanged = |graph: &mut Graph| {
+            memo.settled.until == NEVER
+                && self[v].alive
+                && memo.settled_version == graph.version(self[v].rel)
+        };
+        let within = (memo.settled.from..memo.settled.until).contains(&time);
+        (within && (memo.settled_clock == self.clock || unchanged(graph))).then_some(memo.settled)
+    }
+
+    /// Parents before inputs: a vertex joins the queue when its last parent is taken.
+    pub fn top_down(&self) -> Vec<V> {
+        self.topological(vec![self.root], |v| self.children(v), |v| self[v].parent_count)
+    }
+
+    /// Inputs before parents, starting from the leaves in order of creation.
+    pub fn bottom_up(&mut self) -> Vec<V> {
+        let mut leaves = std::mem::take(&mut self.leaves);
+        leaves.retain(|&leaf| self[leaf].alive);
+        self.leaves = leaves.clone();
+        self.topological(leaves, |v| self.parents(v), |v| self.children(v).count() as u32)
+    }
+
+    fn topological<I: Iterator<Item = V>>(
+        &self,
+        mut queue: Vec<V>,
+        successors: impl Fn(V) -> I,
+        predecessor_count: impl Fn(V) -> u32,
+    ) -> Vec<V> {
+        let mut waiting = vec![0; self.len()];
+        let mut taken = 0;
+        while let Some(&v) = queue.get(taken) {
+            taken += 1;
+            for next in successors(v) {
+                let waiting = &mut waiting[next.0 as usize];
+                *waiting = if *waiting == 0 { predecessor_count(next) } else { *waiting } - 1;
+                if *waiting == 0 {
+                    queue.push(next);
+                }
+            }
+        }
+        queue
+    }
+}
+
+/// The visits of ARBITRARY and DEPTH_FIRST. Every vertex that it gives must be tried before the
+/// next is asked for.
+pub(super) enum Walk {
+    PreOrder(PreOrder),
+    /// Large-plan mode: inputs right to left, once each, as they are when their parent is taken.
+    Stack { pending: Vec<V>, seen: HashSet<V> },
+}
+
+impl Walk {
+    pub fn new(dag: &Dag, start: V) -> Self {
+        if dag.large_plan {
+            Self::Stack { pending: vec![start], seen: HashSet::default() }
+        } else {
+            Self::PreOrder(PreOrder { time: dag.clock, start: Some(start), path: SmallVec::new() })
+        }
+    }
+
+    /// Goes on from a new vertex. Only large-plan mode comes back to what was left.
+    pub fn continue_from(&mut self, dag: &Dag, v: V) {
+        match self {
+            Self::PreOrder(_) => *self = Self::new(dag, v),
+            Self::Stack { pending, .. } => pending.push(v),
+        }
+    }
+
+    pub fn next(&mut self, dag: &mut Dag, graph: &mut Graph) -> Option<V> {
+        match self {
+            Self::PreOrder(walk) => walk.next(dag, graph),
+            Self::Stack { pending, seen } => {
+                let v = pending.pop()?;
+                let inputs = graph.inputs(dag[v].rel).iter().filter_map(|&rel| dag.vertex_of(rel));
+                pending.extend(inputs.filter(|&input| seen.insert(input)));
+                Some(v)
+            }
+        }
+    }
+}
+
+pub(super) struct PreOrder {
+    time: Time,
+    start: Option<V>,
+    path: SmallVec<[Frame; 4]>,
+}
+
+/// A vertex that the walk is beneath.
+struct Frame {
+    vertex: V,
+    /// The rank of the next link to follow.
+    next: u32,
+    /// The clock and the generation when it was entered. While they stand, all attempts failed.
+    entered: (Time, u32),
+    period: Period,
+}
+
+impl PreOrder {
+    fn next(&mut self, dag: &mut Dag, graph: &mut Graph) -> Option<V> {
+        let mut candidate = self.start.take();
+        loop {
+            if let Some(v) = candidate.take() {
+                match dag.settled_at(graph, v, self.time) {
+                    Some(period) => self.pass_child(dag, period),
+                    None => return Some(self.enter(dag, v)),
+                }
+            }
+            let frame = self.path.last_mut()?;
+            let Some(&link) = dag[frame.vertex].down.get(frame.next as usize) else {
+                self.leave(dag, graph);
+                continue;
+            };
+            frame.next += 1;
+            let link = dag.link(link);
+            if self.time < link.made {
+                // Links are in order of age, so all the rest are too new as well.
+                frame.period.narrow(0, link.made);
+                frame.next = u32::MAX;
+            } else if self.time < link.cut {
+                frame.period.narrow(link.made, link.cut);
+                candidate = Some(link.child);
+            } else {
+                let period = Period { from: link.cut, until: NEVER };
+                self.pass_child(dag, period);
+            }
+        }
+    }
+
+    fn enter(&mut self, dag: &mut Dag, vertex: V) -> V {
+        let Memo { prefix, prefix_from, .. } = *dag.memo(vertex);
+        let usable = prefix_from <= self.time && dag[vertex].alive;
+        let (next, from) = if usable { (prefix, prefix_from) } else { (0, 0) };
+        let period = Period { from, until: NEVER };
+        self.path.push(Frame { vertex, next, entered: (dag.clock, dag.generation), period });
+        vertex
+    }
+
+    fn leave(&mut self, dag: &mut Dag, graph: &mut Graph) {
+        let Some(frame) = self.path.pop() else { return };
+        if frame.entered == (dag.clock, dag.generation) {
+            let (clock, version) = (dag.clock, graph.version(dag[frame.vertex].rel));
+            let memo = dag.memo(frame.vertex);
+            (memo.settled, memo.settled_clock, memo.settled_version) = (frame.period, clock, version);
+            self.pass_child(dag, frame.period);
+        }
+    }
+
+    /// Nothing can fire behind the link just followed, as it is seen from within `period`.
+    fn pass_child(&mut self, dag: &mut Dag, period: Period) {
+        let Some(frame) = self.path.last_mut() else { return };
+        frame.period.narrow(period.from, period.until);
+        let is_current = frame.period.until == NEVER && frame.entered == (dag.clock, dag.generation);
+        let memo = dag.memo(frame.vertex);
+        if is_current && memo.prefix + 1 == frame.next {
+            (memo.prefix, memo.prefix_from) = (frame.next, memo.prefix_from.max(frame.period.from));
+        }
+    }
+}
