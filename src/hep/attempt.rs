@@ -6,7 +6,7 @@ use super::dag::{Dag, Interning, V};
 use super::{Attempt, AttemptResult, Firing, Observer, OneWay};
 use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
-use crate::program::{PlannerOption, PlannerSetup, Version};
+use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
 use crate::util::{HashSet, deep};
 use crate::{Error, ErrorKind, Place, Result};
@@ -43,6 +43,10 @@ pub(super) struct Planner<'r, 'a> {
     pub version: Version,
     /// Where the running instruction is written.
     pub instruction: Option<&'r Place>,
+    /// The plan as it was given or as a stage left it, until an instruction of this planner runs.
+    pub handed_over: Option<Rel>,
+    /// Whether a stage has run since the dag was made.
+    pub dag_is_stale: bool,
     fired_cache: Option<HashSet<CacheKey>>,
     has_unknown_widths: bool,
 }
@@ -50,23 +54,28 @@ pub(super) struct Planner<'r, 'a> {
 impl<'r, 'a> Planner<'r, 'a> {
     pub fn new(run: &'r mut Run<'a>, root: Rel, setup: &'r PlannerSetup, version: Version) -> Result<Self> {
         let dag = run.new_dag(root, setup)?;
-        let caches = setup.options.contains(&PlannerOption::FiredRulesCache);
         Ok(Self {
             has_unknown_widths: dag.since(0).any(|v| run.graph.has_unknown_width(dag[v].rel)),
-            fired_cache: caches.then(HashSet::default),
+            fired_cache: dag.caches_firings.then(HashSet::default),
             version: setup.version.unwrap_or(version),
             instruction: None,
+            handed_over: Some(root),
+            dag_is_stale: false,
             run,
             dag,
             setup,
         })
     }
 
-    /// Starts afresh from another plan.
-    pub fn set_root(&mut self, root: Rel) -> Result<()> {
-        self.run.respellings.append(&mut self.dag.respellings);
-        self.dag = self.run.new_dag(root, self.setup)?;
-        self.fired_cache.iter_mut().for_each(HashSet::clear);
+    /// Gets ready to run rules, starting afresh if a stage has changed the plan.
+    pub fn take_over(&mut self) -> Result<()> {
+        if let Some(root) = self.handed_over.take()
+            && std::mem::take(&mut self.dag_is_stale)
+        {
+            self.run.respellings.append(&mut self.dag.respellings);
+            self.dag = self.run.new_dag(root, self.setup)?;
+            self.fired_cache.iter_mut().for_each(HashSet::clear);
+        }
         Ok(())
     }
 
@@ -215,7 +224,7 @@ fn cheapest(graph: &mut Graph, results: &[Rel]) -> Option<Rel> {
     if results.len() < 2 {
         return results.first().copied();
     }
-    let costed = results.iter().filter_map(|&result| Some((result, graph.cumulative_cost(result)?)));
+    let costed = results.iter().map(|&result| (result, graph.cumulative_cost(result)));
     costed.reduce(|best, next| if next.1 < best.1 { next } else { best }).map(|(result, _)| result)
 }
 

@@ -54,6 +54,8 @@ pub(super) struct Vertex {
     pub origin: V,
     /// How many vertices of this origin were deleted. The fired-rules cache forgets on each.
     pub deletions: u32,
+    /// Whether other vertices have this one as their origin.
+    copied: bool,
     pub memo: Memo,
 }
 
@@ -70,6 +72,7 @@ pub(super) struct Dag {
     /// Memos hold only within one generation.
     pub generation: u32,
     no_dag: bool,
+    pub caches_firings: bool,
     pub large_plan: bool,
     pub respellings: Vec<(Id, Id)>,
 }
@@ -115,6 +118,7 @@ impl Dag {
             clock: 0,
             generation: 1,
             no_dag: setup.options.contains(&PlannerOption::NoDag),
+            caches_firings: setup.options.contains(&PlannerOption::FiredRulesCache),
             large_plan: setup.options.contains(&PlannerOption::LargePlan),
             respellings: Vec::new(),
         };
@@ -214,8 +218,11 @@ impl Dag {
             hash,
             origin: copy_of.map_or(v, |original| self[original].origin),
             deletions: 0,
+            copied: false,
             memo: Memo::default(),
         });
+        let origin = self[v].origin;
+        self[origin].copied |= origin != v;
         self.by_handle.resize(self.by_handle.len().max(rel.index() + 1), None);
         self.by_handle[rel.index()] = Some(v);
         self.register(graph, v);
@@ -353,6 +360,8 @@ impl Dag {
             self[v].alive = false;
             let origin = self[v].origin;
             self[origin].deletions += 1;
+            // The cache forgets the operator, so its other vertices may fire again.
+            self.generation += u32::from(self.caches_firings && self[origin].copied);
             for rank in (0..self[v].down.len()).rev() {
                 let link = self[v].down[rank];
                 if self.link(link).cut == NEVER {

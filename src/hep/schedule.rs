@@ -7,7 +7,7 @@ use super::dag::V;
 use super::walk::Walk;
 use super::{Observer, Outcome};
 use crate::plan::Rel;
-use crate::program::{self, Instruction, MatchOrder, Placed, PlannerOption, Program, Selection, Version};
+use crate::program::{self, Instruction, MatchOrder, Placed, Program, Selection, Version};
 use crate::rule::{Role, SharedRule};
 use crate::{Error, ErrorKind, Plan, Result};
 
@@ -64,7 +64,7 @@ struct Pass<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Memory {
     UntilChangeBeneath,
-    /// For rules that look at parents, and for a cache that forgets.
+    /// For rules that look at parents.
     UntilAnyFiring,
     /// For an observer that wants every attempt.
     None,
@@ -84,7 +84,7 @@ impl<'r> Planner<'r, '_> {
         for v in self.dag.since(0).filter(|&v| self.dag[v].alive) {
             self.run.graph.strip_inputs(self.dag[v].rel);
         }
-        self.dag[self.dag.root].rel
+        self.handed_over.filter(|_| self.dag_is_stale).unwrap_or(self.dag[self.dag.root].rel)
     }
 
     fn execute(&mut self, instructions: &'r [Placed]) -> Result<()> {
@@ -109,11 +109,10 @@ impl<'r> Planner<'r, '_> {
                     }
                 }
                 Instruction::Stage { body, planner } => {
-                    let root = self.dag[self.dag.root].rel;
+                    let root = self.handed_over.unwrap_or(self.dag[self.dag.root].rel);
                     let mut stage = Planner::new(self.run, root, planner, self.version)?;
                     stage.execute(body)?;
-                    let result = stage.extract();
-                    self.set_root(result)?;
+                    (self.handed_over, self.dag_is_stale) = (Some(stage.extract()), true);
                 }
             }
         }
@@ -121,11 +120,11 @@ impl<'r> Planner<'r, '_> {
     }
 
     fn run_rules(&mut self, selection: &Selection, order: MatchOrder, limit: usize) -> Result<()> {
+        self.take_over()?;
         let rules = selection.rules(&self.setup.registered);
         let memory = if self.run.observer.wants_every_attempt() {
             Memory::None
-        } else if self.setup.options.contains(&PlannerOption::FiredRulesCache)
-            || rules.iter().any(|rule| *rule.spec().role() != Role::Plain)
+        } else if rules.iter().any(|rule| *rule.spec().role() != Role::Plain)
         {
             Memory::UntilAnyFiring
         } else {
