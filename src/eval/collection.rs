@@ -4,17 +4,17 @@ use super::function::{Call, Strict, bounded_length, exactly};
 use super::{Datum, Failure, Outcome};
 use crate::plan::{Func, TypeKind};
 
-pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
-    Some(match name {
-        _ if call.func == Func::Item => item,
-        "CARDINALITY" | "ARRAY_LENGTH" | "ARRAY_SIZE" => {
+pub(super) fn function(call: &Call<'_>) -> Option<Strict> {
+    Some(match call.func {
+        Func::Item => item,
+        Func::Cardinality | Func::ArrayLength | Func::ArraySize => {
             |_, args| Ok(Datum::Int(exactly::<1>(args)?[0].list()?.len() as i64))
         }
-        "ARRAY_CONCAT" => concat,
-        "ARRAY_REVERSE" => {
+        Func::ArrayConcat => concat,
+        Func::ArrayReverse => {
             |_, args| Ok(exactly::<1>(args)?[0].list()?.iter().rev().cloned().collect())
         }
-        "ELEMENT" => |_, args| match exactly::<1>(args)?[0].list()? {
+        Func::Element => |_, args| match exactly::<1>(args)?[0].list()? {
             [] => Ok(Datum::Null),
             [only] => Ok(only.clone()),
             _ => Err(Failure::Error("ELEMENT of more than one value")),

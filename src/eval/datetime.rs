@@ -8,17 +8,17 @@ use super::function::{Call, Strict, exactly};
 use super::{Datum, Failure, Outcome};
 use crate::plan::{Func, Type, TypeKind};
 
-pub(crate) const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+pub(super) const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const SECOND: i64 = 1000;
 const MINUTE: i64 = 60 * SECOND;
 const HOUR: i64 = 60 * MINUTE;
 pub(crate) const DAY: i64 = 24 * HOUR;
 
-pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
+pub(super) fn function(call: &Call<'_>) -> Option<Strict> {
     Some(match call.func {
         Func::Extract => extract,
         Func::Floor | Func::Ceil => round,
-        _ if name == "LAST_DAY" => {
+        Func::LastDay => {
             |_, args| Ok(Datum::Date(timestamp(&exactly::<1>(args)?[0])?.date().last_of_month()))
         }
         _ => return None,

@@ -16,6 +16,8 @@ pub(crate) enum Failure {
     Error(&'static str),
     /// The result of arithmetic does not fit its type. Some engines fail, some widen, some wrap.
     Overflow,
+    /// The run took more steps than it is allowed.
+    TooLong,
     /// The evaluator does not know what this means.
     Unsupported(String),
 }

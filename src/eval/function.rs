@@ -27,13 +27,12 @@ impl Call<'_> {
 
 /// The result of a call, or `None` if its function is not evaluated here.
 pub(super) fn apply(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
-    let Some(name) = call.func.stock_name() else { return Ok(None) };
-    if let Some(value) = accepting_null(call, name, args)? {
+    if let Some(value) = accepting_null(call, args)? {
         return Ok(Some(value));
     }
     let families = [number::function, datetime::function, text::function, collection::function];
     for family in families {
-        if let Some(function) = family(call, name) {
+        if let Some(function) = family(call) {
             let null = args.iter().any(Datum::is_null);
             return if null { Ok(Some(Datum::Null)) } else { function(call, args).map(Some) };
         }
@@ -44,7 +43,7 @@ pub(super) fn apply(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
 /// A function that gives NULL if any argument is NULL, and so is never given one.
 pub(super) type Strict = fn(&Call<'_>, &[Datum]) -> Outcome;
 
-fn accepting_null(call: &Call<'_>, name: &str, args: &[Datum]) -> Outcome<Option<Datum>> {
+fn accepting_null(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
     let value = match (call.func, args) {
         (Func::Cast, [value]) => cast(call.graph, value, call.arg_type(0), call.ty)?,
         (Func::Not, [value]) => value.truth()?.map(|truth| !truth).into(),
@@ -64,24 +63,18 @@ fn accepting_null(call: &Call<'_>, name: &str, args: &[Datum]) -> Outcome<Option
         },
         (Func::Row | Func::Array, _) => call.typed(args.iter().cloned().collect())?,
         (Func::Map, _) => call.typed(collection::map(args)?)?,
-        _ => match (name, args) {
-            ("SAFE_CAST" | "TRY_CAST", [value]) => {
-                match cast(call.graph, value, call.arg_type(0), call.ty) {
-                    Err(Failure::Error(_)) => Datum::Null,
-                    outcome => outcome?,
-                }
-            }
-            ("NVL" | "IFNULL", [a, b]) => call.typed(if a.is_null() { b } else { a }.clone())?,
-            ("IF", [condition, a, b]) => {
-                call.typed(if condition.truth()? == Some(true) { a } else { b }.clone())?
-            }
-            ("$THROW_UNLESS", [condition, _]) => match condition.truth()? {
-                Some(true) => Datum::Bool(true),
-                _ => return Err(Failure::Error("the condition of $THROW_UNLESS does not hold")),
-            },
-            ("ARRAY_REPEAT", [value, count]) => collection::repeat(value, count)?,
-            _ => return Ok(None),
+        (Func::SafeCast, [value]) => match cast(call.graph, value, call.arg_type(0), call.ty) {
+            Err(Failure::Error(_)) => Datum::Null,
+            outcome => outcome?,
         },
+        (Func::CastNotNull, [value]) if !value.is_null() => value.clone(),
+        (Func::Nvl2, [test, a, b]) => call.typed(if test.is_null() { b } else { a }.clone())?,
+        (Func::ThrowUnless, [condition, _]) => match condition.truth()? {
+            Some(true) => Datum::Bool(true),
+            _ => return Err(Failure::Error("the condition of $THROW_UNLESS does not hold")),
+        },
+        (Func::ArrayRepeat, [value, count]) => collection::repeat(value, count)?,
+        _ => return Ok(None),
     };
     Ok(Some(value))
 }

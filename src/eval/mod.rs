@@ -6,16 +6,33 @@
 //! | `scalar`, `function` | walking an expression; the functions that it calls |
 //! | `cast`, `number`, `text`, `datetime`, `collection` | the functions of each family of types |
 //! | `constant` | folding, as Calcite's executor does it |
+//! | `lower` | restating a plan in the few operators that are evaluated |
+//! | `database`, `choices` | what decides a plan's result: the data, and the choices SQL leaves open |
+//! | `run`, `join`, `aggregate`, `window`, `row` | the reference evaluator, written to be trusted |
 
+mod aggregate;
 mod cast;
+mod choices;
 mod collection;
 mod constant;
+mod database;
 mod datetime;
 mod datum;
 mod function;
+mod join;
+mod lower;
 mod number;
+mod row;
+mod run;
 mod scalar;
 mod text;
+mod window;
 
+pub(crate) use cast::{cast, integer_range, to_text};
+pub(crate) use choices::Choices;
 pub use constant::constant;
+pub(crate) use database::{Database, Input, Tuple};
+pub(crate) use datetime::{DAY, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};
+pub(crate) use lower::lower;
+pub(crate) use run::{Run, Runs};

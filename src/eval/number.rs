@@ -14,7 +14,7 @@ pub(super) const DIVISION_BY_ZERO: Failure = Failure::Error("division by zero");
 /// The digits of a quotient in Calcite's generated code.
 const JAVA_DIGITS: NonZeroU64 = NonZeroU64::new(16).unwrap();
 
-pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
+pub(super) fn function(call: &Call<'_>) -> Option<Strict> {
     use Func::*;
     let of_dates = || call.exprs.iter().any(|&arg| call.graph.ty(arg).kind.is_datetime());
     Some(match call.func {
@@ -31,38 +31,35 @@ pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
         Floor => |call, args| round(call, exactly::<1>(args)?, RoundingMode::Floor),
         Ceil => |call, args| round(call, exactly::<1>(args)?, RoundingMode::Ceiling),
         Round => |call, args| round(call, args, RoundingMode::HalfUp),
-        Power => |call, args| binary(call, args, f64::powf),
+        Power | Pow => |call, args| binary(call, args, f64::powf),
         Sqrt => |call, args| unary(call, args, f64::sqrt),
         Exp => |call, args| unary(call, args, f64::exp),
         Ln => |call, args| logarithm(call, args, std::f64::consts::E),
-        _ => match name {
-            "%" => arithmetic,
-            "TRUNCATE" | "TRUNC" if !of_dates() => {
-                |call, args| round(call, args, RoundingMode::Down)
-            }
-            "SIGN" => |call, args| call.typed(Datum::Int(sign(&exactly::<1>(args)?[0])?)),
-            "LOG10" => |call, args| logarithm(call, args, 10.0),
-            "PI" => |_, _| Ok(Datum::Double(std::f64::consts::PI)),
-            "SIN" => |call, args| unary(call, args, f64::sin),
-            "COS" => |call, args| unary(call, args, f64::cos),
-            "TAN" => |call, args| unary(call, args, f64::tan),
-            "COT" => |call, args| unary(call, args, |x| 1.0 / x.tan()),
-            "ASIN" => |call, args| unary(call, args, f64::asin),
-            "ACOS" => |call, args| unary(call, args, f64::acos),
-            "ATAN" => |call, args| unary(call, args, f64::atan),
-            "ATAN2" => |call, args| binary(call, args, f64::atan2),
-            "CBRT" => |call, args| unary(call, args, f64::cbrt),
-            "DEGREES" => |call, args| unary(call, args, f64::to_degrees),
-            "RADIANS" => |call, args| unary(call, args, f64::to_radians),
-            "GREATEST" => {
-                |call, args| call.typed(args.iter().max().cloned().unwrap_or(Datum::Null))
-            }
-            "LEAST" => |call, args| call.typed(args.iter().min().cloned().unwrap_or(Datum::Null)),
-            "BITAND" => |_, args| bitwise(args, |a, b| a & b),
-            "BITOR" => |_, args| bitwise(args, |a, b| a | b),
-            "BITXOR" => |_, args| bitwise(args, |a, b| a ^ b),
-            _ => return None,
-        },
+        Truncate => |call, args| round(call, args, RoundingMode::Down),
+        Sign => |call, args| call.typed(Datum::Int(sign(&exactly::<1>(args)?[0])?)),
+        Log10 => |call, args| logarithm(call, args, 10.0),
+        Pi => |_, _| Ok(Datum::Double(std::f64::consts::PI)),
+        Sin => |call, args| unary(call, args, f64::sin),
+        Cos => |call, args| unary(call, args, f64::cos),
+        Tan => |call, args| unary(call, args, f64::tan),
+        Cot => |call, args| unary(call, args, |x| 1.0 / x.tan()),
+        Asin => |call, args| unary(call, args, f64::asin),
+        Acos => |call, args| unary(call, args, f64::acos),
+        Atan => |call, args| unary(call, args, f64::atan),
+        Atan2 => |call, args| binary(call, args, f64::atan2),
+        Sinh => |call, args| unary(call, args, f64::sinh),
+        Cosh => |call, args| unary(call, args, f64::cosh),
+        Tanh => |call, args| unary(call, args, f64::tanh),
+        BitNot => |_, args| Ok(Datum::Int(!exactly::<1>(args)?[0].integer()?)),
+        Cbrt => |call, args| unary(call, args, f64::cbrt),
+        Degrees => |call, args| unary(call, args, f64::to_degrees),
+        Radians => |call, args| unary(call, args, f64::to_radians),
+        Greatest => |call, args| call.typed(args.iter().max().cloned().unwrap_or(Datum::Null)),
+        Least => |call, args| call.typed(args.iter().min().cloned().unwrap_or(Datum::Null)),
+        BitAnd => |_, args| bitwise(args, |a, b| a & b),
+        BitOr => |_, args| bitwise(args, |a, b| a | b),
+        BitXor => |_, args| bitwise(args, |a, b| a ^ b),
+        _ => return None,
     })
 }
 

@@ -61,7 +61,7 @@ pub(super) trait Scope<'g> {
         match (func, exprs) {
             (Func::And, _) => self.connective(exprs, false),
             (Func::Or, _) => self.connective(exprs, true),
-            (Func::Case, [branches @ .., otherwise]) if branches.len() % 2 == 0 => {
+            (Func::Case | Func::If, [branches @ .., otherwise]) if branches.len() % 2 == 0 => {
                 for branch in branches.chunks(2) {
                     if self.value(branch[0])?.truth()? == Some(true) {
                         return typed(self.value(branch[1])?);
@@ -69,7 +69,7 @@ pub(super) trait Scope<'g> {
                 }
                 typed(self.value(*otherwise)?)
             }
-            (Func::Coalesce, _) => {
+            (Func::Coalesce | Func::Nvl, _) => {
                 for &arg in exprs {
                     let value = self.value(arg)?;
                     if !value.is_null() {

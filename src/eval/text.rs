@@ -6,7 +6,7 @@ use crate::plan::Func;
 
 const BAD_ESCAPE: Failure = Failure::Error("an invalid escape in a pattern");
 
-pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
+pub(super) fn function(call: &Call<'_>) -> Option<Strict> {
     Some(match call.func {
         Func::Like => |_, args| like(args, str::to_owned),
         Func::Similar => similar,
@@ -16,47 +16,43 @@ pub(super) fn function(call: &Call<'_>, name: &str) -> Option<Strict> {
         Func::Substring => substring,
         Func::Trim => trim,
         Func::CharLength => char_length,
-        _ => match name {
-            "ILIKE" => |_, args| like(args, str::to_ascii_lowercase),
-            "CHARACTER_LENGTH" | "LENGTH" => char_length,
-            "OCTET_LENGTH" => |_, args| match exactly(args)? {
-                [Datum::Bytes(bytes)] => Ok(Datum::Int(bytes.len() as i64)),
-                _ => Err(Failure::ill_typed()),
-            },
-            "CONCAT" => concat,
-            "INITCAP" => |_, args| unary(args, capitalize),
-            "LTRIM" => |_, args| unary(args, |text| text.trim_start_matches(' ').into()),
-            "RTRIM" => |_, args| unary(args, |text| text.trim_end_matches(' ').into()),
-            "ASCII" => |_, args| {
-                Ok(Datum::Int(
-                    exactly::<1>(args)?[0].text()?.chars().next().map_or(0, |c| c as i64),
-                ))
-            },
-            "POSITION" => position,
-            "OVERLAY" => overlay,
-            "REPLACE" => replace,
-            "REPEAT" => |_, args| {
-                let [text, count] = exactly(args)?;
-                let (text, count) = (text.text()?, count.integer()?);
-                bounded_length(count.saturating_mul(text.len() as i64))?;
-                Ok(text.repeat(bounded_length(count)?).into())
-            },
-            "LEFT" => |_, args| {
-                let [text, count] = exactly(args)?;
-                Ok(slice(text.text()?, 0, count.integer()?).into())
-            },
-            "RIGHT" => |_, args| {
-                let [text, count] = exactly(args)?;
-                let start = length(text.text()?).saturating_sub(count.integer()?);
-                Ok(slice(text.text()?, start, i64::MAX).into())
-            },
-            "LPAD" => |_, args| pad(args, |text, padding| padding + text),
-            "RPAD" => |_, args| pad(args, |text, padding| text.to_owned() + &padding),
-            "STARTS_WITH" => |_, args| test(args, |text, start| text.starts_with(start)),
-            "ENDS_WITH" => |_, args| test(args, |text, end| text.ends_with(end)),
-            "SPLIT" => split,
-            _ => return None,
+        Func::ILike => |_, args| like(args, str::to_ascii_lowercase),
+        Func::OctetLength => |_, args| match exactly(args)? {
+            [Datum::Bytes(bytes)] => Ok(Datum::Int(bytes.len() as i64)),
+            _ => Err(Failure::ill_typed()),
         },
+        Func::ConcatAll => concat,
+        Func::Initcap => |_, args| unary(args, capitalize),
+        Func::Ltrim => |_, args| unary(args, |text| text.trim_start_matches(' ').into()),
+        Func::Rtrim => |_, args| unary(args, |text| text.trim_end_matches(' ').into()),
+        Func::Ascii => |_, args| {
+            Ok(Datum::Int(exactly::<1>(args)?[0].text()?.chars().next().map_or(0, |c| c as i64)))
+        },
+        Func::Position => position,
+        Func::Overlay => overlay,
+        Func::Reverse => |_, args| unary(args, |text| text.chars().rev().collect()),
+        Func::Replace => replace,
+        Func::Repeat => |_, args| {
+            let [text, count] = exactly(args)?;
+            let (text, count) = (text.text()?, count.integer()?);
+            bounded_length(count.saturating_mul(text.len() as i64))?;
+            Ok(text.repeat(bounded_length(count)?).into())
+        },
+        Func::Left => |_, args| {
+            let [text, count] = exactly(args)?;
+            Ok(slice(text.text()?, 0, count.integer()?).into())
+        },
+        Func::Right => |_, args| {
+            let [text, count] = exactly(args)?;
+            let start = length(text.text()?).saturating_sub(count.integer()?);
+            Ok(slice(text.text()?, start, i64::MAX).into())
+        },
+        Func::Lpad => |_, args| pad(args, |text, padding| padding + text),
+        Func::Rpad => |_, args| pad(args, |text, padding| text.to_owned() + &padding),
+        Func::StartsWith => |_, args| test(args, |text, start| text.starts_with(start)),
+        Func::EndsWith => |_, args| test(args, |text, end| text.ends_with(end)),
+        Func::Split => split,
+        _ => return None,
     })
 }
 

@@ -52,7 +52,12 @@ pub(super) struct Planner<'r, 'a> {
 }
 
 impl<'r, 'a> Planner<'r, 'a> {
-    pub fn new(run: &'r mut Run<'a>, root: Rel, setup: &'r PlannerSetup, version: Version) -> Result<Self> {
+    pub fn new(
+        run: &'r mut Run<'a>,
+        root: Rel,
+        setup: &'r PlannerSetup,
+        version: Version,
+    ) -> Result<Self> {
         let dag = run.new_dag(root, setup)?;
         Ok(Self {
             has_unknown_widths: dag.since(0).any(|v| run.graph.has_unknown_width(dag[v].rel)),
@@ -92,7 +97,8 @@ impl<'r, 'a> Planner<'r, 'a> {
             Role::Plain => {}
             Role::Converter { from, to, guaranteed } => {
                 wanted = (*guaranteed || gate_optional).then_some(to);
-                let convertible = self.run.graph.convention(call[0]) == from && !self.is_converter(v);
+                let convertible =
+                    self.run.graph.convention(call[0]) == from && !self.is_converter(v);
                 if !convertible || wanted.is_some_and(|to| !self.is_wanted(v, to)) {
                     return Ok(None);
                 }
@@ -124,7 +130,8 @@ impl<'r, 'a> Planner<'r, 'a> {
     }
 
     fn report(&mut self, rule: &SharedRule, call: &Call, result: AttemptResult) -> Result<()> {
-        let attempt = Attempt { rule, operators: &call.bound, instruction: self.instruction, result };
+        let attempt =
+            Attempt { rule, operators: &call.bound, instruction: self.instruction, result };
         self.run.observer.attempted(self.run.graph, &attempt)
     }
 
@@ -135,7 +142,12 @@ impl<'r, 'a> Planner<'r, 'a> {
             let origins = origins.map(|v| self.dag[v].origin).map(|v| (v, self.dag[v].deletions));
             (rule.spec().description().to_owned(), origins.collect())
         });
-        if self.fired_cache.as_ref().zip(key.as_ref()).is_some_and(|(cache, key)| cache.contains(key)) {
+        if self
+            .fired_cache
+            .as_ref()
+            .zip(key.as_ref())
+            .is_some_and(|(cache, key)| cache.contains(key))
+        {
             return Ok(AttemptResult::Cached);
         }
         if self.has_unknown_widths {
@@ -162,12 +174,15 @@ impl<'r, 'a> Planner<'r, 'a> {
         if self.dag.vertex_of(rel).is_some() || graph.inputs(rel).len() > 1 && !seen.insert(rel) {
             return Ok(());
         }
-        let complain = |fault| broken(rule, &format!("built a bad {}: {fault}", graph.class_name(rel)));
+        let complain =
+            |fault| broken(rule, &format!("built a bad {}: {fault}", graph.class_name(rel)));
         graph.check(rel).map_err(complain)?;
         if graph.own_contents(rel).contains(Contents::UNKNOWN_COLUMNS) {
             return Err(unknown_width(graph, rule, rel));
         }
-        deep(|| graph.inputs(rel).iter().try_for_each(|&input| self.check_operators(rule, input, seen)))
+        deep(|| {
+            graph.inputs(rel).iter().try_for_each(|&input| self.check_operators(rule, input, seen))
+        })
     }
 
     /// Puts `result` in the place of `v`, under the parents that have the `wanted` convention if any.
@@ -198,9 +213,18 @@ impl<'r, 'a> Planner<'r, 'a> {
         if !parents.contains(&new) {
             let may_hold_ancestor = interning.shared_a_parent || !call.parents.is_empty();
             if may_hold_ancestor && self.dag.reaches(new, &parents) {
-                return Err(broken(rule, "made a cycle: its result holds an operator above its match"));
+                return Err(broken(
+                    rule,
+                    "made a cycle: its result holds an operator above its match",
+                ));
             }
-            self.dag.replace(self.run.graph, (v, new), &parents, firing.one_way.is_some(), &mut garbage);
+            self.dag.replace(
+                self.run.graph,
+                (v, new),
+                &parents,
+                firing.one_way.is_some(),
+                &mut garbage,
+            );
         }
         garbage.extend(self.dag.since(first_new));
         self.dag.sweep(self.run.graph, garbage);
@@ -212,8 +236,9 @@ impl<'r, 'a> Planner<'r, 'a> {
 
     fn log_entry(&mut self, rule: &SharedRule, old: V, new: V, met_stale_answer: bool) -> Firing {
         let (graph, old, new) = (&mut *self.run.graph, self.dag[old].rel, self.dag[new].rel);
-        let one_way = OneWay::between(graph.signature(old), graph.signature(new), rule.spec().meaning())
-            .or((met_stale_answer && self.run.any_one_way).then_some(OneWay::Sharing));
+        let one_way =
+            OneWay::between(graph.signature(old), graph.signature(new), rule.spec().meaning())
+                .or((met_stale_answer && self.run.any_one_way).then_some(OneWay::Sharing));
         self.run.any_one_way |= one_way.is_some();
         Firing { rule: rule.clone(), old: graph.id(old), new: graph.id(new), one_way }
     }
@@ -239,19 +264,28 @@ fn check_signature(graph: &mut Graph, rule: &SharedRule, old: Rel, new: Rel) -> 
     if graph.row_index(old) != graph.row_index(new) {
         if before.len() != after.len() {
             let (before, after) = (before.len(), after.len());
-            return Err(broken(rule, &format!("changed the row type from {before} columns to {after}")));
+            return Err(broken(
+                rule,
+                &format!("changed the row type from {before} columns to {after}"),
+            ));
         }
         let mut columns = before.iter().zip(after).enumerate();
         if let Some((column, (&a, &b))) =
             columns.find(|(_, (a, b))| a != b && !fits_any(a.kind) && !fits_any(b.kind))
         {
             let (a, b) = (graph.type_text(a), graph.type_text(b));
-            return Err(broken(rule, &format!("changed the row type: ${column} was {a} and is {b}")));
+            return Err(broken(
+                rule,
+                &format!("changed the row type: ${column} was {a} and is {b}"),
+            ));
         }
     }
     let (old, new) = (graph.id(old), graph.id(new));
     let was_read = |&(variable, field)| {
-        graph.free_fields(old).iter().any(|&read| read == (variable, field) || read == (variable, None))
+        graph
+            .free_fields(old)
+            .iter()
+            .any(|&read| read == (variable, field) || read == (variable, None))
     };
     match graph.free_fields(new).iter().find(|read| !was_read(*read)) {
         Some((variable, _)) => Err(broken(rule, &format!("left {variable} unbound"))),

@@ -122,7 +122,8 @@ impl Dag {
             large_plan: setup.options.contains(&PlannerOption::LargePlan),
             respellings: Vec::new(),
         };
-        dag.root = dag.intern(graph, root, &mut Interning { copy_all: true, ..Default::default() })?;
+        dag.root =
+            dag.intern(graph, root, &mut Interning { copy_all: true, ..Default::default() })?;
         Ok(dag)
     }
 
@@ -195,7 +196,8 @@ impl Dag {
                 return Err(error.with_help("without `option no_dag`, equal operators are shared"));
             }
             None => {
-                let same_operator = inputs.is_empty() || !state.copy_all && *inputs == *graph.inputs(rel);
+                let same_operator =
+                    inputs.is_empty() || !state.copy_all && *inputs == *graph.inputs(rel);
                 let reusable = same_operator && holder.is_none();
                 let own = if reusable { rel.stripped() } else { graph.with_inputs(rel, &inputs) };
                 self.create(graph, own, hash, holder.filter(|_| same_operator))
@@ -246,7 +248,13 @@ impl Dag {
     }
 
     /// Links `parent` to `child` at the end of both lists, unless `existing` links them already.
-    fn attach(&mut self, parent: V, child: V, existing: Option<u32>, positions: SmallVec<[u32; 2]>) {
+    fn attach(
+        &mut self,
+        parent: V,
+        child: V,
+        existing: Option<u32>,
+        positions: SmallVec<[u32; 2]>,
+    ) {
         if let Some(link) = existing {
             self.links[link as usize].positions.extend(positions);
             return;

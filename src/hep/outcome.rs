@@ -91,7 +91,8 @@ impl Outcome {
         let result = graph.id(root);
         let (equalities, one_way): (Vec<_>, _) =
             self.firings.into_iter().partition(|firing| firing.one_way.is_none());
-        for (old, new) in equalities.iter().map(|step| (step.old, step.new)).chain(self.respellings) {
+        for (old, new) in equalities.iter().map(|step| (step.old, step.new)).chain(self.respellings)
+        {
             graph.egraph.union(old, new);
         }
         graph.egraph.rebuild();

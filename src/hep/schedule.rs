@@ -39,7 +39,8 @@ pub(super) fn run(
     };
     let mut planner = Planner::new(&mut run, plan.root, &program.planner, Version::default())?;
     let for_size = BUDGET_PER_OPERATOR * planner.dag.len();
-    planner.run.budget = budget.unwrap_or(BASE_BUDGET + for_size + limits.min(MOST_BUDGET_FROM_LIMITS));
+    planner.run.budget =
+        budget.unwrap_or(BASE_BUDGET + for_size + limits.min(MOST_BUDGET_FROM_LIMITS));
     planner.execute(&program.instructions)?;
     plan.root = planner.extract();
     let Run { firings, respellings, .. } = run;
@@ -124,8 +125,7 @@ impl<'r> Planner<'r, '_> {
         let rules = selection.rules(&self.setup.registered);
         let memory = if self.run.observer.wants_every_attempt() {
             Memory::None
-        } else if rules.iter().any(|rule| *rule.spec().role() != Role::Plain)
-        {
+        } else if rules.iter().any(|rule| *rule.spec().role() != Role::Plain) {
             Memory::UntilAnyFiring
         } else {
             Memory::UntilChangeBeneath
@@ -138,7 +138,9 @@ impl<'r> Planner<'r, '_> {
             match order {
                 MatchOrder::Arbitrary => self.arbitrary_round(&mut pass)?,
                 MatchOrder::DepthFirst => self.depth_first_round(&mut pass)?,
-                MatchOrder::TopDown | MatchOrder::BottomUp => self.ordered_round(&mut pass, order)?,
+                MatchOrder::TopDown | MatchOrder::BottomUp => {
+                    self.ordered_round(&mut pass, order)?
+                }
             }
             if pass.count == before || pass.is_spent() {
                 return Ok(());
@@ -229,7 +231,8 @@ impl<'r> Planner<'r, '_> {
             "the program has not ended after {budget} firings; the last were by {}",
             recent.sorted().dedup().format(", ")
         );
-        Err(Error::new(ErrorKind::Endless, message)
-            .with_help("put a `limit` before the instruction, or raise the budget if it is just long"))
+        Err(Error::new(ErrorKind::Endless, message).with_help(
+            "put a `limit` before the instruction, or raise the budget if it is just long",
+        ))
     }
 }

@@ -117,7 +117,10 @@ impl Dag {
 pub(super) enum Walk {
     PreOrder(PreOrder),
     /// Large-plan mode: inputs right to left, once each, as they are when their parent is taken.
-    Stack { pending: Vec<V>, seen: HashSet<V> },
+    Stack {
+        pending: Vec<V>,
+        seen: HashSet<V>,
+    },
 }
 
 impl Walk {
@@ -211,7 +214,8 @@ impl PreOrder {
         if frame.entered == (dag.clock, dag.generation) {
             let (clock, version) = (dag.clock, graph.version(dag[frame.vertex].rel));
             let memo = dag.memo(frame.vertex);
-            (memo.settled, memo.settled_clock, memo.settled_version) = (frame.period, clock, version);
+            (memo.settled, memo.settled_clock, memo.settled_version) =
+                (frame.period, clock, version);
             self.pass_child(dag, frame.period);
         }
     }
@@ -220,7 +224,8 @@ impl PreOrder {
     fn pass_child(&mut self, dag: &mut Dag, period: Period) {
         let Some(frame) = self.path.last_mut() else { return };
         frame.period.narrow(period.from, period.until);
-        let is_current = frame.period.until == NEVER && frame.entered == (dag.clock, dag.generation);
+        let is_current =
+            frame.period.until == NEVER && frame.entered == (dag.clock, dag.generation);
         let memo = dag.memo(frame.vertex);
         if is_current && memo.prefix + 1 == frame.next {
             (memo.prefix, memo.prefix_from) = (frame.next, memo.prefix_from.max(frame.period.from));

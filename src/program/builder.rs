@@ -40,7 +40,10 @@ impl ProgramBuilder {
     }
 
     /// Runs the rules together, trying them on each vertex in the order given.
-    pub fn add_rule_collection(&mut self, rules: impl IntoIterator<Item = SharedRule>) -> &mut Self {
+    pub fn add_rule_collection(
+        &mut self,
+        rules: impl IntoIterator<Item = SharedRule>,
+    ) -> &mut Self {
         self.select(Selection::Rules(rules.into_iter().collect()))
     }
 
@@ -132,7 +135,8 @@ impl ProgramBuilder {
             None => registered.push(rule),
             Some(other) if other.spec().is_same_rule(rule.spec()) => *other = rule,
             Some(other) => {
-                let message = format!("{rule:?} and {other:?} are both described as `{description}`");
+                let message =
+                    format!("{rule:?} and {other:?} are both described as `{description}`");
                 self.refuse(message, "registered rules need different descriptions");
             }
         }

@@ -82,8 +82,14 @@ pub(crate) enum Instruction {
     /// `None` is no limit.
     Limit(Option<i64>),
     /// Runs until a round has no firing, for at most so many rounds. A subprogram has one round.
-    Repeat { body: Vec<Placed>, rounds: Option<usize> },
-    Stage { body: Vec<Placed>, planner: PlannerSetup },
+    Repeat {
+        body: Vec<Placed>,
+        rounds: Option<usize>,
+    },
+    Stage {
+        body: Vec<Placed>,
+        planner: PlannerSetup,
+    },
     Extern(String),
 }
 

@@ -1,0 +1,216 @@
+//! Grouping, and the aggregate functions.
+
+use std::collections::BTreeMap;
+
+use bigdecimal::RoundingMode;
+use itertools::Itertools;
+
+use super::run::{Run, sorted};
+use super::{Datum, Failure, Outcome, Tuple};
+use crate::plan::{AggCall, AggFunc, Aggregate, BigDecimal, Columns, Rel, Type};
+
+pub(super) const SEVERAL_VALUES: Failure =
+    Failure::Error("more than one row where one value is expected");
+
+/// Whether the order of its rows shows in the result.
+pub(super) fn is_order_sensitive(func: AggFunc) -> bool {
+    matches!(func, AggFunc::ListAgg | AggFunc::ArrayAgg | AggFunc::FirstValue | AggFunc::LastValue)
+}
+
+impl Run<'_> {
+    pub(super) fn aggregate(&mut self, op: &Aggregate, input: Rel) -> Outcome<Vec<Tuple>> {
+        let (rows, sets) = (self.bag(input)?, op.grouping_sets());
+        let mut result = Vec::new();
+        for (index, set) in sets.iter().enumerate() {
+            let mut groups = BTreeMap::<Tuple, Vec<&Tuple>>::new();
+            if set.is_empty() {
+                groups.insert(vec![Datum::Null; op.group.len()], Vec::new());
+            }
+            for row in &rows {
+                let key = op
+                    .group
+                    .iter()
+                    .map(|c| if set.contains(c) { row[c].clone() } else { Datum::Null });
+                groups.entry(key.collect()).or_default().push(row);
+            }
+            self.spend(rows.len())?;
+            for (mut output, members) in groups {
+                for call in op.calls.iter() {
+                    output.push(match call.func.kind() {
+                        AggFunc::Grouping => grouping(&call.args, set),
+                        AggFunc::GroupId => {
+                            Datum::Int(sets[..index].iter().filter(|&s| s == set).count() as i64)
+                        }
+                        _ => self.aggregate_call(call, &members)?,
+                    });
+                }
+                result.push(output);
+            }
+        }
+        Ok(result)
+    }
+
+    fn aggregate_call(&mut self, call: &AggCall, members: &[&Tuple]) -> Outcome {
+        if call.func == AggFunc::LiteralAgg {
+            return self.values(&call.constants, &[])?.pop().ok_or_else(Failure::ill_typed);
+        }
+        let args = |row: &Tuple| call.args.iter().map(|&column| row[column].clone()).collect_vec();
+        let passes = |row: &&Tuple| call.filter.is_none_or(|c| row[c] == Datum::Bool(true));
+        let mut rows = members.iter().copied().filter(passes).collect_vec();
+        if let Some(keys) = &call.within_distinct {
+            let key = |row: &Tuple| keys.iter().map(|column| row[column].clone()).collect_vec();
+            rows.sort_by_key(|row| key(row));
+            rows.dedup_by_key(|row| (key(row), args(row)));
+            if rows.iter().tuple_windows().any(|(a, b)| key(a) == key(b)) {
+                return Err(Failure::Error("more than one value within one distinct key"));
+            }
+        }
+        let values = if is_order_sensitive(call.func) {
+            let runs = sorted(rows.into_iter().cloned().collect(), &call.within_group);
+            let mut runs = runs.iter().map(|run| run.iter().map(args).collect_vec()).collect_vec();
+            runs.iter_mut().for_each(|run| self.choices.permute(run, Tuple::clone));
+            runs.concat()
+        } else {
+            rows.into_iter().map(args).collect()
+        };
+        let distinct = call.distinct || call.func == AggFunc::ApproxCountDistinct;
+        self.fold(call.func, distinct, call.ignore_nulls, values, call.ty)
+    }
+
+    /// An aggregate function of the given lists of arguments.
+    pub(super) fn fold(
+        &mut self,
+        func: AggFunc,
+        distinct: bool,
+        ignore_nulls: bool,
+        mut rows: Vec<Tuple>,
+        ty: Type,
+    ) -> Outcome {
+        use AggFunc::*;
+        let func = func.kind();
+        if distinct {
+            let mut seen = std::collections::BTreeSet::new();
+            rows.retain(|row| seen.insert(row.clone()));
+        }
+        match func {
+            SingleValue | ArrayAgg | FirstValue | LastValue if !ignore_nulls => {}
+            ArgMin | ArgMax => rows.retain(|row| row.last().is_some_and(|key| !key.is_null())),
+            _ => rows.retain(|row| !row.iter().any(Datum::is_null)),
+        }
+        if matches!(func, Count | RegrCount) {
+            return Ok(Datum::Int(rows.len() as i64));
+        }
+        if !rows.iter().all(|row| !row.is_empty() && func.takes(row.len())) {
+            return Err(Failure::ill_typed());
+        }
+        let values = || rows.iter().map(|row| &row[0]);
+        let bits = |combine: fn(i64, i64) -> i64| {
+            values().map(Datum::integer).process_results(|all| all.reduce(combine).map(Datum::Int))
+        };
+        let value = match func {
+            CountIf => {
+                Some(Datum::Int(values().filter(|&v| *v == Datum::Bool(true)).count() as i64))
+            }
+            Sum | Avg | ListAgg if rows.is_empty() => None,
+            Sum | Sum0 => Some(sum(values())?),
+            Avg => Some((&*sum(values())?.exact()? / rows.len() as i64).into()),
+            Min => values().min().cloned(),
+            Max => values().max().cloned(),
+            SingleValue if rows.len() > 1 => return Err(SEVERAL_VALUES),
+            SingleValue | FirstValue => values().next().cloned(),
+            LastValue => values().next_back().cloned(),
+            AnyValue => self.any_of(values().collect()),
+            Mode => {
+                let commonest =
+                    values().sorted().dedup_with_count().max_set_by_key(|&(count, _)| count);
+                self.any_of(commonest.into_iter().map(|(_, value)| value).collect())
+            }
+            ArgMin => self.any_of(
+                rows.iter().min_set_by_key(|row| &row[1]).iter().map(|row| &row[0]).collect(),
+            ),
+            ArgMax => self.any_of(
+                rows.iter().max_set_by_key(|row| &row[1]).iter().map(|row| &row[0]).collect(),
+            ),
+            BitAnd => bits(|a, b| a & b)?,
+            BitOr => bits(|a, b| a | b)?,
+            BitXor => bits(|a, b| a ^ b)?,
+            VarPop | VarSamp | StddevPop | StddevSamp | CovarPop | CovarSamp | RegrSxx
+            | RegrSyy => moment(func, &rows)?.map(|exact| self.rounded(exact, ty)),
+            ListAgg => {
+                let mut text = rows[0][0].text()?.to_owned();
+                for row in &rows[1..] {
+                    text = text + row.get(1).map_or(Ok(","), Datum::text)? + row[0].text()?;
+                }
+                Some(text.into())
+            }
+            ArrayAgg => (!rows.is_empty()).then(|| values().cloned().collect()),
+            Collect => Some(values().sorted().cloned().collect()),
+            _ => {
+                return Err(Failure::unsupported(format!(
+                    "the aggregate {}",
+                    self.graph.agg_func_name(func)
+                )));
+            }
+        };
+        self.typed(value.unwrap_or(Datum::Null), ty)
+    }
+
+    fn any_of(&mut self, mut values: Vec<&Datum>) -> Option<Datum> {
+        values.sort();
+        values.dedup();
+        values.get(self.choices.pick(values.len())).map(|&value| value.clone())
+    }
+
+    /// A statistic of an exact type may be rounded either way.
+    fn rounded(&mut self, number: BigDecimal, ty: Type) -> Datum {
+        if !ty.kind.is_exact() {
+            return number.into();
+        }
+        let scale = ty.scale().unwrap_or(0).into();
+        let ends = [RoundingMode::Down, RoundingMode::Up]
+            .map(|mode| number.with_scale_round(scale, mode).into());
+        self.any_of(ends.iter().collect()).unwrap_or(Datum::Null)
+    }
+}
+
+/// One bit for each argument, set if the grouping set leaves it out.
+fn grouping(args: &[usize], set: &Columns) -> Datum {
+    Datum::Int(args.iter().fold(0, |bits, &column| bits << 1 | i64::from(!set.contains(column))))
+}
+
+fn sum<'a>(mut values: impl Iterator<Item = &'a Datum>) -> Outcome {
+    values.try_fold(Datum::Int(0), |total, value| match (&total, value) {
+        (Datum::Int(a), Datum::Int(b)) => {
+            a.checked_add(*b).map(Datum::Int).ok_or(Failure::Overflow)
+        }
+        _ => Ok((&*total.exact()? + &*value.exact()?).into()),
+    })
+}
+
+/// A variance, a covariance or one of their kin.
+fn moment(func: AggFunc, rows: &[Tuple]) -> Outcome<Option<BigDecimal>> {
+    use AggFunc::*;
+    let columns = match func {
+        CovarPop | CovarSamp => [0, 1],
+        RegrSxx => [1, 1],
+        _ => [0, 0],
+    };
+    let count = rows.len() as i64;
+    let divisor = match func {
+        VarSamp | StddevSamp | CovarSamp => count - 1,
+        RegrSxx | RegrSyy => count.min(1),
+        _ => count,
+    };
+    if divisor < 1 {
+        return Ok(None);
+    }
+    let [mut xs, mut ys, mut products] = [0; 3].map(BigDecimal::from);
+    for row in rows {
+        let (x, y) = (row[columns[0]].exact()?, row[columns[1]].exact()?);
+        products += &*x * &*y;
+        xs += &*x;
+        ys += &*y;
+    }
+    let moment = (products * count - xs * ys) / (count * divisor);
+    Ok(if matches!(func, StddevPop | StddevSamp) { moment.sqrt() } else { Some(moment) })
+}

@@ -1,0 +1,167 @@
+//! Restating a plan in the operators that the evaluator and the solver know: Scan, Values, Filter,
+//! Project, Join, Correlate, Aggregate, set operations, Sort, Sample and Uncollect.
+
+use itertools::Itertools;
+
+use super::{Failure, Outcome};
+use crate::plan::{
+    Columns, Expr, Filter, Graph, HyperGraph, Join, JoinType, MultiJoin, Op, Over, Project, Rel,
+    Scalar, Window,
+};
+use crate::util::{HashMap, deep};
+
+pub(crate) fn lower(graph: &mut Graph, rel: Rel) -> Outcome<Rel> {
+    Lowering { done: HashMap::default() }.plan(graph, rel)
+}
+
+struct Lowering {
+    done: HashMap<Rel, Rel>,
+}
+
+impl Lowering {
+    fn plan(&mut self, graph: &mut Graph, rel: Rel) -> Outcome<Rel> {
+        let rel = rel.stripped();
+        if !self.done.contains_key(&rel) {
+            let lowered = deep(|| self.operator(graph, rel))?;
+            self.done.insert(rel, lowered);
+        }
+        Ok(self.done[&rel])
+    }
+
+    fn operator(&mut self, graph: &mut Graph, rel: Rel) -> Outcome<Rel> {
+        let inputs = graph.inputs(rel).to_vec();
+        let inputs: Vec<_> =
+            inputs.into_iter().map(|input| self.plan(graph, input)).try_collect()?;
+        let mut failure = None;
+        let op = graph.op(rel).map_scalars(|expr| self.scalar(graph, expr, &mut failure));
+        failure.map_or(Ok(()), Err)?;
+        let unknown =
+            |graph: &Graph| Failure::unsupported(format!("the operator {}", graph.class_name(rel)));
+        Ok(match op {
+            Op::Scan(scan)
+                if scan.table.columns.iter().any(|column| column.ty.kind.is_unknown()) =>
+            {
+                let name = scan.table.name.iter().join(".");
+                return Err(Failure::unsupported(format!("the table {name} without its schema")));
+            }
+            // An attribute that means nothing here may be a filter that a scan has taken.
+            _ if graph.extras(rel).iter().any(|(name, _)| name != "hints") => {
+                let (class, name) = (graph.class_name(rel), &graph.extras(rel)[0].0);
+                return Err(Failure::unsupported(format!("the attribute `{name}` of {class}")));
+            }
+            Op::Calc(calc) => {
+                let input = filter(graph, inputs[0], calc.condition);
+                graph.add(Project::new(calc.exprs, calc.names), &[input])
+            }
+            Op::Window(op) => window(graph, &op, inputs[0]),
+            Op::Exchange(_) => inputs[0],
+            Op::MultiJoin(op) => multi_join(graph, &op, &inputs)?,
+            Op::HyperGraph(op) => hyper_graph(graph, &op, &inputs)?,
+            Op::Custom(op) => match op.definition.expand(graph, &op, &inputs) {
+                Some(expansion) => self.plan(graph, expansion)?,
+                None => return Err(unknown(graph)),
+            },
+            Op::TableFunction(_) | Op::Unknown(_) | Op::Declared => return Err(unknown(graph)),
+            op => graph.add(op, &inputs),
+        })
+    }
+
+    fn scalar(&mut self, graph: &mut Graph, expr: Expr, failure: &mut Option<Failure>) -> Expr {
+        graph.rewrite(expr, |graph, part| match graph.scalar(part) {
+            _ if !graph.has_sub_query(part) => Some(part),
+            Scalar::SubQuery(query) => {
+                let args =
+                    query.args.iter().map(|&arg| self.scalar(graph, arg, failure)).collect_vec();
+                let plan = self.plan(graph, query.plan).map_err(|error| *failure = Some(error));
+                let plan = plan.unwrap_or(query.plan);
+                Some(graph.typed_sub_query(query.kind, graph.ty(part), &args, plan))
+            }
+            _ => None,
+        })
+    }
+}
+
+fn filter(graph: &mut Graph, input: Rel, condition: Option<Expr>) -> Rel {
+    condition.map_or(input, |condition| graph.add(Filter::new(condition), &[input]))
+}
+
+fn window(graph: &mut Graph, op: &Window, input: Rel) -> Rel {
+    let mut exprs = graph.columns_of(input);
+    let operands = [&exprs[..], &op.constants].concat();
+    for group in op.groups.iter() {
+        for call in &group.calls {
+            let partition = group.partition.iter().map(|column| exprs[column]).collect();
+            let order = group.order.iter().map(|key| key.with_key(exprs[key.key])).collect();
+            let over = graph.over(Over::new(call.clone(), partition, order, group.frame));
+            exprs.push(graph.substitute(over, &operands));
+        }
+    }
+    graph.add(Project::new(exprs, op.names.clone()), &[input])
+}
+
+/// The inner factors are crossed, then each outer one is joined once all that it refers to is there.
+fn multi_join(graph: &mut Graph, op: &MultiJoin, inputs: &[Rel]) -> Outcome<Rel> {
+    if let (true, [_, _]) = (op.full_outer, inputs) {
+        let join = graph.add(Join::new(JoinType::Full, op.join_filter), inputs);
+        return Ok(filter(graph, join, op.post_filter));
+    }
+    let unknown = || Failure::unsupported("this form of MultiJoin");
+    let starts = starts(graph, inputs);
+    let columns_of = |factor: usize| starts[factor]..starts[factor + 1];
+    let always = graph.boolean(true);
+    let mut pending = op.factors.iter().take(inputs.len()).enumerate().collect_vec();
+    pending.sort_by_key(|(_, factor)| factor.join_type != JoinType::Inner);
+    // The columns of the MultiJoin, in the order that `joined` has them.
+    let (mut joined, mut placed) = (None, Vec::new());
+    while !pending.is_empty() {
+        let ready = pending.iter().position(|&(index, factor)| {
+            let there: Columns = placed.iter().copied().chain(columns_of(index)).collect();
+            graph.columns_used(factor.outer_condition.as_slice()).is_subset(&there)
+        });
+        let (index, factor) = pending.remove(ready.ok_or_else(unknown)?);
+        placed.extend(columns_of(index));
+        let join_type = match factor.join_type {
+            JoinType::Inner => JoinType::Inner,
+            JoinType::Left | JoinType::Right if joined.is_some() => JoinType::Left,
+            _ => return Err(unknown()),
+        };
+        let place = |column| placed.iter().position(|&own| own == column).unwrap_or(column);
+        let condition = graph.map_columns(factor.outer_condition.unwrap_or(always), place);
+        let join = |left| graph.add(Join::new(join_type, condition), &[left, inputs[index]]);
+        joined = Some(joined.map_or(inputs[index], join));
+    }
+    let joined = joined.filter(|_| placed.len() == op.row.names.len()).ok_or_else(unknown)?;
+    let places = (0..placed.len()).sorted_by_key(|&place| placed[place]);
+    let exprs = places.map(|place| graph.column_of(joined, place)).collect_vec();
+    let restored = graph.add(Project::new(exprs, op.row.names.clone()), &[joined]);
+    let filtered = filter(graph, restored, Some(op.join_filter));
+    Ok(filter(graph, filtered, op.post_filter))
+}
+
+fn hyper_graph(graph: &mut Graph, op: &HyperGraph, inputs: &[Rel]) -> Outcome<Rel> {
+    if op.edges.iter().any(|edge| edge.join_type != JoinType::Inner) {
+        return Err(Failure::unsupported("a HyperGraph with joins that are not inner"));
+    }
+    let (starts, always) = (starts(graph, inputs), graph.boolean(true));
+    let cross = |left, &right| graph.add(Join::new(JoinType::Inner, always), &[left, right]);
+    let mut rel = inputs[1..].iter().fold(inputs[0], cross);
+    for edge in op.edges.iter() {
+        let condition = graph.rewrite(edge.condition, |graph, part| match graph.scalar(part) {
+            Scalar::InputField(input, field) => {
+                Some(graph.column(starts.get(input)? + field, graph.ty(part)))
+            }
+            _ => None,
+        });
+        rel = filter(graph, rel, Some(condition));
+    }
+    Ok(rel)
+}
+
+/// Where the columns of each input start when they are side by side, and where the last end.
+fn starts(graph: &Graph, inputs: &[Rel]) -> Vec<usize> {
+    let mut starts = vec![0];
+    for &input in inputs {
+        starts.push(starts[starts.len() - 1] + graph.width(input));
+    }
+    starts
+}

@@ -1,0 +1,158 @@
+//! Scalars on one row of a run: columns, correlation, sub-queries and volatile calls.
+
+use itertools::Itertools;
+
+use super::cast::cast;
+use super::run::Run;
+use super::scalar::{Arithmetic, Scope, compare_rows};
+use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
+use crate::plan::{Expr, Func, Graph, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
+use crate::util::java_hash;
+
+/// The value of each window function on one row.
+pub(super) type OverValues = [(Expr, Datum)];
+
+/// Noon on 15 June 2020, the time at which every run takes place.
+const NOW: i64 = 18_428 * DAY + DAY / 2;
+
+impl Run<'_> {
+    pub(super) fn values(&mut self, exprs: &[Expr], row: &[Datum]) -> Outcome<Tuple> {
+        self.values_with(exprs, row, &[])
+    }
+
+    pub(super) fn values_with(
+        &mut self,
+        exprs: &[Expr],
+        row: &[Datum],
+        overs: &OverValues,
+    ) -> Outcome<Tuple> {
+        let mut scope = RowScope { run: self, row, overs };
+        exprs.iter().map(|&expr| scope.value(expr)).collect()
+    }
+
+    pub(super) fn truth(&mut self, condition: Expr, row: &[Datum]) -> Outcome<Option<bool>> {
+        RowScope { run: self, row, overs: &[] }.value(condition)?.truth()
+    }
+
+    /// Whether a condition is TRUE. A conjunct that is not TRUE wins over an error in another.
+    pub(super) fn holds(&mut self, condition: Expr, row: &[Datum]) -> Outcome<bool> {
+        match self.truth(condition, row) {
+            Err(Failure::Error(error)) => {
+                let mut terms = self.graph.conjuncts(condition).into_iter();
+                let fails = terms.any(|term| matches!(self.truth(term, row), Ok(None)));
+                if fails { Ok(false) } else { Err(Failure::Error(error)) }
+            }
+            truth => Ok(truth? == Some(true)),
+        }
+    }
+}
+
+struct RowScope<'r, 'a> {
+    run: &'r mut Run<'a>,
+    row: &'r [Datum],
+    overs: &'r OverValues,
+}
+
+impl<'a> Scope<'a> for RowScope<'_, 'a> {
+    const ARITHMETIC: Arithmetic = Arithmetic::Sql;
+
+    fn graph(&self) -> &'a Graph {
+        self.run.graph
+    }
+
+    fn reference(&mut self, expr: Expr) -> Outcome {
+        let database = self.run.database;
+        let value = match self.graph().scalar(expr) {
+            Scalar::Column(index) => self.row.get(index),
+            Scalar::Parameter(index) => database.input(Input::Parameter(index)),
+            Scalar::Variable(variable) => {
+                let bound = self.run.bound.iter().rfind(|(own, _)| *own == variable);
+                bound.map(|(_, row)| row).or_else(|| database.input(Input::Variable(variable)))
+            }
+            Scalar::Over(_) => {
+                self.overs.iter().find(|(own, _)| *own == expr).map(|(_, value)| value)
+            }
+            Scalar::SubQuery(query) => return self.sub_query(&query),
+            _ => None,
+        };
+        let unknown = || Failure::unsupported(format!("`{}`", self.run.graph.scalar_text(expr)));
+        value.cloned().ok_or_else(unknown)
+    }
+
+    fn opaque_call(&mut self, expr: Expr, func: Func, args: &[Datum]) -> Outcome {
+        let (graph, ty) = (self.graph(), self.graph().ty(expr));
+        let name = graph.func_name(func);
+        let declared =
+            matches!(func, Func::Named(_)).then(|| graph.catalog().function(name)).flatten();
+        match (func, args) {
+            (Func::RandInteger, [.., bound]) if !bound.is_null() => {
+                Ok(Datum::Int(if self.run.draw() { bound.integer()?.saturating_sub(1) } else { 0 }))
+            }
+            (Func::Rand | Func::Random, _) => {
+                Ok(Datum::Double(if self.run.draw() { 0.999_999 } else { 0.0 }))
+            }
+            _ if declared.is_some_and(|function| !function.deterministic) => {
+                arbitrary(graph, self.run.draw().into(), ty)
+            }
+            _ if func.is_dynamic() && ty.kind.is_datetime() => from_millis(NOW, ty.kind),
+            _ => {
+                self.run.guessed = Some(name);
+                if ty.nullable && args.iter().any(Datum::is_null) {
+                    return Ok(Datum::Null);
+                }
+                arbitrary(graph, i64::from(java_hash(&format!("{name}{args:?}")) % 5), ty)
+            }
+        }
+    }
+
+    fn large_call(&mut self, expr: Expr, func: Func) -> Outcome {
+        self.run.spend(1)?;
+        self.call(expr, func)
+    }
+}
+
+/// Some value of type `ty`, which depends on `number`.
+fn arbitrary(graph: &Graph, number: i64, ty: Type) -> Outcome {
+    match ty.kind {
+        TypeKind::Boolean => Ok(Datum::Bool(number % 2 == 1)),
+        kind if kind.is_datetime() => from_millis(NOW + number * DAY, kind),
+        kind if kind.is_unknown() => Ok(Datum::Int(number)),
+        _ => cast(graph, &Datum::Int(number), Type::BIGINT, ty),
+    }
+}
+
+impl RowScope<'_, '_> {
+    fn sub_query(&mut self, query: &SubQuery) -> Outcome {
+        let args: Tuple = query.args.iter().map(|&arg| self.value(arg)).try_collect()?;
+        let mut runs = self.run.runs(query.plan)?;
+        if query.kind == SubQueryKind::Array {
+            runs.iter_mut().for_each(|run| self.run.choices.permute(run, Tuple::clone));
+        }
+        let rows = runs.into_iter().concat();
+        let element = |row: &Tuple| {
+            if let [only] = &row[..] { only.clone() } else { Datum::List(row[..].into()) }
+        };
+        // SOME is an OR of comparisons, and ALL is an AND.
+        let quantified = |comparison, deciding: bool| {
+            let truths: Vec<_> =
+                rows.iter().map(|row| compare_rows(comparison, &args, row)).try_collect()?;
+            let decided = truths.contains(&Some(deciding));
+            Ok(Datum::from((decided || !truths.contains(&None)).then_some(decided == deciding)))
+        };
+        match query.kind {
+            SubQueryKind::Exists => Ok(Datum::Bool(!rows.is_empty())),
+            SubQueryKind::Unique => {
+                let whole = rows.iter().filter(|row| !row.iter().any(Datum::is_null));
+                Ok(Datum::Bool(whole.sorted().tuple_windows().all(|(a, b)| a != b)))
+            }
+            SubQueryKind::Scalar if rows.len() > 1 => Err(super::aggregate::SEVERAL_VALUES),
+            SubQueryKind::Scalar => Ok(rows.first().map_or(Datum::Null, element)),
+            SubQueryKind::In => quantified(Func::Eq, true),
+            SubQueryKind::Some(comparison) => quantified(comparison, true),
+            SubQueryKind::All(comparison) => quantified(comparison, false),
+            SubQueryKind::Array => Ok(rows.iter().map(element).collect()),
+            SubQueryKind::Multiset => Ok(rows.iter().map(element).sorted().collect()),
+            SubQueryKind::Map => Err(Failure::unsupported("a MAP sub-query")),
+        }
+    }
+}
