@@ -240,7 +240,7 @@ impl Builder<'_> {
         arguments.project(self);
         let types = self.graph.types(self.top.rel).clone();
         for call in &mut calls {
-            call.distinct &= !ignores_distinct(call.func);
+            call.distinct &= !call.func.ignores_duplicates();
             if trim_counts && call.func == AggFunc::Count && !call.distinct {
                 let nullable = |&i: &usize| types.get(i).is_none_or(|ty| ty.nullable);
                 call.args = call.args.iter().copied().filter(nullable).collect();
@@ -380,9 +380,4 @@ pub(crate) fn call_type(graph: &mut Graph, call: &AggCall, input: Rel, may_be_em
 fn sort_sets(mut sets: Vec<Columns>) -> Vec<Columns> {
     sets.sort_by(compare_sets);
     sets
-}
-
-fn ignores_distinct(func: AggFunc) -> bool {
-    use AggFunc::{AnyValue, BitAnd, BitOr, BoolAnd, BoolOr, Max, Min, SingleValue};
-    matches!(func, Min | Max | BoolAnd | BoolOr | BitAnd | BitOr | AnyValue | SingleValue)
 }

@@ -179,8 +179,9 @@ impl PushedOperands {
                 return expr;
             }
         } else if func != Some(Func::And) {
-            let stays =
-                matches!(func, Some(Func::Or | Func::Not)) || graph.as_column(expr).is_some();
+            let stays = matches!(func, Some(Func::Or | Func::Not))
+                || !graph.is_deterministic(expr)
+                || graph.as_column(expr).is_some();
             let Some(side) = self.side(graph, expr).filter(|_| !stays) else { return expr };
             self.exprs.push((side, expr));
             return graph.column(self.width + self.exprs.len() - 1, graph.ty(expr));

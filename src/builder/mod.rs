@@ -175,7 +175,8 @@ impl<'g> Builder<'g> {
     }
 }
 
-fn compares_with_null(graph: &Graph, expr: Expr) -> bool {
+/// Whether `expr` compares something with the literal NULL, and so is never TRUE.
+pub(crate) fn compares_with_null(graph: &Graph, expr: Expr) -> bool {
     graph.func(expr).is_some_and(|func| func.is_comparison())
         && graph.is_deterministic(expr)
         && graph.args(expr).iter().any(|&arg| graph.is_null(arg))

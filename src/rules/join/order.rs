@@ -1,0 +1,171 @@
+//! Rules that change the order of joins.
+
+use std::ops::Range;
+
+use crate::builder::Builder;
+use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, Kind, Rel};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::scope::{lends_row, paired_types, rebase, sides};
+use crate::simplify;
+
+pub(super) fn rules() -> Vec<SharedRule> {
+    use JoinType::{Full, Inner, Left, Right};
+    let commute = |name, doc, types: &'static [JoinType]| {
+        RuleSpec::new(name, Operand::logical(Kind::Join))
+            .described("JoinCommuteRule")
+            .documented(doc)
+            .with(move |graph, call| join_commute(graph, call, types))
+    };
+    let left_deep =
+        |join: fn(Kind) -> Operand| join(Kind::Join).over([join(Kind::Join), Operand::any()]);
+    vec![
+        commute(
+            "JOIN_COMMUTE",
+            "Swaps the inputs of an inner Join, under a Project that restores the order of the \
+             columns. It undoes itself, so under Hep it needs a match limit.",
+            &[Inner],
+        ),
+        commute(
+            "JOIN_COMMUTE_OUTER",
+            "As JOIN_COMMUTE, for outer joins too: a left join becomes a right join.",
+            &[Inner, Left, Right, Full],
+        ),
+        commute(
+            "JOIN_COMMUTE_RIGHT_TO_LEFT",
+            "Makes a right join a left join of the swapped inputs, under a Project that restores \
+             the order of the columns. It leaves no right join to fire on.",
+            &[Right],
+        ),
+        RuleSpec::new("JOIN_ASSOCIATE", left_deep(Operand::kind))
+            .described("JoinAssociateRule")
+            .documented(
+                "Turns (A JOIN B) JOIN C into A JOIN (B JOIN C), with the terms that do not read A \
+                 in the lower join. Both must be inner joins with deterministic conditions. Each \
+                 firing makes the tree deeper on the right.",
+            )
+            .with(join_associate),
+        RuleSpec::new("JoinPushThroughJoinRule.RIGHT", left_deep(Operand::logical))
+            .described("JoinPushThroughJoinRule:right")
+            .documented(
+                "Turns (A JOIN B) JOIN C into (A JOIN C) JOIN B if some term of the upper condition \
+                 does not read B, under a Project that restores the order of the columns. Both must \
+                 be inner joins with deterministic conditions. It can undo itself.",
+            )
+            .with(|graph, call| push_through(graph, call, [A, C, B])),
+        RuleSpec::new("JoinPushThroughJoinRule.LEFT", left_deep(Operand::logical))
+            .described("JoinPushThroughJoinRule:left")
+            .documented(
+                "As JoinPushThroughJoinRule.RIGHT, but gives (C JOIN B) JOIN A, if some term of the \
+                 upper condition does not read A.",
+            )
+            .with(|graph, call| push_through(graph, call, [C, B, A])),
+    ]
+}
+
+fn join_commute(graph: &mut Graph, call: &mut Call, types: &[JoinType]) -> Option<Rel> {
+    let join: Join = graph.get(call[0])?;
+    let [left, right] = sides(graph, call[0]);
+    call.require(left != right, "the inputs are not one and the same")?;
+    call.require(types.contains(&join.join_type), "the join is of a type that it swaps")?;
+    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    let join_type = match join.join_type {
+        JoinType::Left => JoinType::Right,
+        JoinType::Right => JoinType::Left,
+        symmetric => symmetric,
+    };
+    let condition = swap_condition(graph, join.condition, [left, right]);
+    let swapped = graph.copy(call[0], Join { join_type, condition, ..join }, &[right, left]);
+    let (names, first) = (graph.names(call[0]).clone(), graph.width(right));
+    let order = (first..names.len()).chain(0..first);
+    let exprs: Exprs = order.map(|column| graph.column_of(swapped, column)).collect();
+    Some(Builder::on(graph, swapped).project(exprs, &names).build())
+}
+
+/// A condition on `left` and `right`, as one on `right` and `left`.
+pub(super) fn swap_condition(graph: &mut Graph, condition: Expr, [left, right]: [Rel; 2]) -> Expr {
+    let (types, widths) =
+        (paired_types(graph, [right, left]), [left, right].map(|i| graph.width(i)));
+    rebase(graph, condition, &types, |i| i.checked_sub(widths[0]).unwrap_or(i + widths[1]))
+}
+
+const A: usize = 0;
+const B: usize = 1;
+const C: usize = 2;
+
+/// `(A JOIN B) JOIN C`, where both are inner joins.
+struct ThreeWay {
+    upper: Join,
+    lower: Join,
+    inputs: [Rel; 3],
+    columns: [Range<usize>; 3],
+}
+
+impl ThreeWay {
+    fn of(graph: &mut Graph, call: &mut Call) -> Option<Self> {
+        let (upper, lower): (Join, Join) = (graph.get(call[0])?, graph.get(call[1])?);
+        let [a, b] = sides(graph, call[1]);
+        let inputs = [a, b, call[2]];
+        let [a, b, c] = inputs.map(|input| graph.width(input));
+        let joins = [&upper, &lower];
+        call.require(joins.iter().all(|j| j.join_type == JoinType::Inner), "both are inner joins")?;
+        let is_stable = joins.iter().all(|join| graph.is_deterministic(join.condition));
+        call.require(is_stable, "both conditions are deterministic")?;
+        let lends = lends_row(graph, call[0]) || lends_row(graph, call[1]);
+        call.require(!lends, "no sub-query reads a row by position")?;
+        Some(Self { upper, lower, inputs, columns: [0..a, a..a + b, a + b..a + b + c] })
+    }
+
+    /// The terms of `join` that read `input`, and those that do not.
+    fn split(&self, graph: &Graph, join: &Join, input: usize) -> (Vec<Expr>, Vec<Expr>) {
+        let columns = Columns::range(self.columns[input].clone());
+        let terms = simplify::conjunctions(graph, join.condition).into_iter();
+        terms.partition(|&term| graph.columns_used(&[term]).intersects(&columns))
+    }
+
+    /// Where `column` is if the inputs stand in `order`.
+    fn position(&self, column: usize, order: &[usize]) -> usize {
+        let mut before = 0;
+        for range in order.iter().map(|&input| &self.columns[input]) {
+            if range.contains(&column) {
+                return before + column - range.start;
+            }
+            before += range.len();
+        }
+        column
+    }
+
+    /// The AND of `terms`, over the inputs in `order`.
+    fn condition(&self, graph: &mut Graph, terms: [Vec<Expr>; 2], order: &[usize]) -> Expr {
+        let moved = |term| graph.map_columns(term, |column| self.position(column, order));
+        let terms: Vec<_> = terms.into_iter().flatten().map(moved).collect();
+        simplify::and(graph, terms)
+    }
+}
+
+fn join_associate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let first = graph.input(call[1]);
+    let same_convention = graph.convention(first) == graph.convention(call[2]);
+    call.require(same_convention, "A and C have one convention")?;
+    let joins = ThreeWay::of(graph, call)?;
+    let [a, b, c] = joins.inputs;
+    let [upper, lower] = [&joins.upper, &joins.lower].map(|join| joins.split(graph, join, A));
+    let condition = joins.condition(graph, [upper.1, lower.1], &[B, C]);
+    let join = Join { condition, semi_join_done: false, ..joins.lower.clone() };
+    let below = graph.copy(call[1], join, &[b, c]);
+    let condition = joins.condition(graph, [upper.0, lower.0], &[A, B, C]);
+    Some(graph.copy(call[0], Join { condition, semi_join_done: false, ..joins.upper }, &[a, below]))
+}
+
+/// Joins the inputs left-deep in `order`.
+fn push_through(graph: &mut Graph, call: &mut Call, order: [usize; 3]) -> Option<Rel> {
+    let joins = ThreeWay::of(graph, call)?;
+    let [upper, lower] = [&joins.upper, &joins.lower].map(|j| joins.split(graph, j, order[2]));
+    call.require(!upper.1.is_empty(), "some term of the upper condition can move down")?;
+    let [first, second, last] = order.map(|input| joins.inputs[input]);
+    let condition = joins.condition(graph, [upper.1, lower.1], &order[..2]);
+    let below = graph.copy(call[1], Join { condition, ..joins.lower.clone() }, &[first, second]);
+    let condition = joins.condition(graph, [upper.0, lower.0], &order);
+    let above = graph.copy(call[0], Join { condition, ..joins.upper.clone() }, &[below, last]);
+    let restored = (0..joins.columns[C].end).map(|column| joins.position(column, &order));
+    Some(Builder::on(graph, above).select(restored).build())
+}
