@@ -103,6 +103,15 @@ cases:
   program: "rewrite BA: b => a\nrules AB BA"
   budget: 3
   expect: {kind: budget, firings: [AB, BA, AB]}
+- name: the timeout stops a slow program
+  toy: true
+  plan: a
+  program: rule AB
+  timeout: 0
+  expect: {kind: timeout}
+- name: an empty plan is refused
+  plan: " "
+  expect: {error: the plan is empty}
 - name: a cycle overflows the stack
   toy: true
   plan: "j\n  g\n    f\n      a\n  b"

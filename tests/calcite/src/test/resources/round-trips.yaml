@@ -104,3 +104,15 @@
       {"id": "2", "relOp": "LogicalSortExchange", "distribution": {"type": "HASH_DISTRIBUTED", "keys": [1]},
         "collation": [{"field": 0, "direction": "DESCENDING", "nulls": "LAST"}]}]}
   mentions: [SINGLETON, '"keys":[1]', DESCENDING]
+- name: details that SQL does not reach
+  plan: >
+    {"rels": [{"id": "0", "relOp": "LogicalTableScan", "table": ["maker"]},
+      {"id": "1", "relOp": "LogicalProject", "fields": ["a", "b", "c", "d", "e"], "exprs": [
+        {"op": {"name": "CONCAT", "constant": "CONCAT2"}, "operands": [{"input": 1}, {"input": 1}]},
+        {"input": 0, "refType": {"type": "INTEGER", "nullable": true}},
+        {"literal": 3, "type": "DOUBLE", "exact": true},
+        {"literal": "-0.0", "type": "DOUBLE"},
+        {"literal": [{"literal": 1, "type": "INTEGER"}],
+         "type": {"fields": [{"name": "n", "type": "INTEGER", "nullable": false}], "nullable": false,
+           "structKind": "PEEK_FIELDS"}}]}]}
+  mentions: [CONCAT2, refType, '"exact"', '"-0.0"', PEEK_FIELDS, '"literal":[']

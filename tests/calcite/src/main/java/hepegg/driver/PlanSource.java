@@ -32,6 +32,9 @@ final class PlanSource {
 
   RelNode build() {
     String text = request.plan();
+    if (text.isBlank()) {
+      throw new BadRequest("the plan is empty");
+    }
     if (text.stripLeading().startsWith("{")) {
       return request.wants("stock_reader") ? readStock(text) : read(Json.parse("the plan", text));
     }

@@ -9,7 +9,7 @@ import hepegg.driver.run.FiringLog;
 record Request(JsonNode json) {
   private static final int DEFAULT_BUDGET = 10_000;
   private static final int DEFAULT_SECONDS = 60;
-  private static final int DEFAULT_WARM_SECONDS = 20;
+  private static final int DEFAULT_WARM_SECONDS = 60;
 
   String schema() {
     return json.hasNonNull("schema") ? Json.string(json, "schema") : "";

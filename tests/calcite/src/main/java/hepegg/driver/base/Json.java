@@ -1,6 +1,8 @@
 package hepegg.driver.base;
 
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -16,7 +18,11 @@ import java.util.stream.Stream;
 /** The one JSON mapper. Decimals keep their digits and their scale. */
 public final class Json {
   public static final JsonNodeFactory NODES = new JsonNodeFactory(true);
-  public static final ObjectMapper MAPPER = JsonMapper.builder()
+  /** A large plan arrives as one string, far past Jackson's default limit. */
+  private static final StreamReadConstraints LIMITS =
+      StreamReadConstraints.builder().maxStringLength(Integer.MAX_VALUE).build();
+  public static final ObjectMapper MAPPER = JsonMapper
+      .builder(JsonFactory.builder().streamReadConstraints(LIMITS).build())
       .nodeFactory(NODES)
       .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
       .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)

@@ -23,7 +23,6 @@ import org.apache.calcite.rel.type.RelRecordType;
 import org.apache.calcite.rel.type.StructKind;
 import org.apache.calcite.sql.SqlIntervalQualifier;
 import org.apache.calcite.sql.parser.SqlParserPos;
-import org.apache.calcite.sql.type.BasicSqlType;
 import org.apache.calcite.sql.type.IntervalSqlType;
 import org.apache.calcite.sql.type.SqlTypeName;
 
@@ -69,9 +68,6 @@ final class TypeJson {
     }
     if (type instanceof IntervalSqlType && !read(json).equals(type)) {
       json.put("qualifier", type.getIntervalQualifier().toString());
-    } else if (type instanceof BasicSqlType && name.allowsScale() && !read(json).equals(type)) {
-      // Calcite tells DECIMAL(7) from DECIMAL(7, 0).
-      json.remove("scale");
     }
     return json;
   }

@@ -1,7 +1,9 @@
 package hepegg.driver.run;
 
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.LongSupplier;
 import org.apache.calcite.util.Util;
 
@@ -14,41 +16,55 @@ import org.apache.calcite.util.Util;
  */
 public record Timing(long nanos, int runs, boolean settled) {
   private static final long BATCH_NANOS = 100_000_000;
-  private static final int BATCH_RUNS = 5;
-  private static final int STEADY_BATCHES = 5;
-  private static final double GAIN = 0.98;
+  private static final int BATCH_RUNS = 3;
+  /** The batches that must be steady; as many before them are what they are compared with. */
+  private static final int WINDOW = 5;
+  private static final double LEAST_RATIO = 0.97;
+  private static final double MOST_COMPILING = 0.1;
 
-  /** Repeats a run, which gives its own time, until several batches in a row are no faster. */
-  public static Timing measure(LongSupplier run, int seconds) {
-    long deadline = System.nanoTime() + seconds * 1_000_000_000L;
-    List<List<Long>> batches = new ArrayList<>();
-    long best = Long.MAX_VALUE;
-    int steady = 0;
-    do {
-      List<Long> batch = batch(run, deadline);
-      batches.add(batch);
-      long median = median(batch);
-      steady = median < best * GAIN ? 0 : steady + 1;
-      best = Math.min(best, median);
-    } while (steady < STEADY_BATCHES && System.nanoTime() < deadline);
-    // The batches since the last gain: the earlier ones were still warming.
-    List<Long> warm =
-        Util.last(batches, Math.max(steady, 1)).stream().flatMap(List::stream).toList();
-    return new Timing(
-        median(warm), batches.stream().mapToInt(List::size).sum(), steady == STEADY_BATCHES);
+  private record Batch(List<Long> times, long elapsedNanos, long compilingNanos) {
   }
 
-  private static List<Long> batch(LongSupplier run, long deadline) {
-    long end = System.nanoTime() + BATCH_NANOS;
+  /** Repeats a run, which gives its own time, until it gets no faster and the JIT is idle. */
+  public static Timing measure(LongSupplier run, int seconds) {
+    long deadline = System.nanoTime() + seconds * 1_000_000_000L;
+    List<Batch> batches = new ArrayList<>();
+    do {
+      batches.add(batch(run, deadline));
+    } while (!isSettled(batches) && System.nanoTime() < deadline);
+    return new Timing(median(Util.last(batches, Math.min(WINDOW, batches.size()))),
+        batches.stream().mapToInt(batch -> batch.times.size()).sum(), isSettled(batches));
+  }
+
+  // Times alone mislead: they stand still for seconds while the JIT works through its queue.
+  private static boolean isSettled(List<Batch> batches) {
+    if (batches.size() < 2 * WINDOW) {
+      return false;
+    }
+    List<Batch> recent = Util.last(batches, 2 * WINDOW);
+    return median(Util.last(recent, WINDOW)) >= LEAST_RATIO * median(recent.subList(0, WINDOW))
+        && recent.stream().mapToLong(Batch::compilingNanos).sum()
+            <= MOST_COMPILING * recent.stream().mapToLong(Batch::elapsedNanos).sum();
+  }
+
+  private static Batch batch(LongSupplier run, long deadline) {
+    long compiled = compilingNanos();
+    long start = System.nanoTime();
     List<Long> times = new ArrayList<>();
     do {
       times.add(run.getAsLong());
-    } while ((times.size() < BATCH_RUNS || System.nanoTime() < end)
+    } while ((times.size() < BATCH_RUNS || System.nanoTime() < start + BATCH_NANOS)
         && System.nanoTime() < deadline);
-    return times;
+    return new Batch(times, System.nanoTime() - start, compilingNanos() - compiled);
   }
 
-  private static long median(List<Long> times) {
-    return times.stream().sorted().toList().get(times.size() / 2);
+  private static long compilingNanos() {
+    return Optional.ofNullable(ManagementFactory.getCompilationMXBean())
+        .map(compiler -> compiler.getTotalCompilationTime() * 1_000_000).orElse(0L);
+  }
+
+  private static long median(List<Batch> batches) {
+    List<Long> times = batches.stream().flatMap(batch -> batch.times.stream()).sorted().toList();
+    return times.get(times.size() / 2);
   }
 }
