@@ -45,6 +45,11 @@ fn units(kind: TypeKind) -> &'static [i64] {
     }
 }
 
+/// The months or milliseconds in the largest unit of an interval.
+pub(crate) fn first_unit(kind: TypeKind) -> i64 {
+    units(kind).first().copied().unwrap_or(1)
+}
+
 /// The months or milliseconds in the smallest field of an interval type.
 pub(crate) fn last_unit(kind: TypeKind) -> i64 {
     units(kind).last().copied().unwrap_or(1)

@@ -32,7 +32,7 @@ pub(crate) use cast::{cast, integer_range, to_text};
 pub(crate) use choices::Choices;
 pub use constant::constant;
 pub(crate) use database::{Database, Input, Tuple};
-pub(crate) use datetime::{DAY, from_millis, last_unit, millis};
+pub(crate) use datetime::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};
 pub(crate) use lower::lower;
 pub(crate) use run::{Run, Runs};

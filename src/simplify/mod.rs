@@ -1,10 +1,47 @@
-//! Simplifies scalars exactly as Calcite's `RexSimplify` does, and holds the scalar algorithms
-//! that rules share.
-#![allow(unused_variables)]
+//! Simplifies scalars as Calcite's `RexSimplify` does, term order and types included, and holds
+//! the scalar algorithms that rules share.
+//!
+//! | files | job |
+//! |---|---|
+//! | `session` | dispatch, what is known to hold, and memoising |
+//! | `truth`, `connective`, `filter` | NOT and IS; AND and OR; AND where UNKNOWN is as good as FALSE |
+//! | `comparison`, `search` | comparisons, alone and gathered into SEARCH |
+//! | `case`, `cast`, `function` | CASE and COALESCE; casts; arithmetic, LIKE, FLOOR and TRIM |
+//! | `literal`, `logic`, `normal_form` | building literals and Boolean expressions |
+//! | `property`, `strong`, `predicate` | what can be said of an expression, and from predicates |
 
-use crate::plan::{Columns, Expr, Func, Graph, Type, UnknownAs, Value};
+mod case;
+mod cast;
+mod comparison;
+mod connective;
+mod filter;
+mod function;
+mod literal;
+mod logic;
+mod normal_form;
+mod predicate;
+mod property;
+mod search;
+mod session;
+pub mod strong;
+mod truth;
 
-/// Simplifies scalars, given what is known to hold.
+pub use cast::{
+    cast, cast_exactly, ensure_type, is_lossless_cast, remove_cast, remove_nullability_cast,
+};
+pub use literal::{literal, natural_literal, zero};
+pub use logic::{
+    and, conjunctions, disjunctions, flatten, is_always_false, is_always_true, not, or,
+};
+pub use normal_form::{pull_factors, to_cnf, to_dnf};
+pub use predicate::{constants, is_effectively_not_null};
+pub use property::{is_constant, is_safe};
+pub use search::{between, expand_search, in_list};
+
+use crate::plan::{Expr, Graph, UnknownAs};
+use session::Session;
+
+/// Simplifies scalars, given what is known to hold. Results are memoised in the graph.
 #[derive(Clone, Copy, Debug)]
 pub struct Simplifier<'a> {
     predicates: &'a [Expr],
@@ -36,7 +73,7 @@ impl<'a> Simplifier<'a> {
         Self { unknown_as, ..self }
     }
 
-    /// Sets whether [`Self::simplify_preserving_type`] preserves nullability too. It does by default.
+    /// Sets whether [`Self::simplify_preserving_type`] preserves nullability, as it does by default.
     #[must_use]
     pub fn match_nullability(self, match_nullability: bool) -> Self {
         Self { match_nullability, ..self }
@@ -44,172 +81,34 @@ impl<'a> Simplifier<'a> {
 
     /// A simpler expression with the same value. Its type may be narrower.
     pub fn simplify(&self, graph: &mut Graph, expr: Expr) -> Expr {
-        expr
+        if graph.func(expr).is_none() && !graph.is_null(expr) {
+            return expr;
+        }
+        Session::new(graph, self.predicates, true).simplify(expr, self.unknown_as)
     }
 
     /// A simpler expression with the same value, cast back to the type of `expr`.
     pub fn simplify_preserving_type(&self, graph: &mut Graph, expr: Expr) -> Expr {
-        expr
+        let simple = self.simplify(graph, expr);
+        let (old, new) = (graph.ty(expr), graph.ty(simple));
+        if old == new || (!self.match_nullability && old.equals_sans_nullability(new)) {
+            return simple;
+        }
+        if old.kind.is_unknown() || new.kind.is_unknown() {
+            // Nobody can tell whether a cast is needed, or to what.
+            return expr;
+        }
+        let cast = if self.match_nullability { cast_exactly } else { cast };
+        let restored = cast(graph, simple, old);
+        if graph.same(restored, expr) { expr } else { restored }
     }
 
-    /// The simplified AND of a filter's conditions, or `None` if no row passes.
+    /// The simplified AND of a filter's conditions, or `None` if no row passes. As in Calcite,
+    /// the terms are not simplified in the light of one another.
     pub fn simplify_filter(&self, graph: &mut Graph, conditions: &[Expr]) -> Option<Expr> {
-        let condition = graph.and(conditions.iter().copied());
-        (!is_always_false(graph, condition)).then_some(condition)
-    }
-}
-
-/// `RexBuilder.makeCast(ty, expr)`: a literal is folded, and may then be NOT NULL.
-pub fn cast(graph: &mut Graph, expr: Expr, ty: Type) -> Expr {
-    graph.typed_call(Func::Cast, ty, [expr])
-}
-
-/// `RexBuilder.makeCast(ty, expr, true, false)`: the result has the nullability of `ty`.
-pub fn cast_exactly(graph: &mut Graph, expr: Expr, ty: Type) -> Expr {
-    graph.typed_call(Func::Cast, ty, [expr])
-}
-
-/// `RexBuilder.ensureType`: casts unless `expr` has the type already. With `keep_nullability`
-/// (Calcite's `matchNullability`) the target takes the nullability of `expr`.
-pub fn ensure_type(graph: &mut Graph, expr: Expr, ty: Type, keep_nullability: bool) -> Expr {
-    let ty = if keep_nullability { ty.with_nullable(graph.ty(expr).nullable) } else { ty };
-    if graph.ty(expr) == ty { expr } else { cast(graph, expr, ty) }
-}
-
-/// `RexBuilder.makeLiteral(value, ty, allowCast)`.
-pub fn literal(graph: &mut Graph, value: Value, ty: Type, allow_cast: bool) -> Expr {
-    graph.literal(value, ty)
-}
-
-/// A literal of the type that SQL gives it: `'ab'` is CHAR(2) and `1.5` is DECIMAL(2, 1).
-pub fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
-    graph.literal(value, Type::UNKNOWN)
-}
-
-/// `RexBuilder.makeZeroLiteral`.
-pub fn zero(graph: &mut Graph, ty: Type) -> Expr {
-    graph.literal(Value::from(0), ty)
-}
-
-/// `RexBuilder.makeIn`: SEARCH where the values are literals, else an OR of equalities.
-pub fn in_list(graph: &mut Graph, expr: Expr, values: &[Expr]) -> Expr {
-    let terms: Vec<_> = values.iter().map(|&value| graph.call(Func::Eq, [expr, value])).collect();
-    or(graph, terms)
-}
-
-/// `RexBuilder.makeBetween`.
-pub fn between(graph: &mut Graph, expr: Expr, lower: Expr, upper: Expr) -> Expr {
-    let terms = [graph.call(Func::Ge, [expr, lower]), graph.call(Func::Le, [expr, upper])];
-    graph.call(Func::And, terms)
-}
-
-/// Replaces each SEARCH by comparisons.
-pub fn expand_search(graph: &mut Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// `RexNode.isAlwaysTrue`.
-pub fn is_always_true(graph: &Graph, expr: Expr) -> bool {
-    graph.as_bool(expr) == Some(true)
-}
-
-/// `RexNode.isAlwaysFalse`.
-pub fn is_always_false(graph: &Graph, expr: Expr) -> bool {
-    graph.as_bool(expr) == Some(false)
-}
-
-/// `RelOptUtil.conjunctions`: the terms of nested ANDs, without those that are always true.
-pub fn conjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
-    graph.conjuncts(expr)
-}
-
-/// `RelOptUtil.disjunctions`: the terms of nested ORs, without those that are always false.
-pub fn disjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
-    graph.disjuncts(expr)
-}
-
-/// `RexUtil.composeConjunction`.
-pub fn and(graph: &mut Graph, terms: impl IntoIterator<Item = Expr>) -> Expr {
-    graph.and(terms)
-}
-
-/// `RexUtil.composeDisjunction`.
-pub fn or(graph: &mut Graph, terms: impl IntoIterator<Item = Expr>) -> Expr {
-    graph.or(terms)
-}
-
-/// The negation, without a double NOT or the NOT of a constant.
-pub fn not(graph: &mut Graph, expr: Expr) -> Expr {
-    graph.call(Func::Not, [expr])
-}
-
-/// `RexUtil.flatten`: lifts the terms of an AND directly inside an AND, and likewise for OR.
-pub fn flatten(graph: &mut Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// The conjunctive normal form, or `expr` if finding it takes more than `max_steps`.
-pub fn to_cnf(graph: &mut Graph, expr: Expr, max_steps: Option<usize>) -> Expr {
-    expr
-}
-
-/// The disjunctive normal form.
-pub fn to_dnf(graph: &mut Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// `RexUtil.pullFactors`: `(a AND b) OR (a AND c)` becomes `a AND (b OR c)`.
-pub fn pull_factors(graph: &mut Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// `RelOptPredicateList.constantMap`: the expressions that `predicates` fix, each with its
-/// constant.
-pub fn constants(graph: &mut Graph, predicates: &[Expr]) -> Vec<(Expr, Expr)> {
-    Vec::new()
-}
-
-/// Whether the type of `expr`, or `predicates`, rule out NULL.
-pub fn is_effectively_not_null(graph: &Graph, expr: Expr, predicates: &[Expr]) -> bool {
-    !graph.ty(expr).nullable
-}
-
-/// `RexUtil.isConstant`: made of literals, parameters and deterministic calls.
-pub fn is_constant(graph: &Graph, expr: Expr) -> bool {
-    graph.as_literal(expr).is_some()
-}
-
-/// Whether `expr` is a cast that loses nothing.
-pub fn is_lossless_cast(graph: &Graph, expr: Expr) -> bool {
-    false
-}
-
-/// What is inside any casts.
-pub fn remove_cast(graph: &Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// What is inside any casts that change nullability only.
-pub fn remove_nullability_cast(graph: &Graph, expr: Expr) -> Expr {
-    expr
-}
-
-/// What follows for an expression when some columns are NULL, as Calcite's `Strong`.
-pub mod strong {
-    use super::{Columns, Expr, Graph};
-
-    /// Whether `expr` is NULL when all of `null_columns` are.
-    pub fn is_null(graph: &Graph, expr: Expr, null_columns: &Columns) -> bool {
-        false
-    }
-
-    /// Whether `expr` is NULL or FALSE when all of `null_columns` are NULL.
-    pub fn is_not_true(graph: &Graph, expr: Expr, null_columns: &Columns) -> bool {
-        false
-    }
-
-    /// Whether `expr` is NULL when all the columns that it reads are.
-    pub fn is_strong(graph: &Graph, expr: Expr) -> bool {
-        false
+        let condition = and(graph, conditions.iter().copied());
+        let simple =
+            Session::new(graph, self.predicates, false).simplify(condition, UnknownAs::False);
+        (!is_always_false(graph, simple)).then(|| remove_nullability_cast(graph, simple))
     }
 }

@@ -1,0 +1,216 @@
+//! Building Boolean expressions, and taking them apart.
+
+use smallvec::SmallVec;
+
+use crate::plan::{Expr, Func, Graph, Sarg, Type, TypeKind, UnknownAs, Value};
+use crate::util::HashSet;
+
+/// Whether `expr` is TRUE at a glance, as Calcite's `isAlwaysTrue`.
+pub fn is_always_true(graph: &Graph, expr: Expr) -> bool {
+    evident_truth(graph, expr) == Some(true)
+}
+
+/// Whether `expr` is FALSE at a glance, as Calcite's `isAlwaysFalse`.
+pub fn is_always_false(graph: &Graph, expr: Expr) -> bool {
+    evident_truth(graph, expr) == Some(false)
+}
+
+pub(super) fn evident_truth(graph: &Graph, mut expr: Expr) -> Option<bool> {
+    let mut negated = false;
+    let truth = loop {
+        let Some(func) = graph.func(expr) else { break graph.as_bool(expr)? };
+        let &arg = graph.args(expr).first()?;
+        match func {
+            Func::Not | Func::IsFalse | Func::IsNotTrue => negated = !negated,
+            Func::IsTrue | Func::IsNotFalse => {}
+            Func::Cast if graph.ty(expr).kind == TypeKind::Boolean => {}
+            Func::IsNull | Func::IsNotNull if !graph.ty(arg).nullable => {
+                break func == Func::IsNotNull;
+            }
+            Func::Search => {
+                let sarg = as_sarg(graph, *graph.args(expr).get(1)?)?;
+                let answer = (sarg.is_all() || sarg.is_none()).then(|| sarg.is_all())?;
+                let null_agrees = sarg.null_as.as_bool() == Some(answer);
+                break (null_agrees || !graph.ty(arg).nullable).then_some(answer)?;
+            }
+            _ => return None,
+        }
+        expr = arg;
+    };
+    Some(truth != negated)
+}
+
+pub(super) fn as_sarg(graph: &Graph, expr: Expr) -> Option<&Sarg> {
+    if let Value::Sarg(sarg) = graph.as_literal(expr)? { Some(sarg) } else { None }
+}
+
+/// The argument, if `expr` is a call of `func` with one.
+pub(super) fn operand_of(graph: &Graph, func: Func, expr: Expr) -> Option<Expr> {
+    match graph.args(expr) {
+        &[arg] if graph.func(expr) == Some(func) => Some(arg),
+        _ => None,
+    }
+}
+
+/// The test or comparison that gives the opposite answer, and NULL where `func` does.
+pub(super) fn opposite(func: Func) -> Option<Func> {
+    use Func::*;
+    const PAIRS: [(Func, Func); 7] = [
+        (Eq, Ne),
+        (Lt, Ge),
+        (Gt, Le),
+        (IsDistinctFrom, IsNotDistinctFrom),
+        (IsNull, IsNotNull),
+        (IsTrue, IsNotTrue),
+        (IsFalse, IsNotFalse),
+    ];
+    PAIRS.iter().find_map(|&(a, b)| (func == a).then_some(b).or((func == b).then_some(a)))
+}
+
+/// The terms of nested ANDs, without those that are always true.
+pub fn conjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
+    terms_of(graph, Func::And, expr)
+}
+
+/// The terms of nested ORs, without those that are always false.
+pub fn disjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
+    terms_of(graph, Func::Or, expr)
+}
+
+pub(super) fn terms_of(graph: &Graph, connective: Func, expr: Expr) -> Vec<Expr> {
+    let mut terms = Vec::new();
+    for_each_term(graph, connective, expr, |term| terms.push(term));
+    terms
+}
+
+fn for_each_term(graph: &Graph, connective: Func, expr: Expr, mut each: impl FnMut(Expr)) {
+    graph.visit(expr, |part| {
+        let nested = graph.func(part) == Some(connective);
+        if !nested && evident_truth(graph, part) != Some(connective == Func::And) {
+            each(part);
+        }
+        nested
+    });
+}
+
+/// The flat AND of the distinct terms, as Calcite's `composeConjunction`. Of none it is TRUE.
+pub fn and(graph: &mut Graph, terms: impl IntoIterator<Item = Expr>) -> Expr {
+    compose(graph, Func::And, terms)
+}
+
+/// The flat OR of the distinct terms, as Calcite's `composeDisjunction`. Of none it is FALSE.
+pub fn or(graph: &mut Graph, terms: impl IntoIterator<Item = Expr>) -> Expr {
+    compose(graph, Func::Or, terms)
+}
+
+pub(super) fn compose(
+    graph: &mut Graph,
+    connective: Func,
+    terms: impl IntoIterator<Item = Expr>,
+) -> Expr {
+    let neutral = connective == Func::And;
+    match *distinct_terms(graph, connective, terms) {
+        [] => graph.boolean(neutral),
+        [only] => only,
+        ref terms if terms.iter().any(|&term| evident_truth(graph, term) == Some(!neutral)) => {
+            graph.boolean(!neutral)
+        }
+        ref terms => graph.call(connective, terms),
+    }
+}
+
+pub(super) fn distinct_terms(
+    graph: &Graph,
+    connective: Func,
+    exprs: impl IntoIterator<Item = Expr>,
+) -> SmallVec<[Expr; 8]> {
+    let mut terms = SmallVec::<[Expr; 8]>::new();
+    for expr in exprs {
+        for_each_term(graph, connective, expr, |term| terms.push(term));
+    }
+    if terms.spilled() {
+        let mut seen = HashSet::default();
+        terms.retain(|term| seen.insert(graph.normal(*term)));
+        return terms;
+    }
+    let is_first = |index: &usize| !terms[..*index].iter().any(|&t| graph.same(t, terms[*index]));
+    (0..terms.len()).filter(is_first).map(|index| terms[index]).collect()
+}
+
+/// The negation, without a double NOT or the NOT of a constant.
+pub fn not(graph: &mut Graph, expr: Expr) -> Expr {
+    match evident_truth(graph, expr) {
+        Some(truth) => graph.boolean(!truth),
+        None => operand_of(graph, Func::Not, expr).unwrap_or_else(|| graph.call(Func::Not, [expr])),
+    }
+}
+
+/// Lifts the terms of an AND directly inside an AND, and likewise for OR. Nothing is dropped.
+pub fn flatten(graph: &mut Graph, expr: Expr) -> Expr {
+    let Some(connective @ (Func::And | Func::Or)) = graph.func(expr) else { return expr };
+    let mut terms = Vec::new();
+    graph.visit(expr, |part| {
+        let nested = graph.func(part) == Some(connective);
+        terms.extend((!nested).then_some(part));
+        nested
+    });
+    graph.with_args(expr, terms)
+}
+
+/// The terms of an AND, with those under a NOT apart.
+#[derive(Default)]
+pub(super) struct SignedTerms {
+    pub plain: Vec<Expr>,
+    pub negated: Vec<Expr>,
+}
+
+impl SignedTerms {
+    pub fn of(graph: &Graph, exprs: &[Expr]) -> Self {
+        let mut terms = Self::default();
+        for &expr in exprs {
+            for_each_term(graph, Func::And, expr, |term| terms.add(graph, term));
+        }
+        terms
+    }
+
+    fn add(&mut self, graph: &Graph, term: Expr) {
+        match operand_of(graph, Func::Not, term) {
+            None => self.plain.push(term),
+            Some(inner) if graph.func(inner) != Some(Func::Or) => self.negated.push(inner),
+            Some(inner) => for_each_term(graph, Func::Or, inner, |alternative| {
+                match operand_of(graph, Func::Not, alternative) {
+                    Some(twice_negated) => self.plain.push(twice_negated),
+                    None => self.negated.push(alternative),
+                }
+            }),
+        }
+    }
+
+    /// The negated terms that the plain ones imply.
+    pub fn contradicted(&self, graph: &Graph) -> Vec<Expr> {
+        if self.negated.is_empty() {
+            return Vec::new();
+        }
+        let plain: HashSet<_> = self.plain.iter().map(|&term| graph.normal(term)).collect();
+        let is_implied = |&term: &Expr| {
+            graph.is_deterministic(term)
+                && conjunctions(graph, term).iter().all(|&part| plain.contains(&graph.normal(part)))
+        };
+        self.negated.iter().copied().filter(is_implied).collect()
+    }
+}
+
+/// `expr IS NOT NULL OR NULL`: TRUE for any value, and NULL for NULL.
+pub(super) fn true_unless_null(graph: &mut Graph, expr: Expr) -> Expr {
+    let terms = [graph.call(Func::IsNotNull, [expr]), graph.null(Type::BOOLEAN)];
+    graph.call(Func::Or, terms)
+}
+
+/// What a comparison or a test gives for NULL.
+pub(super) fn answer_for_null(comparison: Func) -> UnknownAs {
+    match comparison {
+        Func::IsDistinctFrom | Func::IsNull => UnknownAs::True,
+        Func::IsNotDistinctFrom | Func::IsNotNull => UnknownAs::False,
+        _ => UnknownAs::Unknown,
+    }
+}

@@ -1,0 +1,175 @@
+//! One run of the simplifier: dispatch, what is known to hold, and memoising.
+
+use super::logic::operand_of;
+use super::{predicate, property, strong};
+use crate::plan::{Expr, Exprs, Func, Graph, Type, TypeKind, UnknownAs};
+use crate::util::{HashMap, deep};
+
+/// Relating every term to every other is quadratic, so it is left out above this many.
+pub(super) const MAX_RELATED_TERMS: usize = 500;
+
+/// What outlives a session. Ids mean one term for ever, so nothing here goes stale.
+#[derive(Default)]
+struct Memo {
+    results: HashMap<(Expr, u32, UnknownAs, bool), Expr>,
+    /// Numbers each list of predicates, by the list without its last and that last. Empty is 0.
+    lists: HashMap<(u32, Expr), u32>,
+    null: HashMap<Expr, bool>,
+    safe: HashMap<Expr, bool>,
+}
+
+pub(super) struct Session<'g> {
+    pub graph: &'g mut Graph,
+    /// Whether the terms of AND and OR are simplified in the light of one another.
+    pub relates_terms: bool,
+    memo: Memo,
+    /// A stack of conditions, of which those from `first_known` on are TRUE here.
+    predicates: Vec<Expr>,
+    first_known: usize,
+    known_list: u32,
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        std::mem::swap(self.graph.cache(), &mut self.memo);
+    }
+}
+
+impl<'g> Session<'g> {
+    pub fn new(graph: &'g mut Graph, predicates: &[Expr], relates_terms: bool) -> Self {
+        let memo = std::mem::take(graph.cache::<Memo>());
+        let mut session =
+            Self { graph, relates_terms, memo, predicates: vec![], first_known: 0, known_list: 0 };
+        predicates.iter().for_each(|&predicate| session.assume(predicate));
+        session
+    }
+
+    /// The conditions that are TRUE here.
+    pub fn known(&self) -> &[Expr] {
+        &self.predicates[self.first_known..]
+    }
+
+    /// Takes `predicate` to be TRUE until the enclosing [scope](Self::scoped) ends.
+    pub fn assume(&mut self, predicate: Expr) {
+        let fresh = self.memo.lists.len() as u32 + 1;
+        self.known_list = *self.memo.lists.entry((self.known_list, predicate)).or_insert(fresh);
+        self.predicates.push(predicate);
+    }
+
+    /// Runs `body`, then forgets what it assumed.
+    pub fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let saved = (self.predicates.len(), self.first_known, self.known_list);
+        let result = body(self);
+        self.predicates.truncate(saved.0);
+        (self.first_known, self.known_list) = (saved.1, saved.2);
+        result
+    }
+
+    /// Runs `body` knowing nothing.
+    pub fn without_predicates<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.scoped(|session| {
+            (session.first_known, session.known_list) = (session.predicates.len(), 0);
+            body(session)
+        })
+    }
+
+    pub fn is_never_null(&self, expr: Expr) -> bool {
+        predicate::is_effectively_not_null(self.graph, expr, self.known())
+    }
+
+    pub fn is_safe(&mut self, expr: Expr) -> bool {
+        property::decide(self.graph, expr, &mut self.memo.safe, &property::safety)
+    }
+
+    /// NULL of type `ty`, or the truth value that is as good.
+    pub fn unknown(&mut self, ty: Type, unknown_as: UnknownAs) -> Expr {
+        match unknown_as.as_bool() {
+            Some(value) if ty.kind == TypeKind::Boolean => self.graph.boolean(value),
+            _ => self.graph.null(ty),
+        }
+    }
+
+    pub fn simplify(&mut self, expr: Expr, unknown_as: UnknownAs) -> Expr {
+        let Some(func) = self.graph.func(expr) else {
+            let is_null = self.graph.is_null(expr);
+            return if is_null { self.unknown(self.graph.ty(expr), unknown_as) } else { expr };
+        };
+        let key = (expr, self.known_list, unknown_as, self.relates_terms);
+        if let Some(&result) = self.memo.results.get(&key) {
+            return result;
+        }
+        let result = deep(|| self.dispatch(expr, func, unknown_as));
+        self.memo.results.insert(key, result);
+        result
+    }
+
+    /// Builds a call, and simplifies it.
+    pub fn simplify_call(
+        &mut self,
+        func: Func,
+        args: impl Into<Exprs>,
+        unknown_as: UnknownAs,
+    ) -> Expr {
+        let call = self.graph.call(func, args);
+        self.simplify(call, unknown_as)
+    }
+
+    /// Simplifies an expression whose NULL matters.
+    pub fn simplify_value(&mut self, expr: Expr) -> Expr {
+        self.simplify(expr, UnknownAs::Unknown)
+    }
+
+    fn dispatch(&mut self, call: Expr, func: Func, unknown_as: UnknownAs) -> Expr {
+        use Func::*;
+        if property::decide(self.graph, call, &mut self.memo.null, &strong::nullness)
+            && self.is_safe(call)
+        {
+            return self.unknown(self.graph.ty(call), unknown_as);
+        }
+        let args = Exprs::from(self.graph.args(call));
+        match (func, &*args) {
+            (And, _) => self.and(call, unknown_as),
+            (Or, _) => self.or(call, unknown_as),
+            (Not, &[arg]) => self.not(call, arg, unknown_as),
+            (IsNull | IsNotNull | IsTrue | IsNotTrue | IsFalse | IsNotFalse, &[arg]) => {
+                self.is(func, arg, unknown_as).unwrap_or(call)
+            }
+            (Eq | Ne | Lt | Le | Gt | Ge, &[left, right]) => {
+                self.comparison(call, func, [left, right], unknown_as)
+            }
+            (Search, &[arg, sarg]) => self.search(call, arg, sarg, unknown_as),
+            (Case, _) if args.len() % 2 == 1 => self.case(call, &args, unknown_as),
+            (Coalesce, _) => self.coalesce(call, &args),
+            (Cast | SafeCast, &[arg]) => self.cast(call, arg),
+            (Like | ILike, &[arg, pattern, ref escape @ ..]) => {
+                self.like(call, arg, pattern, escape, unknown_as)
+            }
+            (Ceil | Floor, &[arg, unit]) => self.rounding(call, arg, unit),
+            (Ceil | Floor, _) => call,
+            (Trim, &[side, padding, arg]) => self.trim(call, side, padding, arg),
+            (Add | Subtract | Multiply | Divide | IntegerDivide, &[left, right]) => {
+                self.arithmetic(call, func, left, right)
+            }
+            (UnaryPlus, &[arg]) => self.simplify(arg, unknown_as),
+            (Negate, &[arg]) => match (self.graph.func(arg), self.graph.args(arg)) {
+                (Some(Negate), &[inner]) => self.simplify(inner, unknown_as),
+                _ => self.simplify_args(call),
+            },
+            (MeasureToValue, &[arg]) => operand_of(self.graph, ValueToMeasure, arg).unwrap_or(call),
+            _ => self.simplify_args(call),
+        }
+    }
+
+    /// The same call, with the same type, over simplified arguments.
+    pub fn simplify_args(&mut self, call: Expr) -> Expr {
+        let args = Exprs::from(self.graph.args(call));
+        let simple: Exprs = args.iter().map(|&arg| self.simplify_value(arg)).collect();
+        if self.has_args(call, &simple) { call } else { self.graph.with_args(call, simple) }
+    }
+
+    /// Whether `args` are those of `call`, spelling aside.
+    pub fn has_args(&self, call: Expr, args: &[Expr]) -> bool {
+        let own = self.graph.args(call);
+        own.len() == args.len() && own.iter().zip(args).all(|(&a, &b)| self.graph.same(a, b))
+    }
+}

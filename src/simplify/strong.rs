@@ -1,0 +1,76 @@
+//! What follows for an expression when some of its inputs are NULL, as Calcite's `Strong`.
+
+use super::logic::{as_sarg, operand_of};
+use super::property::{OfPart, decide};
+use crate::plan::{Columns, Expr, Func, Graph, UnknownAs};
+use crate::util::HashMap;
+
+/// Whether `expr` is NULL when all of `null_columns` are.
+pub fn is_null(graph: &Graph, expr: Expr, null_columns: &Columns) -> bool {
+    is_null_when(graph, expr, &among(graph, null_columns))
+}
+
+/// Whether `expr` is NULL or FALSE when all of `null_columns` are NULL.
+pub fn is_not_true(graph: &Graph, expr: Expr, null_columns: &Columns) -> bool {
+    is_not_true_when(graph, expr, &among(graph, null_columns))
+}
+
+/// Whether `expr` is NULL when all the columns that it reads are.
+pub fn is_strong(graph: &Graph, expr: Expr) -> bool {
+    is_null_when(graph, expr, &|part| graph.as_column(part).is_some())
+}
+
+/// Whether a call of `func` is NULL when any of its arguments is.
+pub fn propagates_null(func: Func) -> bool {
+    use Func::*;
+    matches!(func, Not | Eq | Ne | Lt | Le | Gt | Ge | Like | ILike | Similar)
+        || matches!(func, Add | Subtract | Multiply | Divide | IntegerDivide | Negate | UnaryPlus)
+        || matches!(func, DatetimeAdd | DatetimeSubtract | Ceil | Floor | Extract)
+        || matches!(func, TimestampAdd | TimestampDiff | Greatest | Least)
+        || matches!(func, Cast | Reinterpret | Trim | Ltrim | Rtrim | Item)
+}
+
+fn among(graph: &Graph, columns: &Columns) -> impl Fn(Expr) -> bool {
+    |part| graph.as_column(part).is_some_and(|column| columns.contains(column))
+}
+
+fn is_null_when(graph: &Graph, expr: Expr, is_given: &impl Fn(Expr) -> bool) -> bool {
+    decide(graph, expr, &mut HashMap::default(), &|graph, part, is_null| {
+        is_given(part) || nullness(graph, part, is_null)
+    })
+}
+
+/// Whether `expr` is NULL or FALSE when the parts that `is_given` picks are NULL.
+pub(super) fn is_not_true_when(
+    graph: &Graph,
+    expr: Expr,
+    is_given: &impl Fn(Expr) -> bool,
+) -> bool {
+    decide(graph, expr, &mut HashMap::default(), &|graph, part, is_not_true| {
+        let mut args = graph.args(part).iter().copied();
+        match graph.func(part) {
+            Some(Func::And) => args.any(is_not_true),
+            Some(Func::Or) => args.all(is_not_true),
+            _ => {
+                let tested = operand_of(graph, Func::IsNotNull, part).unwrap_or(part);
+                is_null_when(graph, tested, is_given)
+            }
+        }
+    })
+}
+
+/// Whether `expr` is NULL, given which of its parts are.
+pub(super) fn nullness(graph: &Graph, expr: Expr, is_null: OfPart) -> bool {
+    let Some(func) = graph.func(expr) else { return graph.is_null(expr) };
+    let args = graph.args(expr);
+    match (func, args) {
+        (Func::And | Func::Or | Func::Coalesce, [_, ..]) => args.iter().copied().all(is_null),
+        (Func::NullIf, &[first, ..]) => is_null(first),
+        (Func::Case, [_, ..]) => args.chunks(2).all(|branch| is_null(branch[branch.len() - 1])),
+        (Func::Search, &[arg, sarg]) => {
+            as_sarg(graph, sarg).is_some_and(|sarg| sarg.null_as == UnknownAs::Unknown)
+                && is_null(arg)
+        }
+        _ => propagates_null(func) && args.iter().copied().any(is_null),
+    }
+}
