@@ -1,6 +1,33 @@
 //! Whether an operator fits its inputs.
 
-use super::{Collation, Columns, Distribution, Graph, Kind, Op, Rel, TypeKind};
+use super::{Class, Collation, Columns, Distribution, Graph, Kind, Op, Rel, TypeKind};
+
+impl Kind {
+    /// Says what is wrong if an operator of this kind, called `name`, cannot have `count` inputs.
+    pub(crate) fn check_inputs(
+        self,
+        name: &str,
+        class: Option<&Class>,
+        count: usize,
+    ) -> Result<(), String> {
+        let (least, most) = match self {
+            Kind::Scan | Kind::Values => (0, 0),
+            Kind::Join | Kind::Correlate => (2, 2),
+            Kind::Union | Kind::Intersect | Kind::Minus => (1, usize::MAX),
+            Kind::MultiJoin | Kind::HyperGraph => (1, usize::MAX),
+            Kind::TableFunction | Kind::Other => {
+                class.and_then(Class::arity).map_or((0, usize::MAX), |n| (n, n))
+            }
+            _ => (1, 1),
+        };
+        if (least..=most).contains(&count) {
+            return Ok(());
+        }
+        let bound = if most > least { "at least " } else { "" };
+        let plural = if least == 1 { "" } else { "s" };
+        Err(format!("{name} takes {bound}{least} input{plural}, but has {count}"))
+    }
+}
 
 impl Graph {
     /// Says what is wrong with the operator at `rel`, if anything. Its inputs are not checked.
@@ -8,7 +35,11 @@ impl Graph {
     /// Readers call this on every operator, and the planner on those that users' rules build, so
     /// that other code can index columns and inputs freely.
     pub fn check(&self, rel: Rel) -> Result<(), String> {
-        self.check_arity(rel)?;
+        self.kind(rel).check_inputs(
+            self.class_name(rel),
+            self.class(rel),
+            self.inputs(rel).len(),
+        )?;
         let op = self.op(rel);
         let widths = self.inputs(rel).iter().map(|&input| self.peek_types(input).len());
         let width: usize = widths.clone().sum();
@@ -36,6 +67,9 @@ impl Graph {
         }
         let own_width = self.peek_types(rel).len();
         match &op {
+            Op::SetOp(_) if self.inputs(rel).iter().any(|&input| self.has_unknown_width(input)) => {
+                Ok(())
+            }
             Op::SetOp(_) if widths.clone().any(|width| width != own_width) => {
                 Err("the inputs have different numbers of columns".into())
             }
@@ -55,26 +89,6 @@ impl Graph {
                 _ => Ok(()),
             },
         }
-    }
-
-    fn check_arity(&self, rel: Rel) -> Result<(), String> {
-        let (least, most) = match self.kind(rel) {
-            Kind::Scan | Kind::Values => (0, 0),
-            Kind::Join | Kind::Correlate => (2, 2),
-            Kind::Union | Kind::Intersect | Kind::Minus => (1, usize::MAX),
-            Kind::MultiJoin | Kind::HyperGraph => (1, usize::MAX),
-            Kind::TableFunction | Kind::Other => {
-                self.class(rel).and_then(|class| class.arity()).map_or((0, usize::MAX), |n| (n, n))
-            }
-            _ => (1, 1),
-        };
-        let count = self.inputs(rel).len();
-        if (least..=most).contains(&count) {
-            return Ok(());
-        }
-        let bound = if most > least { "at least " } else { "" };
-        let plural = if least == 1 { "" } else { "s" };
-        Err(format!("{} takes {bound}{least} input{plural}, but has {count}", self.class_name(rel)))
     }
 
     /// One more than the highest input column that the operator names outside its scalars.

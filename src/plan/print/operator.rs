@@ -9,6 +9,29 @@ use crate::plan::{
     HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Sort, SortKey, Variable, Window, WindowGroup,
 };
 
+impl Distribution {
+    /// Its name in plan text, and its keys.
+    pub(crate) fn parts(&self) -> (&'static str, &[usize]) {
+        match self {
+            Self::Single => ("single", &[]),
+            Self::Hash(keys) => ("hash", keys),
+            Self::Range(keys) => ("range", keys),
+            Self::Random => ("random", &[]),
+            Self::RoundRobin => ("rr", &[]),
+            Self::Broadcast => ("broadcast", &[]),
+            Self::Any => ("any", &[]),
+        }
+    }
+
+    /// The distribution with these [parts](Self::parts), if there is one.
+    pub(crate) fn from_parts(name: &str, keys: &[usize]) -> Option<Self> {
+        let (hash, range) = (Self::Hash(keys.into()), Self::Range(keys.into()));
+        let all =
+            [hash, range, Self::Single, Self::Random, Self::RoundRobin, Self::Broadcast, Self::Any];
+        all.into_iter().find(|distribution| distribution.parts() == (name, keys))
+    }
+}
+
 impl Printer<'_> {
     pub(super) fn operator(&mut self, rel: Rel) -> fmt::Result {
         let graph = self.graph;
@@ -234,15 +257,7 @@ impl Printer<'_> {
     }
 
     fn distribution(&mut self, distribution: &Distribution) -> fmt::Result {
-        let (name, keys): (_, &[usize]) = match distribution {
-            Distribution::Single => ("single", &[]),
-            Distribution::Hash(keys) => ("hash", keys),
-            Distribution::Range(keys) => ("range", keys),
-            Distribution::Random => ("random", &[]),
-            Distribution::RoundRobin => ("rr", &[]),
-            Distribution::Broadcast => ("broadcast", &[]),
-            Distribution::Any => ("any", &[]),
-        };
+        let (name, keys) = distribution.parts();
         self.write_str(name)?;
         if keys.is_empty() { Ok(()) } else { self.list(keys, Self::show) }
     }

@@ -25,25 +25,6 @@ impl Graph {
             _ => func.stock_name().unwrap_or_default(),
         }
     }
-
-    /// Whether the window function looks at its frame. Ranks, LEAD and LAG do not.
-    pub(crate) fn allows_framing(&self, func: AggFunc) -> bool {
-        !matches!(
-            self.agg_func_name(func),
-            "ROW_NUMBER" | "RANK" | "DENSE_RANK" | "PERCENT_RANK" | "CUME_DIST" | "LEAD" | "LAG"
-        )
-    }
-
-    /// Whether a call without arguments is written without parentheses.
-    pub(crate) fn is_niladic(&self, func: Func) -> bool {
-        let name = self.func_name(func);
-        let current = ["DATE", "TIME", "TIMESTAMP", "USER", "ROLE", "PATH", "CATALOG", "SCHEMA"];
-        name.strip_prefix("CURRENT_").is_some_and(|what| current.contains(&what))
-            || matches!(
-                name,
-                "LOCALTIME" | "LOCALTIMESTAMP" | "USER" | "SESSION_USER" | "SYSTEM_USER"
-            )
-    }
 }
 
 impl Func {
@@ -72,6 +53,16 @@ impl SubQueryKind {
             Self::Multiset => "MULTISET".into(),
             Self::Map => "MAP".into(),
         }
+    }
+
+    /// The kind whose operator Calcite calls `name`.
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        use SubQueryKind::{All, Array, Exists, In, Map, Multiset, Scalar, Unique};
+        let comparison = name.split_once(' ').and_then(|(symbol, _)| Func::from_name(symbol));
+        let comparison = comparison.filter(|func| func.is_comparison());
+        let quantified = comparison.into_iter().flat_map(|func| [Self::Some(func), All(func)]);
+        let mut all = quantified.chain([Exists, In, Scalar, Unique, Array, Multiset, Map]);
+        all.find(|kind| kind.name() == name)
     }
 }
 
@@ -130,8 +121,14 @@ impl Printer<'_> {
 
     fn call(&mut self, func: Func, args: &[Expr], expr: Expr) -> fmt::Result {
         let graph = self.graph;
-        self.write_str(graph.func_name(func))?;
-        if args.is_empty() && graph.is_niladic(func) {
+        let name = graph.func_name(func);
+        // A field of a row whose type is unknown is read by a function called `.field`.
+        if let (true, &[row]) = (name.starts_with('.'), args) {
+            self.scalar(row)?;
+            return self.write_str(name);
+        }
+        self.write_str(name)?;
+        if args.is_empty() && func.is_bare() {
             return Ok(());
         }
         self.write_str("(")?;
@@ -199,7 +196,7 @@ impl Printer<'_> {
             })?;
         }
         let says_nothing = order.is_empty() && !frame.rows || is_default(frame, !order.is_empty());
-        if self.graph.allows_framing(call.func) && !says_nothing {
+        if call.func.allows_frame() && !says_nothing {
             self.clause(start, if frame.rows { "ROWS " } else { "RANGE " })?;
             if frame.upper == FrameBound::CurrentRow {
                 self.bound(frame.lower)?;

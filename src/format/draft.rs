@@ -1,0 +1,235 @@
+//! A plan being read: what text and JSON both leave for the reader to look up or work out.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Reader;
+use crate::plan::{
+    AggCall, AggFunc, Class, Expr, Frame, FrameBound, Func, Graph, HyperEdge, JoinFactor, Kind,
+    MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type, TypeDetail, WindowGroup, uniquify,
+};
+use crate::util::{HashMap, IndexSet};
+use crate::{Error, Result};
+
+/// Above any real row, and small enough that a set of columns up to it is cheap.
+pub(super) const MAX_COLUMNS: usize = 1_000_000;
+
+/// The most levels of brackets.
+pub(super) const MAX_NESTING: usize = 120_000;
+
+/// The kind of one of Calcite's logical classes.
+pub(super) fn stock_kind(class: &str) -> Option<Kind> {
+    match class {
+        "LogicalAsofJoin" => Some(Kind::Join),
+        "LogicalConditionalCorrelate" => Some(Kind::Correlate),
+        _ => Kind::STOCK.iter().copied().find(|kind| kind.logical_class() == class),
+    }
+}
+
+pub(super) struct Draft<'r> {
+    pub reader: &'r Reader,
+    pub graph: Graph,
+    pub warnings: IndexSet<String>,
+    tables: HashMap<Vec<Arc<str>>, Arc<Table>>,
+}
+
+impl<'r> Draft<'r> {
+    pub fn new(reader: &'r Reader) -> Self {
+        let (warnings, tables) = Default::default();
+        Self { reader, graph: reader.new_graph(), warnings, tables }
+    }
+
+    pub fn finish(self, root: Rel) -> Plan {
+        Plan { warnings: self.warnings.into_iter().collect(), ..Plan::new(self.graph, root) }
+    }
+
+    /// The kind of the class called `name`, and the class unless it is a logical one.
+    pub fn class(&mut self, name: &str) -> (Kind, Option<Class>) {
+        if let Some(class) = self.reader.class(name) {
+            return (class.kind(), Some(class.clone()));
+        }
+        if let Some(kind) = stock_kind(name) {
+            return (kind, None);
+        }
+        self.warnings.insert(format!(
+            "operator `{name}` is unknown, so no stock rule matches it; a program can say \
+             `operator {name} is KIND`"
+        ));
+        (Kind::Other, Some(Class::new(name, Kind::Other)))
+    }
+
+    /// The schema's table, under the name that the plan gives it.
+    pub fn table(&mut self, name: Vec<Arc<str>>) -> Result<Arc<Table>> {
+        if let Some(table) = self.tables.get(&name) {
+            return Ok(table.clone());
+        }
+        let catalog = self.graph.catalog();
+        let Some(declared) = catalog.table(&name) else {
+            let error = Error::input(format!("unknown table `{}`", name.iter().format(".")));
+            let names = catalog.tables.iter().filter_map(|table| Some(&**table.name.last()?));
+            return Err(error.suggest(name.last().map_or("", |last| last), names));
+        };
+        let table = match declared.name == name {
+            true => declared.clone(),
+            false => Arc::new(Table { name: name.clone(), ..Table::clone(declared) }),
+        };
+        self.tables.insert(name, table.clone());
+        Ok(table)
+    }
+
+    /// The function that is spelt exactly `name` and takes these arguments. Other systems give
+    /// stock names to functions of their own, which must print back as they were.
+    pub fn function(&mut self, name: &str, args: &[Expr]) -> Result<Func> {
+        let func = self.graph.function(name, args);
+        let count = args.len();
+        if func.stock_name() == Some(name) {
+            let is_syntax = func <= Func::Search
+                || matches!(func, Func::Case | Func::Cast)
+                || !name.starts_with(char::is_alphabetic);
+            if func.takes(count) && (func != Func::Case || count % 2 == 1) {
+                return Ok(func);
+            } else if is_syntax {
+                return Err(Error::input(format!("`{name}` cannot take {count} arguments")));
+            }
+        }
+        // A measure calls aggregates as scalars, and a leading dot reads a field of an unknown row.
+        if !name.starts_with('.')
+            && AggFunc::from_name(name).and_then(AggFunc::stock_name) != Some(name)
+        {
+            self.note_function(name);
+        }
+        Ok(Func::Named(self.graph.name(name)))
+    }
+
+    /// As [`Self::function`], for an aggregate or window function.
+    pub fn aggregate(&mut self, name: &str, count: usize) -> AggFunc {
+        let fits = |func: &AggFunc| func.stock_name() == Some(name) && func.takes(count);
+        match AggFunc::from_name(name).filter(fits) {
+            Some(func) if self.graph.catalog().function(name).is_none() => func,
+            _ => {
+                self.note_function(name);
+                AggFunc::Named(self.graph.name(name))
+            }
+        }
+    }
+
+    fn note_function(&mut self, name: &str) {
+        if self.graph.catalog().function(name).is_none() {
+            self.warnings.insert(format!(
+                "function `{name}` is unknown, so it counts as deterministic and is never folded; \
+                 a schema can declare it with CREATE FUNCTION"
+            ));
+        }
+    }
+
+    /// Refuses a sub-query whose plan has another number of columns than its kind needs.
+    pub fn check_sub_query(&self, kind: SubQueryKind, args: &[Expr], plan: Rel) -> Result<()> {
+        let (count, width) = (args.len(), self.graph.peek_types(plan).len());
+        let is_open = self.graph.peek_types(plan).iter().all(|ty| ty.kind.is_unknown());
+        let fits = match kind {
+            SubQueryKind::In | SubQueryKind::Some(_) | SubQueryKind::All(_) => {
+                count > 0 && (count == width || is_open)
+            }
+            SubQueryKind::Scalar => count == 0 && width > 0,
+            _ => count == 0,
+        };
+        let message =
+            || format!("`{}` cannot take {count} values and {width} columns", kind.name());
+        if fits { Ok(()) } else { Err(Error::input(message())) }
+    }
+
+    /// A NOT NULL type that means nothing here and prints as `spelling`.
+    pub fn unknown_type(&mut self, spelling: &str) -> Type {
+        self.warnings.insert(format!("type `{spelling}` is unknown, so nothing of it is folded"));
+        let detail = TypeDetail::Spelling(spelling.into());
+        self.graph.type_table_mut().with_detail(Type::UNKNOWN.with_nullable(false), detail)
+    }
+
+    /// A string type in the given character set.
+    pub fn with_charset(&mut self, ty: Type, charset: &str) -> Type {
+        if *self.graph.settings().types.charset == *charset {
+            return ty;
+        }
+        self.graph.type_table_mut().with_detail(ty, TypeDetail::Charset(charset.into()))
+    }
+
+    /// The type that Calcite infers for `call` over an input with these columns.
+    pub fn aggregate_type(&mut self, call: &AggCall, input: &[Type], has_empty_set: bool) -> Type {
+        let is_percentile = matches!(call.func, AggFunc::PercentileCont | AggFunc::PercentileDisc);
+        let keys = call.within_group.iter().map(|key| &key.key).filter(|_| is_percentile);
+        let columns = call.args.iter().chain(keys);
+        let types: Vec<_> = (call.constants.iter().map(|&constant| self.graph.ty(constant)))
+            .chain(columns.map(|&column| input.get(column).copied().unwrap_or(Type::UNKNOWN)))
+            .collect();
+        self.graph.aggregate_type(call.func, &types, has_empty_set || call.filter.is_some())
+    }
+
+    /// The type that Calcite infers for a window function.
+    pub fn window_type(&mut self, func: AggFunc, args: &[Expr], frame: Frame) -> Type {
+        use FrameBound::{CurrentRow, UnboundedFollowing, UnboundedPreceding};
+        let never_empty = matches!(frame.lower, UnboundedPreceding | CurrentRow)
+            && matches!(frame.upper, CurrentRow | UnboundedFollowing);
+        let types: Vec<_> = args.iter().map(|&arg| self.graph.ty(arg)).collect();
+        self.graph.aggregate_type(func, &types, !never_empty)
+    }
+
+    /// The names that Calcite gives the columns of a Window.
+    pub fn window_names(&self, input: Rel, groups: &[WindowGroup]) -> Names {
+        let calls = groups.iter().enumerate().flat_map(|(window, group)| {
+            (0..group.calls.len()).map(move |call| self.graph.name(&format!("w{window}$o{call}")))
+        });
+        self.graph.names(input).iter().copied().chain(calls).collect()
+    }
+
+    /// The inputs' columns side by side. `padded` says which inputs may be padded with NULL.
+    pub fn joined_row(&mut self, inputs: &[Rel], padded: impl Fn(usize) -> bool) -> Row {
+        let mut types = Vec::new();
+        for (index, &input) in inputs.iter().enumerate() {
+            let (columns, pad) = (self.graph.peek_types(input).clone(), padded(index));
+            types.extend(columns.iter().map(|&ty| if pad { self.graph.padded(ty) } else { ty }));
+        }
+        let names = inputs.iter().flat_map(|&input| self.graph.names(input).iter().copied());
+        Row { types: types.into(), names: uniquify(&self.graph, names) }
+    }
+
+    /// A MultiJoin whose row type and reference counts are those that Calcite's rules give it.
+    pub fn multi_join(
+        &mut self,
+        join_filter: Expr,
+        mut factors: Vec<JoinFactor>,
+        full_outer: bool,
+        inputs: &[Rel],
+    ) -> MultiJoin {
+        let row = self.joined_row(inputs, |index| {
+            full_outer || factors.get(index).is_some_and(|factor| factor.join_type.is_outer())
+        });
+        let mut counts = vec![0; row.types.len()];
+        for condition in factors.iter().filter_map(|f| f.outer_condition).chain([join_filter]) {
+            self.graph.visit(condition, |part| {
+                let count = self.graph.as_column(part).and_then(|column| counts.get_mut(column));
+                count.map(|count| *count += 1).is_none()
+            });
+        }
+        let mut counts = counts.into_iter();
+        for (factor, &input) in factors.iter_mut().zip(inputs) {
+            let width = self.graph.peek_types(input).len();
+            factor.reference_counts = counts.by_ref().take(width).collect();
+        }
+        MultiJoin { full_outer, ..MultiJoin::new(join_filter, factors, row) }
+    }
+
+    /// The row type of a HyperGraph, as far as its edges tell.
+    pub fn hyper_graph_row(&mut self, edges: &[HyperEdge], inputs: &[Rel]) -> Row {
+        let hides =
+            |edge: &HyperEdge, i| !edge.join_type.projects_right() && edge.right.contains(i);
+        let pads = |edge: &HyperEdge, i| {
+            edge.join_type.pads_left() && edge.left.contains(i)
+                || edge.join_type.pads_right() && edge.right.contains(i)
+        };
+        let shown: Vec<_> =
+            (0..inputs.len()).filter(|&i| !edges.iter().any(|edge| hides(edge, i))).collect();
+        let rels: Vec<_> = shown.iter().map(|&index| inputs[index]).collect();
+        self.joined_row(&rels, |at| edges.iter().any(|edge| pads(edge, shown[at])))
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading a plan from whichever form it is in.
+
+use std::sync::Arc;
+
+use super::text;
+use crate::plan::{Catalog, Class, Graph, Plan, Settings};
+use crate::util::IndexMap;
+use crate::{Result, Source};
+
+/// Reads plan text, plan JSON or a SQL query; the content tells which.
+///
+/// ```
+/// let plan = hepegg::format::Reader::new().read("LogicalValues(tuples=[[{ 1, 'a' }]])")?;
+/// assert_eq!(plan.graph.width(plan.root), 2);
+/// # Ok::<(), hepegg::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Reader {
+    catalog: Arc<Catalog>,
+    settings: Settings,
+    classes: IndexMap<String, Class>,
+}
+
+impl Reader {
+    /// A reader with no schema, Calcite's default settings and only its logical classes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the schema. Without one, plan text is read with columns of unknown type.
+    #[must_use]
+    pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
+        Self { catalog: catalog.into(), ..self }
+    }
+
+    /// Sets the type system and the builder's options.
+    #[must_use]
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Adds operator classes. A name that is neither one of these nor one of Calcite's logical
+    /// classes is read as an operator of unknown kind.
+    #[must_use]
+    pub fn classes(mut self, classes: impl IntoIterator<Item = Class>) -> Self {
+        self.classes.extend(classes.into_iter().map(|class| (class.name().to_owned(), class)));
+        self
+    }
+
+    /// Reads one plan into a graph of its own.
+    pub fn read(&self, source: impl Into<Source>) -> Result<Plan> {
+        let source = source.into();
+        let content = source.text().trim_start_matches('\u{feff}').trim_start();
+        if content.starts_with('{') {
+            Err(source.error(0..0, "plan JSON cannot be read yet"))
+        } else if self.is_sql(content) {
+            Err(source.error(0..0, "SQL cannot be read yet"))
+        } else {
+            text::read(self, &source)
+        }
+    }
+
+    fn is_sql(&self, content: &str) -> bool {
+        const VERBS: [&str; 10] = [
+            "SELECT", "WITH", "VALUES", "TABLE", "FROM", "INSERT", "UPDATE", "DELETE", "MERGE",
+            "CREATE",
+        ];
+        let (word, rest) = content.split_at(text::word_length(content));
+        if word.is_empty() {
+            let is_rule = content.starts_with("---") && content.contains("=[");
+            return !is_rule && ["(", "--", "/*", "#"].iter().any(|start| rest.starts_with(start));
+        }
+        let has_attributes = (rest.strip_prefix('('))
+            .is_some_and(|rest| rest[text::word_length(rest)..].starts_with("=["));
+        VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word))
+            && !has_attributes
+            && self.class(word).is_none()
+    }
+
+    pub(super) fn new_graph(&self) -> Graph {
+        Graph::new(self.catalog.clone(), self.settings.clone())
+    }
+
+    pub(super) fn class(&self, name: &str) -> Option<&Class> {
+        self.classes.get(name)
+    }
+
+    pub(super) fn has_schema(&self) -> bool {
+        !self.catalog.tables.is_empty()
+    }
+}

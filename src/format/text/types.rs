@@ -1,0 +1,135 @@
+//! Types in plan text.
+
+use super::Binder;
+use super::cursor::Cursor;
+use crate::Result;
+use crate::plan::{Field, Row, Type, TypeKind};
+use crate::util::deep;
+
+/// The largest scale of a type, and exponent of an exact number.
+pub(in crate::format) const MAX_SCALE: i32 = 10_000;
+
+impl<'s> Binder<'s> {
+    /// A type, which is nullable unless it says otherwise.
+    pub(super) fn ty(&mut self, text: &mut Cursor<'s>) -> Result<Type> {
+        let mut ty = deep(|| self.simple_type(text))?;
+        loop {
+            ty = ty.with_nullable(!text.eat_word(" NOT NULL"));
+            let kind = match () {
+                () if text.eat_word(" ARRAY") => TypeKind::Array,
+                () if text.eat_word(" MULTISET") => TypeKind::Multiset,
+                () => return Ok(ty),
+            };
+            ty = self.draft.graph.type_table_mut().collection(kind, ty);
+        }
+    }
+
+    /// A `RecordType` as the row of an operator.
+    pub(super) fn row_type(&mut self, text: &mut Cursor<'s>) -> Result<Row> {
+        let start = text.offset();
+        let ty = self.ty(text)?;
+        let graph = &self.draft.graph;
+        let fields = graph.type_table().fields(ty);
+        let fields = fields.ok_or_else(|| text.error_since(start, "expected a RecordType"))?;
+        let names = fields.iter().map(|field| graph.name(&field.name)).collect();
+        Ok(Row { types: fields.iter().map(|field| field.ty).collect(), names })
+    }
+
+    fn simple_type(&mut self, text: &mut Cursor<'s>) -> Result<Type> {
+        let start = text.offset();
+        if text.eat("(") {
+            let key = self.ty(text)?;
+            text.expect(", ")?;
+            let value = self.ty(text)?;
+            text.expect(") MAP")?;
+            return Ok(self.draft.graph.type_table_mut().map(key, value));
+        }
+        match text.word() {
+            "" => Err(text.expected("a type")),
+            "UNKNOWN" => Ok(Type::UNKNOWN),
+            "INTERVAL" => interval_type(text),
+            "RecordType" => self.record_type(text),
+            "MEASURE" if text.eat("<") => {
+                let element = self.ty(text)?;
+                text.expect(">")?;
+                Ok(self.draft.graph.type_table_mut().collection(TypeKind::Measure, element))
+            }
+            name => match TypeKind::from_name(name).filter(|_| !text.eat_word(" UNSIGNED")) {
+                Some(kind) if kind < TypeKind::Multiset => self.basic_type(kind, text),
+                _ => {
+                    if text.eat("(") {
+                        text.until(|c| c == ')');
+                        text.expect(")")?;
+                    }
+                    Ok(self.draft.unknown_type(text.since(start)))
+                }
+            },
+        }
+    }
+
+    fn basic_type(&mut self, kind: TypeKind, text: &mut Cursor<'s>) -> Result<Type> {
+        let mut ty = with_parameters(Type::standard(kind), text)?;
+        if text.eat(" CHARACTER SET \"") {
+            ty = self.draft.with_charset(ty, text.until(|c| c == '"'));
+            text.expect("\"")?;
+        }
+        if text.eat(" COLLATE \"") {
+            let collation = text.until(|c| c == '"');
+            self.draft.warnings.insert(format!("collation `{collation}` is left out"));
+            text.expect("\"")?;
+        }
+        Ok(ty)
+    }
+
+    fn record_type(&mut self, text: &mut Cursor<'s>) -> Result<Type> {
+        // How SQL finds the fields, as in `RecordType:peek`, means nothing in a plan.
+        if text.eat(":") {
+            text.word();
+        }
+        text.expect("(")?;
+        let fields: Vec<_> = text.list(")", |text| {
+            let ty = self.ty(text)?;
+            text.expect(" ")?;
+            Ok(Field::new(text.until(|c| c == ',' || c == ')'), ty))
+        })?;
+        Ok(self.draft.graph.type_table_mut().row(fields))
+    }
+}
+
+/// Reads `(precision)` or `(precision, scale)`, if it is there.
+fn with_parameters(mut ty: Type, text: &mut Cursor) -> Result<Type> {
+    if text.eat("(") {
+        ty = ty.with_precision(text.number()?);
+        if text.comma() {
+            ty = ty.with_scale(scale(text)?);
+        }
+        text.expect(")")?;
+    }
+    Ok(ty)
+}
+
+fn scale(text: &mut Cursor) -> Result<i32> {
+    let start = text.offset();
+    let sign = if text.eat("-") { -1 } else { 1 };
+    match text.number::<i32>()? {
+        scale @ ..=MAX_SCALE => Ok(sign * scale),
+        _ => Err(text.error_since(start, format!("a scale can be {MAX_SCALE} at most"))),
+    }
+}
+
+fn interval_type(text: &mut Cursor) -> Result<Type> {
+    text.expect(" ")?;
+    let start = text.offset();
+    let mut name = format!("INTERVAL_{}", text.word());
+    let mut ty = with_parameters(Type::new(TypeKind::IntervalDay), text)?;
+    if text.eat(" TO ") {
+        name = format!("{name}_{}", text.word());
+        if text.eat("(") {
+            ty = ty.with_scale(scale(text)?);
+            text.expect(")")?;
+        }
+    }
+    ty.kind = TypeKind::from_name(&name)
+        .ok_or_else(|| text.error_since(start, "no interval has these units"))?;
+    Ok(ty)
+}
