@@ -101,7 +101,7 @@ pub(super) type FreeField = (Variable, Option<u32>);
 pub struct Store {
     pub(super) catalog: Arc<Catalog>,
     pub(super) settings: Settings,
-    pub(super) symbols: Arc<SymbolTable<1>>,
+    pub(super) symbols: Arc<SymbolTable<2>>,
     pub(super) types: TypeTable,
     pub(super) values: IndexSet<Arc<Value>>,
     pub(super) rows: IndexSet<Types>,
