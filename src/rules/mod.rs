@@ -15,6 +15,8 @@
 //! A rule takes its bloat and its other builder options from the graph's settings, which a
 //! program's `variant` changes for the length of a call.
 
+mod aggregate;
+mod calc;
 mod join;
 mod project;
 mod scope;
@@ -26,7 +28,8 @@ use crate::util::HashMap;
 use crate::{Error, Result};
 
 /// One line for each module.
-const FAMILIES: &[fn() -> Vec<SharedRule>] = &[join::rules, project::rules];
+const FAMILIES: &[fn() -> Vec<SharedRule>] =
+    &[aggregate::rules, calc::rules, join::rules, project::rules];
 
 static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();

@@ -1,0 +1,163 @@
+//! Dropping group keys, and calls that the keys decide.
+
+use itertools::Itertools;
+
+use super::{logical_aggregate, rule};
+use crate::builder::{Aggregation, Builder};
+use crate::metadata::Metadata;
+use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Graph, Kind, Project, Rel};
+use crate::rule::{Call, Operand, SharedRule};
+use crate::simplify;
+use crate::util::HashMap;
+
+pub(super) fn rules() -> Vec<SharedRule> {
+    let simple = || logical_aggregate(Aggregate::is_simple);
+    vec![
+        rule(
+            "AGGREGATE_PROJECT_PULL_UP_CONSTANTS",
+            "AggregateProjectPullUpConstantsRule",
+            simple().over([Operand::logical(Kind::Project)]),
+            "As AGGREGATE_ANY_PULL_UP_CONSTANTS, where the input is a Project.",
+            pull_up_constants,
+        ),
+        rule(
+            "AGGREGATE_ANY_PULL_UP_CONSTANTS",
+            "AggregateProjectPullUpConstantsRule",
+            simple().over([Operand::any()]),
+            "Drops the group keys that the input's predicates make constant, and projects the \
+             constants above. One key always stays, since without keys an empty input gives a \
+             row. Each firing removes a key.",
+            pull_up_constants,
+        ),
+        rule(
+            "AGGREGATE_REMOVE_DUPLICATE_KEYS",
+            "AggregateRemoveDuplicateKeysRule",
+            simple(),
+            "Replaces each group key that earlier keys determine by ANY_VALUE of it, which leaves \
+             the groups as they are. Each firing removes a key.",
+            remove_dependent_keys,
+        ),
+        rule(
+            "AGGREGATE_REDUCE_FUNCTIONS_ON_GROUP_KEYS",
+            "AggregateReduceFunctionsOnGroupKeysRule",
+            simple(),
+            "Replaces MIN, MAX, AVG and ANY_VALUE of a group key, or of a deterministic \
+             expression of the keys, by that expression. Each firing removes a call.",
+            reduce_on_keys,
+        ),
+    ]
+}
+
+/// Declines if GROUPING asks after a column that would no longer be a key.
+fn require_ungrouped(call: &mut Call, aggregate: &Aggregate, group: &Columns) -> Option<()> {
+    let groupings = aggregate.calls.iter().filter(|call| call.func.is_grouping());
+    let holds = groupings.flat_map(|call| &call.args).all(|&arg| group.contains(arg));
+    call.require(holds, "GROUPING reads no dropped key")
+}
+
+fn pull_up_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate: Aggregate = graph.get(call[0])?;
+    call.require(aggregate.group.len() > 1, "there are at least two keys")?;
+    let predicates = graph.predicates(call[1]);
+    let constants = simplify::constants(graph, &predicates).into_iter();
+    let constants: HashMap<usize, Expr> =
+        constants.filter_map(|(fixed, value)| Some((graph.as_column(fixed)?, value))).collect();
+    let mut group: Columns =
+        aggregate.group.iter().filter(|k| !constants.contains_key(k)).collect();
+    call.require(group != aggregate.group, "some key is constant")?;
+    if group.is_empty() {
+        group.extend(aggregate.group.iter().next());
+    }
+    require_ungrouped(call, &aggregate, &group)?;
+
+    let row = graph.row(call[0]);
+    let mut builder = Builder::on(graph, call[1]);
+    let columns = builder.aggregate_calls(group.clone(), &aggregate.calls).columns();
+    let keys = aggregate.group.iter().zip(&row.types).map(|(key, &ty)| match group.position(key) {
+        Some(position) => columns[position],
+        None if builder.graph().ty(constants[&key]) == ty => constants[&key],
+        None => simplify::cast_exactly(builder.graph(), constants[&key], ty),
+    });
+    let exprs = keys.chain(columns[group.len()..].iter().copied()).collect_vec();
+    Some(builder.project(exprs, &row.names).build())
+}
+
+fn remove_dependent_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate: Aggregate = graph.get(call[0])?;
+    let input = graph.input(call[0]);
+    let (mut kept_outputs, mut kept, mut dropped) =
+        (Columns::new(), Columns::new(), Columns::new());
+    for (output, key) in aggregate.group.iter().enumerate() {
+        if output > 0 && graph.determines(call[0], &kept_outputs, output) {
+            dropped.insert(key);
+        } else {
+            kept_outputs.insert(output);
+            kept.insert(key);
+        }
+    }
+    call.require(!dropped.is_empty(), "some key depends on earlier ones")?;
+    require_ungrouped(call, &aggregate, &kept)?;
+
+    let mut calls = Vec::new();
+    for key in dropped.iter() {
+        let value = Aggregation::new(AggFunc::AnyValue, [graph.column_of(input, key)]);
+        calls.push(value.named(graph.names(input)[key]));
+    }
+    calls.extend(aggregate.calls.iter().map(|call| Aggregation::of(graph, call, input)));
+    let names = graph.names(call[0]).clone();
+    let mut builder = Builder::on(graph, input);
+    builder.aggregate(kept.clone(), calls);
+    let place = |key| kept.position(key).or_else(|| Some(kept.len() + dropped.position(key)?));
+    let order = aggregate.group.iter().filter_map(place).chain(aggregate.group.len()..names.len());
+    let exprs = order.map(|column| builder.column(column)).collect_vec();
+    Some(builder.project(exprs, &names).build())
+}
+
+fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate: Aggregate = graph.get(call[0])?;
+    // Without keys the one group may be empty, and then MAX(1) is NULL.
+    call.require(!aggregate.group.is_empty(), "there is a key")?;
+    let mut exprs = graph.columns_of(call[0]);
+    let mut kept = Vec::new();
+    for (agg, expr) in aggregate.calls.iter().zip(&mut exprs[aggregate.group.len()..]) {
+        let value = constant_argument(agg).and_then(|arg| by_keys(graph, call[0], &aggregate, arg));
+        *expr = match value {
+            Some(value) if graph.ty(value) == agg.ty => value,
+            Some(value) => simplify::cast(graph, value, agg.ty),
+            None => {
+                kept.push(agg.clone());
+                graph.column(aggregate.group.len() + kept.len() - 1, agg.ty)
+            }
+        };
+    }
+    call.require(kept.len() < aggregate.calls.len(), "the keys decide some call")?;
+    let names = graph.names(call[0]).clone();
+    let rel = graph.copy(call[0], Aggregate::new(aggregate.group, kept), &[graph.input(call[0])]);
+    Some(Builder::on(graph, rel).project(exprs, &names).build())
+}
+
+/// The argument of a call that gives just that, if it is the same in every row of the group.
+pub(super) fn constant_argument(call: &AggCall) -> Option<usize> {
+    use AggFunc::{AnyValue, Avg, Max, Min};
+    let passes_on = matches!(call.func.kind(), Avg | Min | Max | AnyValue);
+    call.columns().exactly_one().ok().filter(|_| passes_on && call.args.len() == 1)
+}
+
+/// An input column of the aggregate at `rel`, as an expression of its keys.
+fn by_keys(graph: &mut Graph, rel: Rel, aggregate: &Aggregate, column: usize) -> Option<Expr> {
+    if let Some(key) = aggregate.group.position(column) {
+        return Some(graph.column_of(rel, key));
+    }
+    let project: Project = graph.get(graph.input(rel).stripped())?;
+    let expr = project.exprs[column];
+    if !graph.is_deterministic(expr) || graph.has_over(expr) || graph.has_sub_query(expr) {
+        return None;
+    }
+    let key_of = |source| {
+        let copy = project.exprs.iter().position(|&it| graph.as_column(it) == Some(source))?;
+        Some((source, aggregate.group.position(copy)?))
+    };
+    let keys: HashMap<_, _> =
+        graph.columns_used(&[expr]).iter().map(key_of).collect::<Option<_>>()?;
+    Some(graph.replace_columns(expr, |graph, source, _| graph.column_of(rel, keys[&source])))
+}

@@ -1,0 +1,136 @@
+//! Aggregates and unions.
+
+use itertools::Itertools;
+
+use super::distinct_sets::grouping_value;
+use super::functions::rolled_up;
+use super::{logical_aggregate, position_in, regrouped, rule};
+use crate::builder::{Builder, GroupKey};
+use crate::metadata::Metadata;
+use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Graph, Kind, Rel, SetKind, SetOp, Value};
+use crate::rule::{Call, Operand, SharedRule};
+use crate::simplify;
+
+pub(super) fn rules() -> Vec<SharedRule> {
+    let aggregate = || Operand::logical(Kind::Aggregate);
+    let over_union = |inputs: [Operand; 2]| {
+        logical_aggregate(Aggregate::is_simple).over([Operand::logical(Kind::Union).over(inputs)])
+    };
+    vec![
+        rule(
+            "AGGREGATE_UNION_TRANSPOSE",
+            "AggregateUnionTransposeRule",
+            aggregate().over([Operand::logical(Kind::Union)]),
+            "Aggregates each input of a UNION ALL, and combines the results above, where each \
+             call can be rolled up. It stops when every input is unique on the keys.",
+            push_into_union,
+        ),
+        rule(
+            "AGGREGATE_UNION_AGGREGATE",
+            "AggregateUnionAggregateRule",
+            over_union([Operand::any(), Operand::any()]),
+            "Drops a DISTINCT from one of the first two inputs of a UNION ALL, where an Aggregate \
+             without calls drops the duplicates above. Each firing removes an Aggregate.",
+            drop_inner_distinct,
+        ),
+        rule(
+            "AGGREGATE_UNION_AGGREGATE_FIRST",
+            "AggregateUnionAggregateRule:first-input-agg",
+            over_union([aggregate(), Operand::any()]),
+            "As AGGREGATE_UNION_AGGREGATE, where the first input is an Aggregate.",
+            drop_inner_distinct,
+        ),
+        rule(
+            "AGGREGATE_UNION_AGGREGATE_SECOND",
+            "AggregateUnionAggregateRule:second-input-agg",
+            over_union([Operand::any(), aggregate()]),
+            "As AGGREGATE_UNION_AGGREGATE, where the second input is an Aggregate.",
+            drop_inner_distinct,
+        ),
+        rule(
+            "AGGREGATE_GROUPING_SETS_TO_UNION",
+            "AggregateGroupingSetsToUnionRule",
+            Operand::kind(Kind::Aggregate),
+            "Replaces an Aggregate with grouping sets by a UNION ALL of one plain Aggregate for \
+             each set, padded with NULL. GROUPING becomes a literal. No grouping sets are left.",
+            sets_to_union,
+        ),
+    ]
+}
+
+fn push_into_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let (aggregate, union): (Aggregate, SetOp) = (graph.get(call[0])?, graph.get(call[1])?);
+    call.require(union.all, "it is UNION ALL")?;
+    let rolls_up = |(agg, column): (&AggCall, usize)| {
+        rolled_up(agg, column)
+            .filter(|_| !matches!(agg.func, AggFunc::SingleValue | AggFunc::RegrCount))
+    };
+    let group = &aggregate.group;
+    let calls: Option<Vec<_>> = aggregate.calls.iter().zip(group.len()..).map(rolls_up).collect();
+    call.require(calls.is_some(), "each call can be rolled up")?;
+    let mut inputs = graph.inputs(call[1]).to_vec();
+    call.require(
+        !inputs.iter().all(|&input| graph.columns_unique(input, group)),
+        "some input is not yet unique on the keys",
+    )?;
+    for input in &mut inputs {
+        *input =
+            Builder::on(graph, *input).aggregate_calls(group.clone(), &aggregate.calls).build();
+    }
+    let upper = regrouped(&aggregate, position_in(group), calls?);
+    let mut builder = Builder::set_op(graph, SetKind::Union, true, &inputs);
+    Some(builder.aggregate_calls(GroupKey::of(&upper), &upper.calls).build())
+}
+
+fn drop_inner_distinct(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let (upper, union): (Aggregate, SetOp) = (graph.get(call[0])?, graph.get(call[1])?);
+    call.require(union.all && upper.calls.is_empty(), "it is a DISTINCT over UNION ALL")?;
+    let mut inputs = graph.inputs(call[1]).to_vec();
+    inputs[..2].copy_from_slice(&call.operators()[2..4]);
+    let side = usize::from(graph.kind(inputs[1]) == Kind::Aggregate);
+    let is_distinct =
+        |op: &Aggregate| op.calls.is_empty() && op.is_simple() && !op.group.is_empty();
+    let lower = graph.get(inputs[side]).filter(is_distinct);
+    call.require(lower.is_some(), "the input is a DISTINCT")?;
+    inputs[side] =
+        Builder::on(graph, graph.input(inputs[side])).select(lower?.group.iter()).build();
+    let names = graph.names(call[1]).clone();
+    let mut builder = Builder::set_op(graph, SetKind::Union, true, &inputs);
+    Some(builder.rename(names.iter().copied()).aggregate_calls(upper.group, &[]).build())
+}
+
+fn sets_to_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate: Aggregate = graph.get(call[0])?;
+    let input = graph.input(call[0]);
+    call.require(!aggregate.is_simple(), "there are grouping sets")?;
+    let (groupings, calls): (Vec<_>, Vec<_>) =
+        aggregate.calls.iter().cloned().partition(|agg| agg.func.is_grouping());
+    call.require(
+        groupings.iter().all(|agg| agg.func != AggFunc::GroupId && agg.args.len() < 64),
+        "each GROUPING has a value for each set",
+    )?;
+    call.require(!graph.signature(input).is_volatile(), "each branch would see the same rows")?;
+    let names = graph.names(call[0]).clone();
+    let branch = |set: &Columns| {
+        let grouped = Builder::on(graph, input).aggregate_calls(set.clone(), &calls).build();
+        let mut exprs = Vec::with_capacity(names.len());
+        for key in aggregate.group.iter() {
+            exprs.push(match set.position(key) {
+                Some(position) => graph.column_of(grouped, position),
+                None => graph.null(graph.types(input)[key]),
+            });
+        }
+        let mut results = graph.columns_of(grouped).into_iter().skip(set.len());
+        for agg in aggregate.calls.iter() {
+            exprs.extend(if agg.func.is_grouping() {
+                let value = Value::from(grouping_value(agg.args.iter().copied(), set));
+                Some(simplify::literal(graph, value, agg.ty, true))
+            } else {
+                results.next()
+            });
+        }
+        Builder::on(graph, grouped).project(exprs, &names).build()
+    };
+    let branches = aggregate.grouping_sets().iter().map(branch).collect_vec();
+    Some(Builder::set_op(graph, SetKind::Union, true, &branches).build())
+}

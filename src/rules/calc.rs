@@ -1,0 +1,169 @@
+//! Turning filters and projections into Calcs, and merging those.
+
+use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::simplify::Simplifier;
+use crate::util::{HashMap, IndexMap, deep};
+
+pub(super) fn rules() -> Vec<SharedRule> {
+    let plain = |operand: Operand| {
+        operand.when(|graph, rel| !graph.own_contents(rel).contains(Contents::SUB_QUERY))
+    };
+    let over_calc = |operand| plain(operand).over([Operand::logical(Kind::Calc)]);
+    vec![
+        RuleSpec::new("FILTER_TO_CALC", plain(Operand::logical(Kind::Filter)))
+            .described("FilterToCalcRule")
+            .documented(
+                "Turns a Filter without sub-queries into a Calc that passes its columns on. \
+                 Each firing removes a Filter.",
+            )
+            .with(|graph, call| {
+                let calc = of_filter(graph, call[0])?;
+                Some(graph.add(calc, &[graph.input(call[0])]))
+            }),
+        RuleSpec::new("PROJECT_TO_CALC", plain(Operand::logical(Kind::Project)))
+            .described("ProjectToCalcRule")
+            .documented(
+                "Turns a Project without sub-queries or evaluated measures into a Calc. \
+                 Each firing removes a Project.",
+            )
+            .with(|graph, call| {
+                let calc = of_project(graph, call[0])?;
+                call.require(!evaluates_measure(graph, &calc.exprs), "no measure is evaluated")?;
+                Some(graph.add(calc, &[graph.input(call[0])]))
+            }),
+        RuleSpec::new("CALC_MERGE", Operand::kind(Kind::Calc).over([Operand::kind(Kind::Calc)]))
+            .described("CalcMergeRule")
+            .documented(
+                "Merges two Calcs, with the AND of their conditions. A window function must see \
+                 the rows that it saw, so the upper one may have none, and may not filter above \
+                 one. Each firing removes a Calc.",
+            )
+            .with(|graph, call| {
+                let upper = graph.get(call[0])?;
+                merge(graph, call, upper, call[0])
+            }),
+        RuleSpec::new("FILTER_CALC_MERGE", over_calc(Operand::kind(Kind::Filter)))
+            .described("FilterCalcMergeRule")
+            .documented(
+                "Adds a Filter's condition to the Calc beneath, unless the Filter has a sub-query \
+                 or the Calc a window function. Each firing removes a Filter.",
+            )
+            .with(|graph, call| {
+                let upper = of_filter(graph, call[0])?;
+                merge(graph, call, upper, call[1])
+            }),
+        RuleSpec::new("PROJECT_CALC_MERGE", over_calc(Operand::logical(Kind::Project)))
+            .described("ProjectCalcMergeRule")
+            .documented(
+                "Has a Calc compute the Project above it, unless that has a sub-query or a window \
+                 function. Each firing removes a Project.",
+            )
+            .with(|graph, call| {
+                let upper = of_project(graph, call[0])?;
+                merge(graph, call, upper, call[1])
+            }),
+    ]
+}
+
+fn of_filter(graph: &mut Graph, rel: Rel) -> Option<Calc> {
+    let filter: Filter = graph.get(rel)?;
+    let input = graph.input(rel);
+    let calc = Calc::new(graph.columns_of(input), graph.names(input).clone(), filter.condition);
+    Some(normalized(graph, calc))
+}
+
+fn of_project(graph: &mut Graph, rel: Rel) -> Option<Calc> {
+    let project: Project = graph.get(rel)?;
+    graph.read_row_type(graph.input(rel));
+    Some(normalized(graph, Calc::new(project.exprs, project.names, None)))
+}
+
+fn evaluates_measure(graph: &Graph, exprs: &[Expr]) -> bool {
+    let mut found = false;
+    for &expr in exprs {
+        graph.visit(expr, |part| {
+            found |= graph.func(part) == Some(Func::MeasureToValue);
+            !found
+        });
+    }
+    found
+}
+
+/// One Calc, of the class of `like`, that does `upper` after the Calc at `call[1]`.
+fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<Rel> {
+    let lower: Calc = graph.get(call[1])?;
+    let has_window = |rel| graph.own_contents(rel).contains(Contents::OVER);
+    call.require(!has_window(call[0]), "the upper operator has no window function")?;
+    call.require(
+        upper.condition.is_none() || !has_window(call[1]),
+        "no condition would move beneath a window function",
+    )?;
+    let exprs: Exprs = upper.exprs.iter().map(|&it| graph.substitute(it, &lower.exprs)).collect();
+    let condition = match (lower.condition, upper.condition) {
+        (first, None) => first,
+        (first, Some(second)) => {
+            let second = graph.substitute(second, &lower.exprs);
+            let first = first.filter(|&first| !graph.same(first, second));
+            Some(first.map_or(second, |first| graph.call(Func::And, [first, second])))
+        }
+    };
+    let merged = normalized(graph, Calc::new(exprs, upper.names, condition));
+    Some(graph.copy(like, merged, &[graph.input(call[1])]))
+}
+
+/// `calc` as Calcite's `RexProgramBuilder` leaves it. That simplifies each step on its own, and
+/// knows of its operands only their types and which of them are equal.
+pub(super) fn normalized(graph: &mut Graph, mut calc: Calc) -> Calc {
+    for expr in calc.exprs.make_mut().iter_mut().chain(&mut calc.condition) {
+        // What a step becomes is split into steps, and simplified, once more.
+        let once = stepwise(graph, *expr);
+        *expr = stepwise(graph, once);
+    }
+    calc
+}
+
+#[derive(Default)]
+struct SimplifiedSteps(HashMap<Expr, Expr>);
+
+fn stepwise(graph: &mut Graph, expr: Expr) -> Expr {
+    if graph.args(expr).is_empty() {
+        return expr;
+    }
+    if let Some(&known) = graph.cache::<SimplifiedSteps>().0.get(&expr) {
+        return known;
+    }
+    let args = Exprs::from(graph.args(expr));
+    let mut simple = expr;
+    if graph.func(expr).is_some() || !matches!(graph.scalar(expr), Scalar::Lambda(..)) {
+        let args: Exprs = deep(|| args.iter().map(|&arg| stepwise(graph, arg)).collect());
+        simple = graph.with_args(expr, args);
+        if graph.func(simple).is_some() {
+            simple = simplify_step(graph, simple);
+        }
+    }
+    graph.cache::<SimplifiedSteps>().0.insert(expr, simple);
+    simple
+}
+
+fn simplify_step(graph: &mut Graph, step: Expr) -> Expr {
+    // By normal form. Parameters stand in, since like Calcite's local references they may fail.
+    let mut operands = IndexMap::default();
+    let stand_in = |&arg: &Expr| {
+        let entry = operands.entry(graph.normal(arg));
+        let number = entry.index();
+        entry.or_insert(arg);
+        (number, graph.ty(arg))
+    };
+    let numbered: Vec<_> = graph.args(step).iter().map(stand_in).collect();
+    let args: Exprs = numbered.iter().map(|&(at, ty)| graph.parameter(at, ty)).collect();
+    let masked = graph.with_args(step, args);
+    let simple = Simplifier::new().simplify_preserving_type(graph, masked);
+    if simple == masked {
+        return step;
+    }
+    graph.rewrite(simple, |graph, part| match graph.scalar(part) {
+        Scalar::Parameter(number) => Some(operands[number]),
+        _ => None,
+    })
+}
