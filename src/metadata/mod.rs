@@ -26,6 +26,7 @@ mod selectivity;
 mod uniqueness;
 
 pub(crate) use join_keys::JoinKeys;
+pub(crate) use selectivity::guess_selectivity;
 use selectivity::{Condition, Probe};
 
 use crate::plan::{Collation, Columns, Expr, Exprs, Graph, List, Op, Rel};

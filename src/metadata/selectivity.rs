@@ -148,6 +148,11 @@ impl<'a> Probe<'a> {
     }
 }
 
+/// The share of rows that pass `condition`, going by its shape alone.
+pub(crate) fn guess_selectivity(graph: &Graph, condition: Expr) -> f64 {
+    Condition::of(graph, Some(condition)).guess(graph)
+}
+
 /// The share of a join's left rows that have a partner.
 pub(super) fn partner_share(graph: &mut Graph, rel: Rel, join: &Join) -> f64 {
     let estimate = |graph: &mut Graph| {

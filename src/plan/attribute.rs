@@ -70,6 +70,16 @@ impl JoinType {
         self.pads_left() || self.pads_right()
     }
 
+    /// Left for right and right for left; any other type is itself.
+    #[must_use]
+    pub fn swapped(self) -> Self {
+        match self {
+            Self::Left => Self::Right,
+            Self::Right => Self::Left,
+            other => other,
+        }
+    }
+
     /// Whether the right columns are in the result.
     pub fn projects_right(self) -> bool {
         !matches!(self, Self::Semi | Self::Anti | Self::LeftMark)

@@ -18,8 +18,10 @@
 mod aggregate;
 mod calc;
 mod join;
+mod multi_join;
 mod project;
 mod scope;
+mod steps;
 
 use std::sync::LazyLock;
 
@@ -29,7 +31,7 @@ use crate::{Error, Result};
 
 /// One line for each module.
 const FAMILIES: &[fn() -> Vec<SharedRule>] =
-    &[aggregate::rules, calc::rules, join::rules, project::rules];
+    &[aggregate::rules, calc::rules, join::rules, multi_join::rules, project::rules];
 
 static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();

@@ -68,11 +68,7 @@ fn join_commute(graph: &mut Graph, call: &mut Call, types: &[JoinType]) -> Optio
     call.require(left != right, "the inputs are not one and the same")?;
     call.require(types.contains(&join.join_type), "the join is of a type that it swaps")?;
     call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
-    let join_type = match join.join_type {
-        JoinType::Left => JoinType::Right,
-        JoinType::Right => JoinType::Left,
-        symmetric => symmetric,
-    };
+    let join_type = join.join_type.swapped();
     let condition = swap_condition(graph, join.condition, [left, right]);
     let swapped = graph.copy(call[0], Join { join_type, condition, ..join }, &[right, left]);
     let (names, first) = (graph.names(call[0]).clone(), graph.width(right));
@@ -82,7 +78,11 @@ fn join_commute(graph: &mut Graph, call: &mut Call, types: &[JoinType]) -> Optio
 }
 
 /// A condition on `left` and `right`, as one on `right` and `left`.
-pub(super) fn swap_condition(graph: &mut Graph, condition: Expr, [left, right]: [Rel; 2]) -> Expr {
+pub(in crate::rules) fn swap_condition(
+    graph: &mut Graph,
+    condition: Expr,
+    [left, right]: [Rel; 2],
+) -> Expr {
     let (types, widths) =
         (paired_types(graph, [right, left]), [left, right].map(|i| graph.width(i)));
     rebase(graph, condition, &types, |i| i.checked_sub(widths[0]).unwrap_or(i + widths[1]))
