@@ -1,9 +1,8 @@
 //! Turning filters and projections into Calcs, and merging those.
 
-use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
+use super::steps::simplify_steps;
+use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::simplify::Simplifier;
-use crate::util::{HashMap, IndexMap, deep};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let plain = |operand: Operand| {
@@ -116,54 +115,7 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
 /// knows of its operands only their types and which of them are equal.
 pub(super) fn normalized(graph: &mut Graph, mut calc: Calc) -> Calc {
     for expr in calc.exprs.make_mut().iter_mut().chain(&mut calc.condition) {
-        // What a step becomes is split into steps, and simplified, once more.
-        let once = stepwise(graph, *expr);
-        *expr = stepwise(graph, once);
+        *expr = simplify_steps(graph, *expr);
     }
     calc
-}
-
-#[derive(Default)]
-struct SimplifiedSteps(HashMap<Expr, Expr>);
-
-fn stepwise(graph: &mut Graph, expr: Expr) -> Expr {
-    if graph.args(expr).is_empty() {
-        return expr;
-    }
-    if let Some(&known) = graph.cache::<SimplifiedSteps>().0.get(&expr) {
-        return known;
-    }
-    let args = Exprs::from(graph.args(expr));
-    let mut simple = expr;
-    if graph.func(expr).is_some() || !matches!(graph.scalar(expr), Scalar::Lambda(..)) {
-        let args: Exprs = deep(|| args.iter().map(|&arg| stepwise(graph, arg)).collect());
-        simple = graph.with_args(expr, args);
-        if graph.func(simple).is_some() {
-            simple = simplify_step(graph, simple);
-        }
-    }
-    graph.cache::<SimplifiedSteps>().0.insert(expr, simple);
-    simple
-}
-
-fn simplify_step(graph: &mut Graph, step: Expr) -> Expr {
-    // By normal form. Parameters stand in, since like Calcite's local references they may fail.
-    let mut operands = IndexMap::default();
-    let stand_in = |&arg: &Expr| {
-        let entry = operands.entry(graph.normal(arg));
-        let number = entry.index();
-        entry.or_insert(arg);
-        (number, graph.ty(arg))
-    };
-    let numbered: Vec<_> = graph.args(step).iter().map(stand_in).collect();
-    let args: Exprs = numbered.iter().map(|&(at, ty)| graph.parameter(at, ty)).collect();
-    let masked = graph.with_args(step, args);
-    let simple = Simplifier::new().simplify_preserving_type(graph, masked);
-    if simple == masked {
-        return step;
-    }
-    graph.rewrite(simple, |graph, part| match graph.scalar(part) {
-        Scalar::Parameter(number) => Some(operands[number]),
-        _ => None,
-    })
 }
