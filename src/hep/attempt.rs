@@ -130,8 +130,8 @@ impl<'r, 'a> Planner<'r, 'a> {
     }
 
     fn report(&mut self, rule: &SharedRule, call: &Call, result: AttemptResult) -> Result<()> {
-        let attempt =
-            Attempt { rule, operators: &call.bound, instruction: self.instruction, result };
+        let (operators, unmet) = (&call.bound, call.failed_guard.as_deref().or(call.unmet));
+        let attempt = Attempt { rule, operators, instruction: self.instruction, result, unmet };
         self.run.observer.attempted(self.run.graph, &attempt)
     }
 
@@ -165,7 +165,7 @@ impl<'r, 'a> Planner<'r, 'a> {
             check_signature(self.run.graph, rule, call[0], result)?;
         }
         let best = cheapest(self.run.graph, &call.results);
-        Ok(best.map_or(AttemptResult::Declined(call.unmet), AttemptResult::Replaced))
+        Ok(best.map_or(AttemptResult::Declined, AttemptResult::Replaced))
     }
 
     /// Checks the operators that a rule built, so that later rules can rely on them.

@@ -41,6 +41,8 @@ pub struct Attempt<'a> {
     pub instruction: Option<&'a Place>,
     /// What came of it.
     pub result: AttemptResult,
+    /// If the rule declined, the requirement or guard that did not hold, where it names one.
+    pub unmet: Option<&'a str>,
 }
 
 /// What came of an [`Attempt`].
@@ -49,8 +51,8 @@ pub struct Attempt<'a> {
 pub enum AttemptResult {
     /// The fired-rules cache has seen these operators.
     Cached,
-    /// The rule offered nothing. It may have named a requirement that did not hold.
-    Declined(Option<&'static str>),
+    /// The rule offered nothing.
+    Declined,
     /// The result was the match itself, which does not count.
     NoOp,
     /// This plan replaces the match.

@@ -61,6 +61,18 @@ kinds! {
 }
 
 impl Kind {
+    /// How many inputs its operators may have.
+    pub(crate) fn arity(self) -> std::ops::RangeInclusive<usize> {
+        match self {
+            Self::Scan | Self::Values => 0..=0,
+            Self::Join | Self::Correlate => 2..=2,
+            Self::Union | Self::Intersect | Self::Minus => 1..=usize::MAX,
+            Self::MultiJoin | Self::HyperGraph => 1..=usize::MAX,
+            Self::TableFunction | Self::Other => 0..=usize::MAX,
+            _ => 1..=1,
+        }
+    }
+
     /// The kind that programs call `word`, in any letter case.
     pub fn from_word(word: &str) -> Option<Self> {
         Self::STOCK.iter().copied().find(|kind| kind.word().eq_ignore_ascii_case(word))

@@ -65,6 +65,10 @@ impl Graph {
         &self.store().settings
     }
 
+    pub(crate) fn set_builder_options(&mut self, options: super::BuilderOptions) {
+        self.store_mut().settings.builder = options;
+    }
+
     /// The details of compound types.
     pub fn type_table(&self) -> &TypeTable {
         &self.store().types

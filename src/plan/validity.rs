@@ -10,16 +10,8 @@ impl Kind {
         class: Option<&Class>,
         count: usize,
     ) -> Result<(), String> {
-        let (least, most) = match self {
-            Kind::Scan | Kind::Values => (0, 0),
-            Kind::Join | Kind::Correlate => (2, 2),
-            Kind::Union | Kind::Intersect | Kind::Minus => (1, usize::MAX),
-            Kind::MultiJoin | Kind::HyperGraph => (1, usize::MAX),
-            Kind::TableFunction | Kind::Other => {
-                class.and_then(Class::arity).map_or((0, usize::MAX), |n| (n, n))
-            }
-            _ => (1, 1),
-        };
+        let (least, most) =
+            class.and_then(Class::arity).map_or(self.arity().into_inner(), |n| (n, n));
         if (least..=most).contains(&count) {
             return Ok(());
         }

@@ -3,13 +3,16 @@
 //! A program is read from text by a [`ProgramReader`], or put together by a [`ProgramBuilder`].
 
 mod builder;
+mod built_in;
+mod reader;
 mod select;
 
 pub use builder::ProgramBuilder;
+pub use reader::ProgramReader;
 
-use crate::Place;
 use crate::plan::{Class, Convention, Settings};
 use crate::rule::SharedRule;
+use crate::{Error, Place, Result, Source};
 
 /// The order in which an instruction tries vertices, as Calcite's `HepMatchOrder`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -108,6 +111,23 @@ impl Program {
     /// An empty program to add to, as Calcite's `HepProgram.builder()`.
     pub fn builder() -> ProgramBuilder {
         ProgramBuilder::default()
+    }
+
+    /// Reads program text. It may include built-in programs; for files, use a [`ProgramReader`].
+    pub fn parse(source: impl Into<Source>) -> Result<Self> {
+        ProgramReader::new().read(source)
+    }
+
+    /// One of the programs in `rulesets/programs/`, such as `standard`.
+    pub fn built_in(name: &str) -> Result<Self> {
+        let unknown = || Error::input(format!("there is no built-in program `{name}`"));
+        let source = built_in::source(name);
+        Self::parse(source.ok_or_else(|| unknown().suggest(name, built_in::names()))?)
+    }
+
+    /// The names of the built-in programs.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        built_in::names()
     }
 
     /// The operator classes that it declares. Plans for it must be read with them.

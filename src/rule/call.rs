@@ -16,6 +16,8 @@ pub struct Call {
     pub(crate) results: SmallVec<[Rel; 2]>,
     /// The first requirement that did not hold.
     pub(crate) unmet: Option<&'static str>,
+    /// The text of the guard that failed, in a rule that is written as text.
+    pub(crate) failed_guard: Option<std::sync::Arc<str>>,
     pub(crate) error: Option<Error>,
 }
 

@@ -19,6 +19,8 @@
 mod call;
 mod operand;
 mod spec;
+pub(crate) mod text;
+mod variant;
 
 use std::fmt;
 use std::sync::Arc;
@@ -26,6 +28,8 @@ use std::sync::Arc;
 pub use call::Call;
 pub use operand::Operand;
 pub use spec::{Meaning, Role, RuleSpec};
+pub use text::{Argument, HelperFunction, Helpers};
+pub(crate) use variant::Variant;
 
 use crate::plan::Graph;
 

@@ -22,6 +22,7 @@ mod multi_join;
 mod project;
 mod scope;
 mod steps;
+mod text;
 
 use std::sync::LazyLock;
 
@@ -29,9 +30,15 @@ use crate::rule::SharedRule;
 use crate::util::HashMap;
 use crate::{Error, Result};
 
-/// One line for each module.
-const FAMILIES: &[fn() -> Vec<SharedRule>] =
-    &[aggregate::rules, calc::rules, join::rules, multi_join::rules, project::rules];
+#[rustfmt::skip]
+const FAMILIES: &[fn() -> Vec<SharedRule>] = &[
+    aggregate::rules,
+    calc::rules,
+    join::rules,
+    multi_join::rules,
+    project::rules,
+    text::rules,
+];
 
 static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();

@@ -10,9 +10,9 @@ use super::cursor::Cursor;
 use super::literal::exact_number;
 use super::outline::Attribute;
 use crate::plan::{
-    AggCall, Aggregate, BigDecimal, Calc, Columns, Correlate, Direction, Distribution, Exchange, Expr,
-    HyperEdge, HyperGraph, Join, JoinFactor, MultiJoin, Name, Project, Rel, Sample, SetKind, SetOp,
-    Sort, SortKey, TableFunction, Type, Variable, uniquify,
+    AggCall, Aggregate, BigDecimal, Calc, Columns, Correlate, Direction, Distribution, Exchange,
+    Expr, HyperEdge, HyperGraph, Join, JoinFactor, MultiJoin, Name, Project, Rel, Sample, SetKind,
+    SetOp, Sort, SortKey, TableFunction, Type, Variable, uniquify,
 };
 use crate::{Error, Result};
 

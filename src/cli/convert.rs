@@ -1,0 +1,26 @@
+//! `hepegg convert`
+
+use std::path::PathBuf;
+
+use crate::Done;
+use crate::input::{PlanArgs, load_program};
+use crate::output::{FormArgs, Status, print};
+
+/// Print a plan in another form
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hepegg convert plan.txt --schema schema.sql --to text")]
+pub struct Args {
+    #[command(flatten)]
+    plan: PlanArgs,
+    /// A program whose operator declarations and settings the plan needs; it is not run
+    #[arg(short, long, value_name = "PROGRAM")]
+    program: Option<PathBuf>,
+    #[command(flatten)]
+    form: FormArgs,
+}
+
+pub fn run(args: &Args) -> Done {
+    let program = args.program.as_deref().map(load_program).transpose()?.unwrap_or_default();
+    print(&args.form.render(&args.plan.load(&program)?)?)?;
+    Ok(Status::Done)
+}

@@ -1,0 +1,140 @@
+//! Reading the files that the command line names.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hepegg::format::{Reader, read_schema};
+use hepegg::plan::Catalog;
+use hepegg::program::{Program, ProgramReader};
+use hepegg::{Error, ErrorKind, Plan, Result, Source};
+
+use crate::output::warn;
+
+/// The most that a file, or a line of a batch, may hold.
+pub const MAX_BYTES: u64 = 256 << 20;
+
+pub fn bad_input(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Input, message)
+}
+
+/// Opens a file, or standard input for `-`.
+pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
+    if path == Path::new("-") {
+        return Ok(Box::new(io::stdin()));
+    }
+    Ok(Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?))
+}
+
+pub fn cannot_read(path: &Path, error: &io::Error) -> Error {
+    bad_input(format!("cannot read {}: {error}", path.display()))
+}
+
+/// The text of a file, or of standard input for `-`.
+pub fn load(path: &Path) -> Result<Source> {
+    let mut bytes = Vec::new();
+    open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|e| cannot_read(path, &e))?;
+    let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(bad_input(format!("{name} is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let source = Source::new(name, text);
+    match source.text().find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
+        Some(at) => {
+            Err(source.error(at..at + 1, "this is not UTF-8").with_help("save it as UTF-8"))
+        }
+        None => Ok(source),
+    }
+}
+
+/// The program in a file, or the built-in one of that name. It includes files beside itself.
+pub fn load_program(path: &Path) -> Result<Program> {
+    let name = path.to_string_lossy();
+    if !path.exists() && name != "-" && !name.contains(std::path::is_separator) {
+        let missing = |error: Error| {
+            let names = itertools::join(Program::built_in_names(), ", ");
+            let help = error.help().map_or(format!("the built-in ones are: {names}"), Into::into);
+            bad_input(format!("`{name}` is neither a file nor a built-in program")).with_help(help)
+        };
+        return Program::built_in(&name).map_err(missing);
+    }
+    let beside = |name: &str, includer: &Source| {
+        let path = Path::new(includer.name()).with_file_name("").join(name);
+        path.is_file().then(|| load(&path)).transpose()
+    };
+    ProgramReader::new().includes(beside).read(load(path)?)
+}
+
+/// The reader of plans that `program` will run on.
+pub fn reader(catalog: Arc<Catalog>, program: &Program) -> Reader {
+    let classes = program.classes().iter().cloned();
+    Reader::new().catalog(catalog).settings(program.settings().clone()).classes(classes)
+}
+
+#[derive(clap::Args)]
+pub struct SchemaArgs {
+    /// A file of CREATE TABLE and CREATE FUNCTION statements; optional for plan text
+    #[arg(short, long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+}
+
+impl SchemaArgs {
+    pub fn load(&self) -> Result<Arc<Catalog>> {
+        let catalog = self.schema.as_deref().map(|path| read_schema(load(path)?)).transpose()?;
+        let catalog = catalog.unwrap_or_default();
+        catalog.warnings.iter().for_each(warn);
+        Ok(catalog.into())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct PlanArgs {
+    /// A file with Calcite's plan text, Calcite's plan JSON or a SQL query; `-` is standard input
+    plan: PathBuf,
+    #[command(flatten)]
+    schema: SchemaArgs,
+}
+
+impl PlanArgs {
+    pub fn load(&self, program: &Program) -> Result<Plan> {
+        let plan = reader(self.schema.load()?, program).read(load(&self.plan)?)?;
+        plan.warnings.iter().for_each(warn);
+        Ok(plan)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ProgramArgs {
+    /// A file with a Hep program, or the name of a built-in one
+    #[arg(short, long, value_name = "PROGRAM", default_value = "standard")]
+    program: PathBuf,
+}
+
+impl ProgramArgs {
+    pub fn load(&self) -> Result<Program> {
+        let program = load_program(&self.program)?;
+        if let externs @ [_, ..] = &program.externs()[..] {
+            warn(format!(
+                "the result is inexact: these exist only in Java: {}",
+                externs.join(", ")
+            ));
+        }
+        Ok(program)
+    }
+}
+
+#[derive(Clone, clap::Args)]
+pub struct BudgetArgs {
+    /// Stop a program after this many firings [default: 10,000, plus 100 for each operator]
+    #[arg(long, value_name = "FIRINGS")]
+    budget: Option<usize>,
+}
+
+impl BudgetArgs {
+    pub fn planner<'p>(&self, program: &'p Program) -> hepegg::hep::HepPlanner<'p> {
+        let planner = hepegg::hep::HepPlanner::new(program);
+        self.budget.map_or(planner, |firings| planner.with_budget(firings))
+    }
+}

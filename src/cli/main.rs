@@ -1,0 +1,46 @@
+//! The `hepegg` command. Each subcommand has a file; `input` and `output` serve them all.
+
+mod batch;
+mod convert;
+mod input;
+mod optimize;
+mod output;
+mod rules;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::{Failure, Status};
+
+/// Apache Calcite's HepPlanner, modelled exactly on an e-graph.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding, such as a program that does not end; \
+                           2 bad input or usage; 3 could not decide.";
+
+#[derive(Subcommand)]
+enum Command {
+    Optimize(optimize::Args),
+    Convert(convert::Args),
+    Batch(batch::Args),
+    Rules(rules::Args),
+}
+
+fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Optimize(args) => optimize::run(&args),
+        Command::Convert(args) => convert::run(&args),
+        Command::Batch(args) => batch::run(&args),
+        Command::Rules(args) => rules::run(&args),
+    };
+    ExitCode::from(done.unwrap_or_else(Failure::report) as u8)
+}
+
+/// What a subcommand gives.
+type Done = Result<Status, Failure>;

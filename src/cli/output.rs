@@ -1,0 +1,94 @@
+//! Results on standard output, messages on standard error, and the exit status.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+
+use codespan_reporting::diagnostic::{Diagnostic, Label};
+use codespan_reporting::files::SimpleFile;
+use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
+use codespan_reporting::term::{self, Config, DisplayStyle};
+use hepegg::{Error, ErrorKind, Plan};
+
+/// A longer line is not worth showing under its error.
+const MAX_QUOTED_LINE: usize = 500;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Done = 0,
+    Finding = 1,
+    BadInput = 2,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Library(#[from] Error),
+    #[error("cannot write the result: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> Status {
+        match self {
+            // Whoever reads the output has seen enough.
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => Status::Done,
+            Self::Output(_) => {
+                _ = writeln!(io::stderr(), "error: {self}");
+                Status::BadInput
+            }
+            Self::Library(error) => {
+                show(&error);
+                if error.kind() == ErrorKind::Endless { Status::Finding } else { Status::BadInput }
+            }
+        }
+    }
+}
+
+/// Prints an error with the line that it points at.
+fn show(error: &Error) {
+    let mut diagnostic = (Diagnostic::error().with_message(error.message()))
+        .with_notes_iter(error.help().map(|help| format!("help: {help}")));
+    let (mut file, mut config) = (SimpleFile::new("", ""), Config::default());
+    if let Some(place) = error.place() {
+        let text = place.source().text();
+        diagnostic = diagnostic.with_label(Label::primary((), place.span()));
+        file = SimpleFile::new(place.source().name(), text);
+        if text.split('\n').nth(place.line() - 1).is_some_and(|line| line.len() > MAX_QUOTED_LINE) {
+            config.display_style = DisplayStyle::Medium;
+        }
+    }
+    let color = if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
+    _ = term::emit_to_write_style(&mut StandardStream::stderr(color), &config, &file, &diagnostic);
+}
+
+pub fn warn(message: impl Display) {
+    _ = writeln!(io::stderr(), "warning: {message}");
+}
+
+pub fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(text.as_bytes())?;
+    stdout.flush()
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// Calcite's plan text, as `RelOptUtil.toString` prints it
+    Text,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct FormArgs {
+    /// The form in which plans are printed
+    #[arg(long, value_name = "FORM", default_value = "text")]
+    to: Form,
+}
+
+impl FormArgs {
+    pub fn render(&self, plan: &Plan) -> hepegg::Result<String> {
+        match self.to {
+            Form::Text => plan.to_text(),
+        }
+    }
+}

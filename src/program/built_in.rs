@@ -1,0 +1,25 @@
+//! The programs in `rulesets/programs/`.
+
+use crate::Source;
+
+macro_rules! programs {
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../rulesets/programs/", $name, ".hep"))),)*]
+    };
+}
+
+#[rustfmt::skip]
+const PROGRAMS: &[(&str, &str)] = programs![
+    "standard",
+];
+
+pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    PROGRAMS.iter().map(|&(name, _)| name)
+}
+
+/// The program called `name`, with or without `.hep`.
+pub(super) fn source(name: &str) -> Option<Source> {
+    let stem = name.strip_suffix(".hep").unwrap_or(name);
+    let (name, text) = PROGRAMS.iter().find(|(name, _)| name.eq_ignore_ascii_case(stem))?;
+    Some(Source::new(format!("rulesets/programs/{name}.hep"), *text))
+}
