@@ -114,6 +114,9 @@ final class Driver {
       TypeListing.append(plan, lines);
       answer.set(key + "_types", Json.strings(lines));
     }
+    if (request.wants("metadata")) {
+      answer.set(key + "_metadata", Json.strings(MetadataListing.of(plan)));
+    }
   }
 
   private static void time(Supplier<RelNode> plans, Program program, Request request,
