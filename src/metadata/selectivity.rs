@@ -2,7 +2,9 @@
 
 use super::memo::{expanded, remember};
 use super::{JoinKeys, rows, sides};
-use crate::plan::{Columns, Expr, Func, Graph, Join, JoinType, Op, Rel, SetKind};
+use crate::plan::{
+    Columns, Expr, Func, Graph, Join, JoinType, Op, Rel, Scalar, SetKind, SubQueryKind,
+};
 use crate::simplify::conjunctions;
 use crate::util::{HashSet, deep};
 
@@ -38,6 +40,7 @@ impl Condition {
             Some(Func::IsNotNull) => 0.9,
             Some(Func::Eq) => 0.15,
             Some(func) if func.is_comparison() => 0.5,
+            None if is_in_query(graph, term) => 0.5,
             _ => 0.25,
         });
         shares.chain(self.share).product()
@@ -79,6 +82,10 @@ impl Condition {
         self.terms.iter_mut().for_each(|term| *term = graph.shift_columns(*term, 0, offset));
         self
     }
+}
+
+fn is_in_query(graph: &Graph, term: Expr) -> bool {
+    matches!(graph.scalar(term), Scalar::SubQuery(query) if query.kind == SubQueryKind::In)
 }
 
 /// One question that is carried down a plan, as far as [`REACH`] allows.
