@@ -1,0 +1,5 @@
+//! The integration tests, in one binary so that the library is linked once.
+
+mod case_file;
+mod cases;
+mod driver;
