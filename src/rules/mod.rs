@@ -20,8 +20,10 @@ mod calc;
 mod join;
 mod multi_join;
 mod project;
+mod reduce;
 mod scope;
 mod steps;
+mod subquery;
 mod text;
 
 use std::sync::LazyLock;
@@ -37,6 +39,8 @@ const FAMILIES: &[fn() -> Vec<SharedRule>] = &[
     join::rules,
     multi_join::rules,
     project::rules,
+    reduce::rules,
+    subquery::rules,
     text::rules,
 ];
 

@@ -108,7 +108,8 @@ impl<F: Fn(usize) -> usize> Rebinding<F> {
         rebound
     }
 
-    fn scalar(&mut self, graph: &mut Graph, expr: Expr) -> Expr {
+    /// `expr`, rebound.
+    pub fn scalar(&mut self, graph: &mut Graph, expr: Expr) -> Expr {
         graph.rewrite(expr, |graph, part| match graph.scalar(part) {
             _ if !reads_any(graph, part, &[self.old]) => Some(part),
             Scalar::Variable(_) => Some(self.new),

@@ -1,6 +1,6 @@
 //! The shallow simplification that an expression undergoes in a Calcite `RexProgram`.
 
-use crate::plan::{Expr, Exprs, Graph, Scalar};
+use crate::plan::{Expr, Exprs, Func, Graph, Scalar, TypeKind};
 use crate::simplify::Simplifier;
 use crate::util::{HashMap, IndexMap, deep};
 
@@ -36,6 +36,13 @@ fn stepwise(graph: &mut Graph, expr: Expr) -> Expr {
 }
 
 fn simplify_step(graph: &mut Graph, step: Expr) -> Expr {
+    // The stand-ins below would keep this cast, since that of a parameter is never dropped.
+    if let (Some(Func::Cast), &[arg]) = (graph.func(step), graph.args(step))
+        && graph.ty(arg) == graph.ty(step)
+        && graph.ty(arg).kind != TypeKind::Decimal
+    {
+        return arg;
+    }
     // By normal form. Parameters stand in, since like Calcite's local references they may fail.
     let mut operands = IndexMap::default();
     let stand_in = |&arg: &Expr| {

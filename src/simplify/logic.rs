@@ -53,7 +53,7 @@ pub(super) fn operand_of(graph: &Graph, func: Func, expr: Expr) -> Option<Expr> 
 }
 
 /// The test or comparison that gives the opposite answer, and NULL where `func` does.
-pub(super) fn opposite(func: Func) -> Option<Func> {
+pub(crate) fn opposite(func: Func) -> Option<Func> {
     use Func::*;
     const PAIRS: [(Func, Func); 7] = [
         (Eq, Ne),

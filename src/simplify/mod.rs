@@ -30,6 +30,7 @@ pub use cast::{
     cast, cast_exactly, ensure_type, is_lossless_cast, remove_cast, remove_nullability_cast,
 };
 pub use literal::{literal, natural_literal, zero};
+pub(crate) use logic::opposite;
 pub use logic::{
     and, conjunctions, disjunctions, flatten, is_always_false, is_always_true, not, or,
 };

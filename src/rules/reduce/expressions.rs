@@ -1,0 +1,137 @@
+//! Rules that fold and simplify the expressions of one operator.
+
+use super::folding::{Reducer, Replacements, verdict};
+use crate::builder::{Builder, Projection};
+use crate::metadata::Metadata;
+use crate::plan::{
+    Calc, Exprs, Filter, Graph, Join, JoinType, Kind, Project, Rel, UnknownAs, Window,
+};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::scope::{live_variables, sides};
+use crate::rules::steps::simplify_steps;
+use crate::simplify;
+
+const SOMETHING_REDUCES: &str = "some expression can be folded or simplified";
+
+pub(super) fn rules() -> Vec<SharedRule> {
+    let spec = |name, operator: &str, operand| {
+        RuleSpec::new(name, operand)
+            .described(format!("ReduceExpressionsRule({operator})"))
+            .in_class(format!("{operator}ReduceExpressionsRule"))
+            .in_class("ReduceExpressionsRule")
+    };
+    vec![
+        spec("FILTER_REDUCE_EXPRESSIONS", "Filter", Operand::logical(Kind::Filter))
+            .documented(
+                "Folds the constant parts of a Filter's condition and simplifies it, given what is \
+                 known of the input. A Filter that passes every row goes, and one that passes none \
+                 becomes an empty Values. Calls such as RAND and CURRENT_DATE are not folded, and \
+                 nothing is if some constant part fails. It stops when nothing is left to reduce.",
+            )
+            .with(filter),
+        spec("PROJECT_REDUCE_EXPRESSIONS", "Project", Operand::logical(Kind::Project))
+            .documented(
+                "As FILTER_REDUCE_EXPRESSIONS, for a Project. A column that the input fixes becomes \
+                 its constant. Casts keep each expression's type.",
+            )
+            .with(project),
+        spec("JOIN_REDUCE_EXPRESSIONS", "Join", Operand::kind(Kind::Join))
+            .documented(
+                "As FILTER_REDUCE_EXPRESSIONS, for a Join's condition, given what is known of both \
+                 inputs. The Join stays whatever the condition becomes. ASOF joins are left alone.",
+            )
+            .with(join),
+        spec("CALC_REDUCE_EXPRESSIONS", "Calc", Operand::logical(Kind::Calc))
+            .documented(
+                "As FILTER_REDUCE_EXPRESSIONS, for all of a Calc's expressions, but knowing nothing \
+                 of the input.",
+            )
+            .with(calc),
+        spec("WINDOW_REDUCE_EXPRESSIONS", "Window", Operand::logical(Kind::Window))
+            .documented(
+                "Puts constants for the arguments of a Window that its input fixes, and drops such \
+                 columns from PARTITION BY and ORDER BY, unless a RANGE frame measures along them. \
+                 It stops when none is left.",
+            )
+            .with(window),
+    ]
+}
+
+fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let filter: Filter = graph.get(call[0])?;
+    let input = graph.input(call[0]);
+    let predicates = graph.predicates(input);
+    let mut condition = [filter.condition];
+    let reducer = Reducer { unknown_as: UnknownAs::False, ..Reducer::new(&predicates) };
+    let reduced = reducer.reduce(graph, &mut condition);
+    Some(match verdict(graph, condition[0]) {
+        Some(true) => input,
+        Some(false) => Builder::on(graph, call[0]).empty().build(),
+        None => {
+            call.require(reduced, SOMETHING_REDUCES)?;
+            let variables = live_variables(graph, call[0]);
+            Builder::on(graph, input).filter_binding(&variables, condition).build()
+        }
+    })
+}
+
+fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let Project { mut exprs, names, .. } = graph.get(call[0])?;
+    let input = graph.input(call[0]);
+    let predicates = graph.predicates(input);
+    let reducer = Reducer { casts_constants: true, ..Reducer::new(&predicates) };
+    call.require(reducer.reduce(graph, exprs.make_mut()), SOMETHING_REDUCES)?;
+    let variables = live_variables(graph, call[0]);
+    let projection = Projection::new(exprs).names(names.iter().copied()).variables(variables);
+    Some(Builder::on(graph, input).project_with(projection).build())
+}
+
+fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let join: Join = graph.get(call[0])?;
+    call.require(join.match_condition.is_none(), "it is not an ASOF join")?;
+    let inputs @ [left, right] = sides(graph, call[0]);
+    let (mut predicates, offset) = (graph.predicates(left).to_vec(), graph.width(left) as isize);
+    predicates.extend(graph.predicates(right).iter().map(|&it| graph.shift_columns(it, 0, offset)));
+    // A mark tells UNKNOWN from FALSE.
+    let marks = join.join_type == JoinType::LeftMark;
+    let unknown_as = if marks { UnknownAs::Unknown } else { UnknownAs::False };
+    let reducer = Reducer { unknown_as, match_nullability: false, ..Reducer::new(&predicates) };
+    let mut condition = [join.condition];
+    call.require(reducer.reduce(graph, &mut condition), SOMETHING_REDUCES)?;
+    Some(graph.copy(call[0], Join { condition: condition[0], ..join }, &inputs))
+}
+
+fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let calc: Calc = graph.get(call[0])?;
+    let mut exprs: Vec<_> = calc.exprs.iter().copied().chain(calc.condition).collect();
+    call.require(Reducer::new(&[]).reduce(graph, &mut exprs), SOMETHING_REDUCES)?;
+    let condition = calc.condition.and_then(|_| exprs.pop());
+    let condition = match condition.and_then(|condition| verdict(graph, condition)) {
+        Some(false) => return Some(Builder::on(graph, call[0]).empty().build()),
+        Some(true) => None,
+        None => condition.map(|condition| simplify_steps(graph, condition)),
+    };
+    let exprs: Exprs = exprs.into_iter().map(|expr| simplify_steps(graph, expr)).collect();
+    Some(graph.copy(call[0], Calc { exprs, condition, ..calc }, &[graph.input(call[0])]))
+}
+
+fn window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let window: Window = graph.get(call[0])?;
+    let input = graph.input(call[0]);
+    let predicates = graph.predicates(input);
+    let fixed = simplify::constants(graph, &predicates);
+    let fixed = Replacements::new(graph, fixed);
+    let varies = |column| fixed.of_column(column).is_none();
+    let mut groups = window.groups.to_vec();
+    for group in &mut groups {
+        for function in &mut group.calls {
+            Reducer::new(&predicates).reduce(graph, function.args.make_mut());
+        }
+        group.partition = group.partition.iter().filter(|&column| varies(column)).collect();
+        if group.frame.rows || group.frame.offsets_mut().next().is_none() {
+            group.order = group.order.iter().filter(|key| varies(key.key)).copied().collect();
+        }
+    }
+    call.require(*groups != *window.groups, "the input fixes some argument or key")?;
+    Some(graph.add(Window { groups: groups.into(), ..window }, &[input]))
+}
