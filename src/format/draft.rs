@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::Reader;
 use crate::plan::{
-    AggCall, AggFunc, Class, Expr, Frame, FrameBound, Func, Graph, HyperEdge, JoinFactor, Kind,
-    MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type, TypeDetail, WindowGroup, uniquify,
+    AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
+    JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type, TypeDetail,
+    Value, WindowGroup, uniquify,
 };
 use crate::util::{HashMap, IndexSet};
 use crate::{Error, Result};
@@ -25,6 +26,10 @@ pub(super) fn stock_kind(class: &str) -> Option<Kind> {
         "LogicalConditionalCorrelate" => Some(Kind::Correlate),
         _ => Kind::STOCK.iter().copied().find(|kind| kind.logical_class() == class),
     }
+}
+
+fn stock_aggregate(name: &str) -> Option<AggFunc> {
+    AggFunc::from_name(name).filter(|func| func.stock_name() == Some(name))
 }
 
 pub(super) struct Draft<'r> {
@@ -78,9 +83,43 @@ impl<'r> Draft<'r> {
         Ok(table)
     }
 
+    /// A table that is not the schema's.
+    pub fn table_with_row(&self, name: Vec<Arc<str>>, row: &Row) -> Arc<Table> {
+        let column = |(&name, &ty)| Field::new(self.graph.text(name), ty);
+        Arc::new(Table::new(name, row.names.iter().zip(&row.types).map(column).collect()))
+    }
+
+    /// The fields of a ROW type, as the row of an operator.
+    pub fn row(&self, ty: Type) -> Option<Row> {
+        let fields = self.graph.type_table().fields(ty)?;
+        let names = fields.iter().map(|field| self.graph.name(&field.name)).collect();
+        Some(Row { types: fields.iter().map(|field| field.ty).collect(), names })
+    }
+
+    /// A call of the type that is `stated`, or else of the one that Calcite infers.
+    pub fn call(&mut self, name: &str, args: Exprs, stated: Option<Type>) -> Result<Expr> {
+        let func = self.function(name, &args)?;
+        let graph = &mut self.graph;
+        let ty = match (func, stated) {
+            (Func::Search, _) if !matches!(graph.as_literal(args[1]), Some(Value::Sarg(_))) => {
+                return Err(Error::input("the second argument of SEARCH must be a Sarg"));
+            }
+            (_, Some(ty)) => ty,
+            (Func::Cast, None) => return Err(Error::input("this CAST has no type")),
+            (Func::SafeCast, None) => Type::UNKNOWN,
+            // A measure calls aggregates as scalars.
+            (Func::Named(_), None) if let Some(aggregate) = stock_aggregate(name) => {
+                let types: Vec<_> = args.iter().map(|&arg| graph.ty(arg)).collect();
+                graph.aggregate_type(aggregate, &types, true)
+            }
+            _ => graph.return_type(func, &args),
+        };
+        Ok(graph.typed_call(func, ty, args))
+    }
+
     /// The function that is spelt exactly `name` and takes these arguments. Other systems give
     /// stock names to functions of their own, which must print back as they were.
-    pub fn function(&mut self, name: &str, args: &[Expr]) -> Result<Func> {
+    fn function(&mut self, name: &str, args: &[Expr]) -> Result<Func> {
         let func = self.graph.function(name, args);
         let count = args.len();
         if func.stock_name() == Some(name) {
@@ -93,10 +132,8 @@ impl<'r> Draft<'r> {
                 return Err(Error::input(format!("`{name}` cannot take {count} arguments")));
             }
         }
-        // A measure calls aggregates as scalars, and a leading dot reads a field of an unknown row.
-        if !name.starts_with('.')
-            && AggFunc::from_name(name).and_then(AggFunc::stock_name) != Some(name)
-        {
+        // A leading dot reads a field of an unknown row.
+        if !name.starts_with('.') && stock_aggregate(name).is_none() {
             self.note_function(name);
         }
         Ok(Func::Named(self.graph.name(name)))
@@ -104,8 +141,7 @@ impl<'r> Draft<'r> {
 
     /// As [`Self::function`], for an aggregate or window function.
     pub fn aggregate(&mut self, name: &str, count: usize) -> AggFunc {
-        let fits = |func: &AggFunc| func.stock_name() == Some(name) && func.takes(count);
-        match AggFunc::from_name(name).filter(fits) {
+        match stock_aggregate(name).filter(|func| func.takes(count)) {
             Some(func) if self.graph.catalog().function(name).is_none() => func,
             _ => {
                 self.note_function(name);

@@ -1,9 +1,12 @@
 //! Reading and writing plans and schemas.
 
 mod draft;
+mod json;
 mod reader;
 mod schema;
+mod spelling;
 mod text;
 
+pub use json::to_json;
 pub use reader::Reader;
 pub use schema::read_schema;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::text;
+use super::{json, text};
 use crate::plan::{Catalog, Class, Graph, Plan, Settings};
 use crate::util::IndexMap;
 use crate::{Result, Source};
@@ -52,7 +52,7 @@ impl Reader {
         let source = source.into();
         let content = source.text().trim_start_matches('\u{feff}').trim_start();
         if content.starts_with('{') {
-            Err(source.error(0..0, "plan JSON cannot be read yet"))
+            json::read(self, &source)
         } else if self.is_sql(content) {
             Err(source.error(0..0, "SQL cannot be read yet"))
         } else {

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use super::{
-    Aggregate, Correlate, Field, Graph, Join, JoinType, Name, Names, Op, Rel, Type, TypeDetail,
-    TypeKind, Types, Uncollect,
+    Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
+    TypeDetail, TypeKind, Types, Uncollect,
 };
 use crate::util::{HashSet, deep};
 
@@ -54,6 +54,15 @@ impl Graph {
     #[inline]
     pub(crate) fn peek_types(&self, rel: Rel) -> &Types {
         &self.store().rows[self.row_index(rel) as usize]
+    }
+
+    /// The columns that the scalars of an operator of this kind refer to: its inputs', side by side.
+    pub(crate) fn input_types(&self, kind: Kind, inputs: &[Rel]) -> Types {
+        match (kind, inputs) {
+            (Kind::Union | Kind::Intersect | Kind::Minus | Kind::Other, _) => Types::default(),
+            (_, &[only]) => self.peek_types(only).clone(),
+            _ => inputs.iter().flat_map(|&input| self.peek_types(input).iter().copied()).collect(),
+        }
     }
 
     /// Whether the operator's width is not known, for want of a schema.

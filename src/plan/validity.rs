@@ -65,6 +65,14 @@ impl Graph {
             Op::SetOp(_) if widths.clone().any(|width| width != own_width) => {
                 Err("the inputs have different numbers of columns".into())
             }
+            Op::HyperGraph(op)
+                if op
+                    .edges
+                    .iter()
+                    .any(|edge| edge.left.union(&edge.right).end() > widths.len()) =>
+            {
+                Err(format!("an edge goes past the {} inputs", widths.len()))
+            }
             Op::Values(values) if values.cells.len() != values.count * own_width => {
                 Err(format!("every row must have {own_width} values"))
             }

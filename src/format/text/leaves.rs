@@ -7,7 +7,7 @@ use super::attributes::Attributes;
 use super::cursor::Cursor;
 use super::literal::{Literal, convert};
 use super::widths::Width;
-use crate::plan::{Field, Row, Scan, Table, Type, TypeKind, Value, Values};
+use crate::plan::{Row, Scan, Type, TypeKind, Value, Values};
 use crate::{Error, Result};
 
 impl<'s> Binder<'s> {
@@ -31,9 +31,7 @@ impl<'s> Binder<'s> {
             self.draft.table(name).map_err(|error| text.place_since(start, error))?
         } else {
             let width = self.guesses.tables.get(spelling).copied().unwrap_or_default();
-            let (row, graph) = (self.unknown_row(width, "$f"), &self.draft.graph);
-            let column = |(&name, &ty)| Field::new(graph.text(name), ty);
-            Arc::new(Table::new(name, row.names.iter().zip(&row.types).map(column).collect()))
+            self.draft.table_with_row(name, &self.unknown_row(width, "$f"))
         };
         self.tables.insert(spelling, table.clone());
         Ok(Scan::new(table))

@@ -7,8 +7,8 @@ use bigdecimal::ToPrimitive;
 
 use super::Binder;
 use super::cursor::Cursor;
-use super::types::MAX_SCALE;
 use crate::Result;
+use crate::format::spelling::{bytes_from_hex, exact_number};
 use crate::plan::{BigDecimal, Func, Sarg, Type, TypeKind, UnknownAs, Value, ValueRange};
 
 /// A literal as it is written.
@@ -29,6 +29,8 @@ impl<'s> Binder<'s> {
         }
         let ty = self.ty(text)?.with_nullable(value == Value::Null);
         match convert(&value, ty) {
+            // Calcite can hold a DOUBLE as a decimal, and then prints it as one.
+            Some(Value::Double(_)) => Ok(Some(Literal { value, ty, is_typed: true })),
             Some(value) => Ok(Some(Literal { value, ty, is_typed: true })),
             None => Err(text.error_since(start, "this value is not of this type")),
         }
@@ -115,7 +117,7 @@ impl<'s> Binder<'s> {
 
     fn sarg(&mut self, text: &mut Cursor<'s>) -> Result<(Value, Type)> {
         let all = || vec![(Bound::Unbounded, Bound::Unbounded)];
-        let mut ty = Type::INTEGER;
+        let (start, mut ty) = (text.offset(), Type::INTEGER);
         let (ranges, null_as) = match () {
             () if text.eat("FALSE]") => (vec![], UnknownAs::False),
             () if text.eat("IS NULL]") => (vec![], UnknownAs::True),
@@ -124,11 +126,7 @@ impl<'s> Binder<'s> {
             () if text.eat("TRUE]") => (all(), UnknownAs::True),
             () if text.eat("=]") => (all(), UnknownAs::Unknown),
             () => {
-                let start = text.offset();
                 let ranges: Vec<_> = text.separated(|text| self.range(text, &mut ty))?;
-                if !is_ascending(&ranges) {
-                    return Err(text.error_since(start, "these ranges do not ascend, or overlap"));
-                }
                 let null_as = match () {
                     () if text.eat("; NULL AS TRUE") => UnknownAs::True,
                     () if text.eat("; NULL AS FALSE") => UnknownAs::False,
@@ -138,7 +136,9 @@ impl<'s> Binder<'s> {
                 (ranges, null_as)
             }
         };
-        Ok((Value::Sarg(Arc::new(Sarg::new(ranges, null_as))), ty))
+        let sarg =
+            Sarg::checked(ranges, null_as).map_err(|message| text.error_since(start, message))?;
+        Ok((Value::Sarg(Arc::new(sarg)), ty))
     }
 
     fn range(&mut self, text: &mut Cursor<'s>, ty: &mut Type) -> Result<ValueRange> {
@@ -167,24 +167,6 @@ impl<'s> Binder<'s> {
         text.expect(")")?;
         Ok((lower, Bound::Excluded(value)))
     }
-}
-
-/// Whether no range is empty, and each lies wholly before the next.
-pub(in crate::format) fn is_ascending(ranges: &[ValueRange]) -> bool {
-    use Bound::{Excluded, Included, Unbounded};
-    let less =
-        |a: &Value, b, or_equal| a.compare(b).is_some_and(|o| o.is_lt() || or_equal && o.is_eq());
-    let holds_a_value = |range| match range {
-        &(Included(ref a), Included(ref b)) => less(a, b, true),
-        (Included(a) | Excluded(a), Included(b) | Excluded(b)) => less(a, b, false),
-        _ => true,
-    };
-    ranges.iter().all(holds_a_value)
-        && ranges.windows(2).all(|pair| match (&pair[0].1, &pair[1].0) {
-            (Unbounded, _) | (_, Unbounded) => false,
-            (Included(a), Included(b)) => less(a, b, false),
-            (Included(a) | Excluded(a), Included(b) | Excluded(b)) => less(a, b, true),
-        })
 }
 
 /// The same spelling as a value of type `ty`, if it can be one.
@@ -228,9 +210,8 @@ fn binary(text: &mut Cursor) -> Result<(Value, Type)> {
     text.expect("X'")?;
     let digits = text.until(|c| !c.is_ascii_hexdigit());
     text.expect("'")?;
-    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
-    let bytes: Option<Arc<[u8]>> = (0..digits.len()).step_by(2).map(byte).collect();
-    let bytes = bytes.ok_or_else(|| text.error_since(start, "a byte has two digits"))?;
+    let bytes =
+        bytes_from_hex(digits).ok_or_else(|| text.error_since(start, "a byte has two digits"))?;
     let ty = Type::new(TypeKind::Binary).with_precision(bytes.len() as i32);
     Ok((Value::Binary(bytes), ty))
 }
@@ -292,11 +273,4 @@ fn number(text: &mut Cursor) -> Result<(Value, Type)> {
         number.ok_or_else(|| text.error_since(start, "this number has too many digits"))?;
     let precision = (number.digits() as i32).max(scale as i32 + 1);
     Ok((Value::Exact(number), Type::decimal(precision, scale as i32)))
-}
-
-/// A decimal number that is short enough to compute with.
-pub(in crate::format) fn exact_number(spelling: &str) -> Option<BigDecimal> {
-    let number: BigDecimal =
-        Some(spelling).filter(|s| s.len() <= MAX_SCALE as usize)?.parse().ok()?;
-    (number.fractional_digit_count().unsigned_abs() <= MAX_SCALE as u64).then_some(number)
 }

@@ -20,6 +20,7 @@ use smallvec::SmallVec;
 use self::attributes::Attributes;
 pub(super) use self::cursor::word_length;
 use self::outline::{Line, Outline};
+pub(super) use self::types::interval_qualifier;
 use self::variables::Enclosing;
 use self::widths::{Guesses, Note, Usage, Width};
 use super::Reader;
@@ -36,7 +37,7 @@ pub(super) fn read(reader: &Reader, source: &Source) -> Result<Plan> {
     let has_open_rows = outline.lines.iter().any(|line| has_open_row(reader, line));
     let mut binder = Binder::new(reader, source, &outline, Guesses::default(), !has_open_rows);
     let mut root = binder.operator(0)?;
-    if has_open_rows || !binder.guesses.fields.is_empty() {
+    if has_open_rows || binder.guesses.reads.values().any(|reads| reads.has_strangers) {
         let mut guesses = binder.guesses;
         guesses.widths = widths::infer(&outline, &binder.notes);
         for (line, &width) in outline.lines.iter().zip(&guesses.widths) {
@@ -168,7 +169,8 @@ impl<'s> Binder<'s> {
             enclosing.inputs = inputs.clone();
         }
         let (variables, required) = (enclosing.variables.clone(), enclosing.required.clone());
-        let scope = self.scope_over(kind, &inputs);
+        let types = self.draft.graph.input_types(kind, &inputs);
+        let scope = Scope { inputs: inputs.clone(), types, ..Scope::default() };
         let outer_scope = std::mem::replace(&mut self.scope, scope);
         self.enclosing.push(enclosing);
         let is_declared = class.as_ref().is_some_and(|class| class.arity().is_some());
@@ -195,18 +197,6 @@ impl<'s> Binder<'s> {
         self.notes[number] =
             Some(Note { kind, usage, width, is_open, is_guessed, keeps_first, first_end });
         Ok(rel)
-    }
-
-    fn scope_over(&self, kind: Kind, inputs: &[Rel]) -> Scope<'s> {
-        let graph = &self.draft.graph;
-        let types = match (kind, inputs) {
-            (Kind::Union | Kind::Intersect | Kind::Minus | Kind::Other, _) => {
-                return Scope::default();
-            }
-            (_, &[only]) => graph.peek_types(only).clone(),
-            _ => inputs.iter().flat_map(|&input| graph.peek_types(input).iter().copied()).collect(),
-        };
-        Scope { inputs: inputs.into(), types, ..Scope::default() }
     }
 
     fn op(

@@ -7,12 +7,12 @@ use super::attributes::{
     Attributes, boolean, direction, join_type, position, positions, variable, whole,
 };
 use super::cursor::Cursor;
-use super::literal::exact_number;
 use super::outline::Attribute;
+use crate::format::spelling::sample_rate;
 use crate::plan::{
-    AggCall, Aggregate, BigDecimal, Calc, Columns, Correlate, Direction, Distribution, Exchange,
-    Expr, HyperEdge, HyperGraph, Join, JoinFactor, MultiJoin, Name, Project, Rel, Sample, SetKind,
-    SetOp, Sort, SortKey, TableFunction, Type, Variable, uniquify,
+    AggCall, Aggregate, Calc, Columns, Correlate, Direction, Distribution, Exchange, Expr,
+    HyperEdge, HyperGraph, Join, JoinFactor, MultiJoin, Name, Project, Rel, Sample, SetKind, SetOp,
+    Sort, SortKey, TableFunction, Type, Variable, uniquify,
 };
 use crate::{Error, Result};
 
@@ -39,9 +39,7 @@ pub(super) fn sample(attributes: &mut Attributes) -> Result<Sample> {
     })?;
     let rate = attributes.required("rate", |text| {
         let here = *text;
-        let rate = exact_number(text.take(text.rest().len()));
-        rate.filter(|rate| (BigDecimal::from(0)..=BigDecimal::from(1)).contains(rate))
-            .ok_or_else(|| here.expected("a rate from 0 to 1"))
+        sample_rate(text.take(text.rest().len())).ok_or_else(|| here.expected("a rate from 0 to 1"))
     })?;
     let seed = attributes.required("repeatableSeed", |text| {
         let here = *text;
@@ -337,9 +335,6 @@ impl<'s> Binder<'s> {
             "" => Ok(Vec::new()),
             _ => text.separated(|text| self.edge(text)),
         })?;
-        if edges.iter().any(|edge| edge.left.end().max(edge.right.end()) > inputs.len()) {
-            return Err(Error::input(format!("an edge goes past the {} inputs", inputs.len())));
-        }
         let row = self.draft.hyper_graph_row(&edges, inputs);
         Ok(HyperGraph::new(Arc::from(edges), row))
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::literal::Literal;
 use super::{Binder, paste, word_length};
-use crate::plan::{AggFunc, Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value};
+use crate::plan::{Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value};
 use crate::util::deep;
 use crate::{Error, Result};
 
@@ -133,29 +133,7 @@ impl<'s> Binder<'s> {
             return Err(text.expected("`OVER`"));
         }
         let stated = if text.eat(":") { Some(self.ty(text)?) } else { None };
-        self.typed_call(name, args, stated)
-    }
-
-    fn typed_call(&mut self, name: &str, args: Exprs, stated: Option<Type>) -> Result<Expr> {
-        let func = self.draft.function(name, &args)?;
-        let graph = &mut self.draft.graph;
-        let ty = match (func, stated) {
-            (_, Some(ty)) => ty,
-            (Func::Cast, None) => return Err(Error::input("this CAST has no type after it")),
-            (Func::SafeCast, None) => Type::UNKNOWN,
-            (Func::Search, _) if !matches!(graph.as_literal(args[1]), Some(Value::Sarg(_))) => {
-                return Err(Error::input("the second argument of SEARCH must be a Sarg"));
-            }
-            (Func::Named(_), _)
-                if let Some(aggregate) = AggFunc::from_name(name)
-                    && aggregate.stock_name() == Some(name) =>
-            {
-                let types: Vec<_> = args.iter().map(|&arg| graph.ty(arg)).collect();
-                graph.aggregate_type(aggregate, &types, true)
-            }
-            _ => graph.return_type(func, &args),
-        };
-        Ok(graph.typed_call(func, ty, args))
+        self.draft.call(name, args, stated)
     }
 
     /// Gives the operands the types that the text leaves out.
@@ -252,29 +230,5 @@ impl<'s> Binder<'s> {
         };
         let ty = ty.ok_or_else(|| text.error_since(start, "there is no such input or field"))?;
         Ok(graph.input_field(input, field, ty))
-    }
-
-    /// A field of `of`, after the dot.
-    fn field(&mut self, of: Expr, text: &mut Cursor<'s>) -> Result<Expr> {
-        let (start, graph) = (text.offset(), &mut self.draft.graph);
-        let fields = graph.type_table().fields(graph.ty(of)).unwrap_or_default();
-        // Names are not quoted and may hold anything, so look for each.
-        let is_next =
-            |name: &str| text.rest().strip_prefix(name).is_some_and(|rest| word_length(rest) == 0);
-        let found = fields.iter().enumerate().rev().filter(|(_, field)| is_next(&field.name));
-        if let Some((index, field)) = found.max_by_key(|(_, field)| field.name.len()) {
-            text.take(field.name.len());
-            return Ok(graph.field(of, index));
-        }
-        let name = text.word();
-        if name.is_empty() {
-            Err(text.expected("the name of a field"))
-        } else if !self.is_strict || graph.ty(of).kind.is_unknown() {
-            let access = Func::Named(graph.name(&format!(".{name}")));
-            Ok(graph.typed_call(access, Type::UNKNOWN, [of]))
-        } else {
-            let error = text.error_since(start, format!("there is no field `{name}`"));
-            Err(error.suggest(name, fields.iter().map(|field| &*field.name)))
-        }
     }
 }

@@ -3,11 +3,10 @@
 use super::Binder;
 use super::cursor::Cursor;
 use crate::Result;
-use crate::plan::{Field, Row, Type, TypeKind};
+use crate::format::draft::Draft;
+use crate::format::spelling::MAX_SCALE;
+use crate::plan::{Field, Row, Type, TypeDetail, TypeKind};
 use crate::util::deep;
-
-/// The largest scale of a type, and exponent of an exact number.
-pub(in crate::format) const MAX_SCALE: i32 = 10_000;
 
 impl<'s> Binder<'s> {
     /// A type, which is nullable unless it says otherwise.
@@ -28,11 +27,7 @@ impl<'s> Binder<'s> {
     pub(super) fn row_type(&mut self, text: &mut Cursor<'s>) -> Result<Row> {
         let start = text.offset();
         let ty = self.ty(text)?;
-        let graph = &self.draft.graph;
-        let fields = graph.type_table().fields(ty);
-        let fields = fields.ok_or_else(|| text.error_since(start, "expected a RecordType"))?;
-        let names = fields.iter().map(|field| graph.name(&field.name)).collect();
-        Ok(Row { types: fields.iter().map(|field| field.ty).collect(), names })
+        self.draft.row(ty).ok_or_else(|| text.error_since(start, "expected a RecordType"))
     }
 
     fn simple_type(&mut self, text: &mut Cursor<'s>) -> Result<Type> {
@@ -47,7 +42,7 @@ impl<'s> Binder<'s> {
         match text.word() {
             "" => Err(text.expected("a type")),
             "UNKNOWN" => Ok(Type::UNKNOWN),
-            "INTERVAL" => interval_type(text),
+            "INTERVAL" if text.eat(" ") => interval_type(&mut self.draft, text),
             "RecordType" => self.record_type(text),
             "MEASURE" if text.eat("<") => {
                 let element = self.ty(text)?;
@@ -117,9 +112,19 @@ fn scale(text: &mut Cursor) -> Result<i32> {
     }
 }
 
-fn interval_type(text: &mut Cursor) -> Result<Type> {
-    text.expect(" ")?;
+/// The interval type that is spelt `INTERVAL qualifier`.
+pub(in crate::format) fn interval_qualifier(draft: &mut Draft, qualifier: &str) -> Option<Type> {
+    interval_type(draft, &mut Cursor::new(&qualifier.into(), 0..qualifier.len())).ok()
+}
+
+fn interval_type(draft: &mut Draft, text: &mut Cursor) -> Result<Type> {
     let start = text.offset();
+    for (unit, kind) in [("WEEK", TypeKind::IntervalHour), ("QUARTER", TypeKind::IntervalMonth)] {
+        if text.eat_word(unit) {
+            let spelling = TypeDetail::Spelling(format!("INTERVAL {unit}").into());
+            return Ok(draft.graph.type_table_mut().with_detail(Type::new(kind), spelling));
+        }
+    }
     let mut name = format!("INTERVAL_{}", text.word());
     let mut ty = with_parameters(Type::new(TypeKind::IntervalDay), text)?;
     if text.eat(" TO ") {

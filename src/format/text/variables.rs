@@ -1,4 +1,6 @@
-//! The row types of correlation variables, which plan text does not print.
+//! Fields, and the row types of correlation variables, which plan text does not print.
+
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -6,7 +8,7 @@ use super::attributes::variable_number;
 use super::cursor::Cursor;
 use super::{Binder, word_length};
 use crate::Result;
-use crate::plan::{Columns, Expr, Field, Rel, Type, TypeKind, Variable};
+use crate::plan::{Columns, Expr, Field, Func, Rel, Scalar, Type, TypeKind, Variable};
 
 /// An operator above the one being read, whose input row a variable may hold.
 #[derive(Clone)]
@@ -25,12 +27,24 @@ impl<'s> Binder<'s> {
     /// A correlation variable, after its `$cor`.
     pub(super) fn variable(&mut self, text: &mut Cursor<'s>) -> Result<Expr> {
         let variable = variable_number(text)?;
-        let field = text.rest().strip_prefix('.').map(|rest| &rest[..word_length(rest)]);
+        let mut ahead = *text;
+        let field = ahead.eat(".").then(|| field_name(&mut ahead));
         let binder = self.enclosing.iter().rposition(|outer| outer.variables.contains(&variable));
         let binder = binder.or_else(|| self.guess_binder(variable, field?));
-        let ty = match binder {
-            Some(depth) if !self.has_open_input(self.enclosing[depth].line) => self.row_of(depth),
-            _ => self.open_row(variable, binder, field),
+        let row = binder.map(|depth| self.row_of(depth));
+        let fields =
+            row.and_then(|row| self.draft.graph.type_table().fields(row)).unwrap_or_default();
+        let line = binder.map(|depth| self.enclosing[depth].line);
+        let reads = self.guesses.reads.entry((line, variable)).or_default();
+        if let Some(name) = field {
+            let known =
+                find_field(&fields, &text.rest()[1..]).map(|index| fields[index].name.clone());
+            reads.has_strangers |= known.is_none();
+            reads.names.insert(known.unwrap_or_else(|| name.into()));
+        }
+        let ty = match row {
+            Some(row) if !reads.has_strangers => row,
+            _ => self.completed_row(variable, binder, fields.to_vec()),
         };
         Ok(self.draft.graph.variable(variable, ty))
     }
@@ -63,27 +77,72 @@ impl<'s> Binder<'s> {
         })
     }
 
-    /// The type of a variable whose row is not fully known: it has every field that is read.
-    fn open_row(
+    /// The type of a variable that is read by names that its binder's input does not show: that
+    /// input is open, or Calcite dropped a projection that only renamed its columns.
+    fn completed_row(
         &mut self,
         variable: Variable,
         binder: Option<usize>,
-        field: Option<&'s str>,
+        mut fields: Vec<Field>,
     ) -> Type {
-        let row = binder.map(|depth| self.row_of(depth));
-        let known = row.and_then(|row| self.draft.graph.type_table().fields(row));
-        let mut fields = known.map_or(Vec::new(), |fields| fields.to_vec());
-        let read = self.guesses.fields.entry(variable).or_default();
-        read.extend(field);
-        let mut places = binder.iter().flat_map(|&depth| self.enclosing[depth].required.iter());
-        for &name in read.iter() {
-            if !fields.iter().any(|field| *field.name == *name) {
-                match places.find(|&at| fields.get(at).is_some_and(|f| f.ty.kind.is_unknown())) {
-                    Some(place) => fields[place].name = name.into(),
-                    None => fields.push(Field::new(name, Type::UNKNOWN)),
-                }
+        let binder = binder.map(|depth| &self.enclosing[depth]);
+        let is_open = binder.is_none_or(|binder| self.has_open_input(binder.line));
+        let names = &self.guesses.reads[&(binder.map(|binder| binder.line), variable)].names;
+        let is_unread =
+            |&at: &usize| fields.get(at).is_some_and(|field| !names.contains(&field.name));
+        let places: Vec<_> =
+            binder.iter().flat_map(|binder| binder.required.iter()).filter(is_unread).collect();
+        let is_stranger = |name: &&Arc<str>| fields.iter().all(|field| field.name != **name);
+        let strangers: Vec<_> = names.iter().filter(is_stranger).collect();
+        if places.len() == strangers.len() {
+            if places.len() > 1 {
+                let warning = format!(
+                    "the fields of `{variable}` are taken to be its required columns, in order"
+                );
+                self.draft.warnings.insert(warning);
             }
+            places
+                .into_iter()
+                .zip(strangers)
+                .for_each(|(place, name)| fields[place].name = name.clone());
+        } else if is_open {
+            fields
+                .extend(strangers.into_iter().map(|name| Field::new(name.clone(), Type::UNKNOWN)));
         }
         self.draft.graph.type_table_mut().row(fields)
     }
+
+    /// A field of `of`, after the dot.
+    pub(super) fn field(&mut self, of: Expr, text: &mut Cursor<'s>) -> Result<Expr> {
+        let (start, graph) = (text.offset(), &mut self.draft.graph);
+        let fields = graph.type_table().fields(graph.ty(of)).unwrap_or_default();
+        if let Some(index) = find_field(&fields, text.rest()) {
+            text.take(fields[index].name.len());
+            return Ok(graph.field(of, index));
+        }
+        let name = field_name(text);
+        if name.is_empty() {
+            return Err(text.expected("the name of a field"));
+        } else if let Scalar::Variable(variable) = graph.scalar(of) {
+            self.draft.warnings.insert(format!(
+            "the text does not tell which column `{variable}.{name}` is, so rules that need to know may differ from Calcite's; plan JSON tells"
+        ));
+        } else if self.is_strict && !graph.ty(of).kind.is_unknown() {
+            let error = text.error_since(start, format!("there is no field `{name}`"));
+            return Err(error.suggest(name, fields.iter().map(|field| &*field.name)));
+        }
+        let access = Func::Named(graph.name(&format!(".{name}")));
+        Ok(graph.typed_call(access, Type::UNKNOWN, [of]))
+    }
+}
+
+/// The field with the longest name that `text` starts with. Names may hold anything, unquoted.
+fn find_field(fields: &[Field], text: &str) -> Option<usize> {
+    let is_next = |name: &str| text.strip_prefix(name).is_some_and(|rest| word_length(rest) == 0);
+    let found = fields.iter().enumerate().rev().filter(|(_, field)| is_next(&field.name));
+    found.max_by_key(|(_, field)| field.name.len()).map(|(index, _)| index)
+}
+
+fn field_name<'s>(text: &mut Cursor<'s>) -> &'s str {
+    text.until(|c| c.is_whitespace() || matches!(c, '.' | ',' | ')' | ']'))
 }

@@ -1,6 +1,8 @@
 //! Rows that plan text does not give: of a table without a schema, of an operator of unknown kind
 //! and of an empty Values. A first reading notes what is used of them, and a second builds on it.
 
+use std::sync::Arc;
+
 use super::outline::Outline;
 use crate::plan::{Kind, Variable};
 use crate::util::{HashMap, IndexSet};
@@ -63,8 +65,16 @@ pub(super) struct Guesses<'s> {
     pub widths: Vec<Width>,
     /// For each table that is scanned, by its printed name.
     pub tables: HashMap<&'s str, Width>,
-    /// The names that are read of each correlation variable whose row is not known.
-    pub fields: HashMap<Variable, IndexSet<&'s str>>,
+    /// For each correlation variable, with the operator that binds it if any does.
+    pub reads: HashMap<(Option<usize>, Variable), Reads>,
+}
+
+/// The fields that are read of a correlation variable.
+#[derive(Default)]
+pub(super) struct Reads {
+    pub names: IndexSet<Arc<str>>,
+    /// Whether any is not among the names of the row that it holds.
+    pub has_strangers: bool,
 }
 
 /// Passes what each operator uses down to the open rows beneath it.
@@ -104,7 +114,8 @@ pub(super) fn infer(outline: &Outline, notes: &[Option<Note>]) -> Vec<Width> {
                     (0, false) => Width::at_least(note.first_end),
                     _ => Width::default(),
                 };
-                own.max(if open.is_guessed {
+                let is_alone = inputs().filter(|(_, input)| input.is_open).count() == 1;
+                own.max(if open.is_guessed || is_alone && total.is_exact {
                     // A condition's lowest column is likely to be on the left.
                     let lowest =
                         note.usage.lowest.filter(|&low| position == 0 && low + 1 < used.columns);

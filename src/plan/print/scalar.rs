@@ -128,7 +128,7 @@ impl Printer<'_> {
             return self.write_str(name);
         }
         self.write_str(name)?;
-        if args.is_empty() && func.is_bare() {
+        if args.is_empty() && func.is_bare() && func != Func::Pi {
             return Ok(());
         }
         self.write_str("(")?;

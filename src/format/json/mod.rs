@@ -1,0 +1,12 @@
+//! Plan JSON: the format of Calcite's `RelJsonWriter`, extended so that nothing is lost.
+
+mod document;
+mod names;
+mod read;
+mod read_scalar;
+mod read_value;
+mod write;
+mod write_scalar;
+
+pub(super) use read::read;
+pub use write::to_json;
