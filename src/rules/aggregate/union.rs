@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::distinct_sets::grouping_value;
 use super::functions::rolled_up;
 use super::{logical_aggregate, position_in, regrouped, rule};
-use crate::builder::{Builder, GroupKey};
+use crate::builder::{Builder, GroupKey, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Graph, Kind, Rel, SetKind, SetOp, Value};
 use crate::rule::{Call, Operand, SharedRule};
@@ -129,7 +129,11 @@ fn sets_to_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
                 results.next()
             });
         }
-        Builder::on(graph, grouped).project(exprs, &names).build()
+        // Calcite refers to the results by their old types, and sees no identity if those differ.
+        let types = graph.types(grouped).iter().skip(set.len());
+        let retyped = types.zip(&calls).any(|(&ty, agg)| ty != agg.ty);
+        let projection = Projection::new(exprs).names(names.iter().copied()).force(retyped);
+        Builder::on(graph, grouped).project_with(projection).build()
     };
     let branches = aggregate.grouping_sets().iter().map(branch).collect_vec();
     Some(Builder::set_op(graph, SetKind::Union, true, &branches).build())
