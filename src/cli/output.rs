@@ -76,6 +76,8 @@ pub fn print(text: &str) -> io::Result<()> {
 enum Form {
     /// Calcite's plan text, as `RelOptUtil.toString` prints it
     Text,
+    /// Calcite's plan JSON, which keeps every type
+    Json,
 }
 
 #[derive(Clone, clap::Args)]
@@ -89,6 +91,7 @@ impl FormArgs {
     pub fn render(&self, plan: &Plan) -> hepegg::Result<String> {
         match self.to {
             Form::Text => plan.to_text(),
+            Form::Json => hepegg::format::to_json(plan),
         }
     }
 }
