@@ -4,6 +4,7 @@ pub mod builder;
 mod error;
 pub mod eval;
 pub mod format;
+pub mod generate;
 pub mod hep;
 pub mod metadata;
 pub mod plan;

@@ -174,7 +174,7 @@ impl Run<'_> {
 }
 
 /// One bit for each argument, set if the grouping set leaves it out.
-fn grouping(args: &[usize], set: &Columns) -> Datum {
+pub(crate) fn grouping(args: &[usize], set: &Columns) -> Datum {
     Datum::Int(args.iter().fold(0, |bits, &column| bits << 1 | i64::from(!set.contains(column))))
 }
 

@@ -14,7 +14,25 @@ pub(super) struct Call<'a> {
     pub arithmetic: Arithmetic,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub fn new(graph: &'a Graph, expr: Expr, arithmetic: Arithmetic) -> Option<Self> {
+        Some(Self { graph, func: graph.func(expr)?, exprs: graph.args(expr), ty: graph.ty(expr), arithmetic })
+    }
+
+    /// The result, or `None` if the function is not evaluated here.
+    pub fn apply(&self, args: &[Datum]) -> Outcome<Option<Datum>> {
+        if let Some(value) = accepting_null(self, args)? {
+            return Ok(Some(value));
+        }
+        let null = args.iter().any(Datum::is_null);
+        self.strict().map(|function| if null { Ok(Datum::Null) } else { function(self, args) }).transpose()
+    }
+
+    fn strict(&self) -> Option<Strict> {
+        let families = [number::function, datetime::function, text::function, collection::function];
+        families.into_iter().find_map(|family| family(self))
+    }
+
     pub fn arg_type(&self, index: usize) -> Type {
         self.graph.ty(self.exprs[index])
     }
@@ -25,19 +43,15 @@ impl Call<'_> {
     }
 }
 
-/// The result of a call, or `None` if its function is not evaluated here.
-pub(super) fn apply(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
-    if let Some(value) = accepting_null(call, args)? {
-        return Ok(Some(value));
-    }
-    let families = [number::function, datetime::function, text::function, collection::function];
-    for family in families {
-        if let Some(function) = family(call) {
-            let null = args.iter().any(Datum::is_null);
-            return if null { Ok(Some(Datum::Null)) } else { function(call, args).map(Some) };
-        }
-    }
-    Ok(None)
+/// The result of the call `expr` on these arguments, or `None` if its function is not evaluated so.
+pub(crate) fn apply(graph: &Graph, expr: Expr, args: &[Datum]) -> Outcome<Option<Datum>> {
+    Call::new(graph, expr, Arithmetic::Sql).map_or(Ok(None), |call| call.apply(args))
+}
+
+/// Whether the call `expr` is known to be NULL just where one of its arguments is.
+pub(crate) fn is_strict(graph: &Graph, expr: Expr) -> bool {
+    let call = Call::new(graph, expr, Arithmetic::Sql);
+    call.is_some_and(|call| call.strict().is_some() && !matches!(call.func, Func::Item | Func::Element))
 }
 
 /// A function that gives NULL if any argument is NULL, and so is never given one.

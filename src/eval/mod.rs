@@ -35,4 +35,7 @@ pub(crate) use database::{Database, Input, Tuple};
 pub(crate) use datetime::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};
 pub(crate) use lower::lower;
+pub(crate) use aggregate::grouping;
+pub(crate) use function::{apply, is_strict};
+pub(crate) use window::{overs, tells_peers_apart};
 pub(crate) use run::{Run, Runs};

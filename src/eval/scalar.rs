@@ -6,7 +6,7 @@ use std::ops::Bound;
 use smallvec::SmallVec;
 
 use super::cast::conform;
-use super::function::{self, Call};
+use super::function::Call;
 use super::{Datum, Failure, Outcome};
 use crate::plan::{Expr, Func, Graph, Sarg, Scalar, TypeKind, UnknownAs, Value};
 use crate::util::deep;
@@ -93,7 +93,7 @@ pub(super) trait Scope<'g> {
                     return Ok(compare(func, &args[0], &args[1], rows)?.into());
                 }
                 let call = Call { graph, func, exprs, ty, arithmetic: Self::ARITHMETIC };
-                match function::apply(&call, &args)? {
+                match call.apply(&args)? {
                     Some(value) => Ok(value),
                     None => self.opaque_call(expr, func, &args),
                 }

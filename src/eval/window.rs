@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::aggregate::is_order_sensitive;
 use super::run::{Run, Runs, order};
 use super::{Datum, Failure, Outcome, Tuple, datetime};
-use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Over, Scalar, SortKey};
+use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey};
 
 /// One row of a partition.
 struct Member<'a> {
@@ -32,18 +32,8 @@ impl Run<'_> {
         exprs: &[Expr],
         runs: &Runs,
     ) -> Outcome<Vec<Vec<(Expr, Datum)>>> {
-        let graph = self.graph;
-        let mut overs = Vec::new();
-        for &expr in exprs.iter().filter(|&&expr| graph.has_over(expr)) {
-            graph.visit(expr, |part| {
-                if let Scalar::Over(over) = graph.scalar(part) {
-                    overs.push((part, over));
-                }
-                graph.has_over(part)
-            });
-        }
         let mut values = Vec::new();
-        for (expr, over) in overs.into_iter().unique_by(|&(expr, _)| expr) {
+        for (expr, over) in overs(self.graph, exprs) {
             let rows = runs.iter().flatten().collect_vec();
             values.resize(rows.len(), Vec::new());
             let keys =
@@ -205,8 +195,22 @@ impl Run<'_> {
     }
 }
 
+/// The different window functions in `exprs`.
+pub(crate) fn overs(graph: &Graph, exprs: &[Expr]) -> Vec<(Expr, Box<Over>)> {
+    let mut overs = Vec::new();
+    for &expr in exprs.iter().filter(|&&expr| graph.has_over(expr)) {
+        graph.visit(expr, |part| {
+            if let Scalar::Over(over) = graph.scalar(part) {
+                overs.push((part, over));
+            }
+            graph.has_over(part)
+        });
+    }
+    overs.into_iter().unique_by(|&(expr, _)| expr).collect()
+}
+
 /// Whether the order of rows with equal keys can show in the result.
-fn tells_peers_apart(over: &Over) -> bool {
+pub(crate) fn tells_peers_apart(over: &Over) -> bool {
     use AggFunc::*;
     let whole = (over.frame.lower, over.frame.upper)
         == (FrameBound::UnboundedPreceding, FrameBound::UnboundedFollowing);

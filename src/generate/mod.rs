@@ -1,0 +1,173 @@
+//! Seeded generation of well-typed plans, for testing rules and planners.
+//!
+//! ```
+//! use hepegg::{format, generate::{Generator, SCHEMA}, plan::Kind, rule::Operand};
+//!
+//! let mut generator = Generator::new(format::read_schema(SCHEMA)?, 7);
+//! let plan = generator.around(&Operand::kind(Kind::Filter).over([Operand::kind(Kind::Join)]));
+//! assert_eq!(plan.graph.kind(plan.root), Kind::Filter);
+//! # Ok::<(), hepegg::Error>(())
+//! ```
+//!
+//! No plan divides by a column or has a scalar sub-query of several rows, so that moving an
+//! expression never makes it fail.
+
+mod grouping;
+mod join;
+mod operator;
+mod scalar;
+mod style;
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use self::style::Style;
+use crate::plan::{Catalog, Class, Expr, Graph, Plan, Rel, Settings};
+use crate::rule::Operand;
+
+/// Four narrow tables with keys, a foreign key, NULLs and the common types.
+pub const SCHEMA: &str = include_str!("schema.sql");
+
+/// An endless supply of plans over a catalog. The same seed gives the same plans.
+#[derive(Clone, Debug)]
+pub struct Generator {
+    catalog: Arc<Catalog>,
+    settings: Settings,
+    classes: Vec<Class>,
+    volatile: bool,
+    rng: Rng,
+}
+
+/// The seeds of one plan's parts: its style, then each operand. Changing one keeps the others.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Recipe(Vec<u64>);
+
+impl Generator {
+    /// A generator of plans over the tables of `catalog`, such as [`SCHEMA`] declares.
+    pub fn new(catalog: impl Into<Arc<Catalog>>, seed: u64) -> Self {
+        let (settings, classes) = Default::default();
+        Self {
+            catalog: catalog.into(),
+            settings,
+            classes,
+            volatile: false,
+            rng: Rng::with_seed(seed),
+        }
+    }
+
+    /// Sets the type system and the builder's options.
+    #[must_use]
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Makes these classes known, for operands that ask for one by name.
+    #[must_use]
+    pub fn classes(self, classes: impl IntoIterator<Item = Class>) -> Self {
+        Self { classes: classes.into_iter().collect(), ..self }
+    }
+
+    /// Lets the operators made for operands call RAND.
+    #[must_use]
+    pub fn volatile(self, volatile: bool) -> Self {
+        Self { volatile, ..self }
+    }
+
+    /// A plan up to `depth` operators deep, not counting projections that adapt types, of the
+    /// operators that SQL gives: scans, values, filters, projections, joins, correlates,
+    /// aggregates, set operations and sorts. Only its topmost operator may leave a choice of rows.
+    pub fn plan(&mut self, depth: usize) -> Plan {
+        self.make(&mut Recipe::default(), |maker| maker.free(depth, None, true))
+    }
+
+    /// A plan whose topmost operators have the kinds and the shape of `operand`. They are tried
+    /// several times against its predicates, but are not certain to fit them.
+    pub fn around(&mut self, operand: &Operand) -> Plan {
+        self.follow(operand, &mut Recipe::default())
+    }
+
+    /// [`Self::around`], with the seeds that `recipe` has. Those that it lacks are added to it.
+    pub(crate) fn follow(&mut self, operand: &Operand, recipe: &mut Recipe) -> Plan {
+        self.make(recipe, |maker| maker.matching(operand, None))
+    }
+
+    /// A recipe for a plan that differs in some parts.
+    pub(crate) fn vary(&mut self, recipe: &Recipe) -> Recipe {
+        let mut seeds = recipe.0.clone();
+        for _ in 0..self.rng.usize(1..=2).min(seeds.len()) {
+            let part = self.rng.usize(..seeds.len());
+            seeds[part] = self.rng.u64(..);
+        }
+        Recipe(seeds)
+    }
+
+    fn make(&mut self, recipe: &mut Recipe, build: impl FnOnce(&mut Maker<'_>) -> Rel) -> Plan {
+        let mut maker = Maker {
+            graph: Graph::new(self.catalog.clone(), self.settings.clone()),
+            rng: self.rng.fork(),
+            style: Style::default(),
+            recipe,
+            part: 0,
+            generator: self,
+            outer: Vec::new(),
+            own_row: None,
+            shared: Vec::new(),
+            nesting: 0,
+            chooses: false,
+        };
+        maker.next_part();
+        maker.style = Style::draw(&mut maker.rng, maker.generator.volatile);
+        let root = build(&mut maker);
+        Plan::new(maker.graph, root)
+    }
+}
+
+/// The state of making one plan.
+struct Maker<'a> {
+    generator: &'a mut Generator,
+    graph: Graph,
+    rng: Rng,
+    style: Style,
+    recipe: &'a mut Recipe,
+    /// How many of the recipe's seeds are used.
+    part: usize,
+    /// The correlation variables in scope.
+    outer: Vec<Expr>,
+    /// The variable by which a sub-query may refer to the input of the operator being made.
+    own_row: Option<Expr>,
+    /// Uncorrelated plans that may be used again.
+    shared: Vec<Rel>,
+    /// How many sub-queries enclose what is being made.
+    nesting: usize,
+    /// Whether the operator being made may have several right results. An input that may is
+    /// avoided, because any rule that reads its input twice would be wrong on it.
+    chooses: bool,
+}
+
+impl Maker<'_> {
+    fn next_part(&mut self) {
+        if self.part == self.recipe.0.len() {
+            self.recipe.0.push(self.generator.rng.u64(..));
+        }
+        self.rng.seed(self.recipe.0[self.part]);
+        self.part += 1;
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
+    /// One of `items`, of which there is at least one.
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())].clone()
+    }
+
+    /// Up to `most` different numbers below `end`, and at least one if there is one.
+    fn some_of(&mut self, end: usize, most: usize) -> Vec<usize> {
+        let mut all: Vec<_> = (0..end).collect();
+        self.rng.shuffle(&mut all);
+        all.truncate(self.rng.usize(1..=most.max(1)));
+        all
+    }
+}

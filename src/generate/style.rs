@@ -1,0 +1,53 @@
+//! How often each feature occurs in one plan.
+//!
+//! Most features are off or rampant in any one plan. A rule that wants all its aggregates DISTINCT,
+//! or all its projections bare, then fires far more often than under fixed odds.
+
+use fastrand::Rng;
+
+/// Each field but the depths is a percentage.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Style {
+    /// The depth of the plans that stand for inputs.
+    pub input_depth: usize,
+    pub scalar_depth: usize,
+    /// Projections that are not bare columns.
+    pub computed: u8,
+    pub constants: u8,
+    pub cases: u8,
+    pub sub_queries: u8,
+    pub windows: u8,
+    pub volatile: u8,
+    /// Joins on equal columns alone.
+    pub equi_joins: u8,
+    /// A preference for the first column, which is often a key.
+    pub first_columns: u8,
+    pub empty_values: u8,
+    pub shared: u8,
+    pub distinct: u8,
+    pub filtered_calls: u8,
+    pub grouping_sets: u8,
+}
+
+impl Style {
+    pub fn draw(rng: &mut Rng, volatile: bool) -> Self {
+        let mut one_of = |odds: &[u8]| odds[rng.usize(..odds.len())];
+        Self {
+            input_depth: one_of(&[0, 0, 1, 1, 2]).into(),
+            scalar_depth: one_of(&[0, 1, 1, 2]).into(),
+            computed: one_of(&[0, 30, 30, 70]),
+            constants: one_of(&[0, 5, 15, 50]),
+            cases: one_of(&[0, 0, 10, 70]),
+            sub_queries: one_of(&[0, 0, 0, 15, 50]),
+            windows: one_of(&[0, 0, 0, 15, 50]),
+            volatile: one_of(&[0, 0, 0, 0, 0, 0, 0, 25]) * u8::from(volatile),
+            equi_joins: one_of(&[0, 50, 100]),
+            first_columns: one_of(&[0, 0, 30, 80]),
+            empty_values: one_of(&[0, 10, 60]),
+            shared: one_of(&[0, 15, 80]),
+            distinct: one_of(&[0, 0, 40, 100]),
+            filtered_calls: one_of(&[0, 0, 40]),
+            grouping_sets: one_of(&[0, 0, 15, 60]),
+        }
+    }
+}

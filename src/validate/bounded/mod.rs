@@ -1,0 +1,116 @@
+//! Bounded checking: asking z3 for a database of a few rows on which two plans differ.
+//!
+//! Each table is a fixed list of rows that may or may not be present. What the encoding does not
+//! know, such as a string function, is an arbitrary function, so "no database" can be trusted and a
+//! model cannot. Every model is replayed on the evaluator.
+//!
+//! | files | job |
+//! |---|---|
+//! | `term`, `z3` | formulas, and the program that solves them |
+//! | `cell`, `data` | values and tables as terms, and back |
+//! | `scalar`, `operator`, `grouping` | plans as terms |
+
+mod cell;
+mod data;
+mod grouping;
+mod operator;
+mod scalar;
+mod term;
+mod z3;
+
+use std::path::Path;
+
+use itertools::Itertools;
+
+use self::cell::{Cell, Cells};
+use self::data::SymbolicDatabase;
+use self::operator::{Encoder, Relation};
+use self::term::Term;
+use self::z3::Answer;
+use super::pair::{Comparison, Mismatch, Pair, Trace};
+use crate::eval::{Database, Failure, Outcome};
+use crate::plan::Type;
+
+pub(super) enum Finding {
+    Differs(Database, Mismatch),
+    /// The plans agree on every database within the bound.
+    Agrees,
+    /// Neither is known, for this reason.
+    Unknown(String),
+}
+
+/// Checks `pair` on every database that has the tables of `empty`, with up to `rows` rows in each.
+pub(super) fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Finding {
+    let mut cells = Cells::default();
+    let question = SymbolicDatabase::new(&mut cells, empty, rows)
+        .and_then(|database| Ok((ask(&mut cells, pair, &database)?, database)));
+    let ((differ, tied), database) = match question {
+        Ok(question) => question,
+        Err(Failure::Unsupported(what)) => return Finding::Unknown(format!("the solver has no encoding for {what}")),
+        Err(_) => return Finding::Unknown("the plans are too large for the solver".into()),
+    };
+    // The original makes its choices in one fixed way, so a model may show no more than another
+    // choice. The second question rules that out, but then "no database" settles nothing.
+    let untied = cells.terms.not(tied);
+    let mut reason = "the solver's database showed no difference, since it rests on a function or a choice that the solver does not model";
+    for (round, assumption) in [Term::TRUE, untied].into_iter().dedup().enumerate() {
+        let goal = cells.terms.and([differ, assumption, database.legal]);
+        let goal = cells.with_constants(goal);
+        match z3::solve(solver, &cells.terms, goal) {
+            Err(failure) => return Finding::Unknown(failure),
+            Ok(Answer::Impossible) if round == 0 => return Finding::Agrees,
+            Ok(Answer::Impossible) => reason = "the solver found no difference, but only where the original has one right result",
+            Ok(Answer::Model(model)) => {
+                let found = database.read(&cells, pair.graphs[0], &model);
+                if found.is_legal() && let Comparison::Differs(mismatch) = pair.compare(&found, &mut Trace::default()) {
+                    return Finding::Differs(found, mismatch);
+                }
+            }
+        }
+    }
+    Finding::Unknown(reason.into())
+}
+
+/// Whether the plans differ, and whether the original had to break a tie.
+fn ask(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Outcome<(Term, Term)> {
+    let mut encode = |side: usize| {
+        let mut encoder = Encoder::new(pair.graphs[side], cells, database, side == 0);
+        let mut relation = encoder.relation(pair.sides[side].lowered)?;
+        if pair.ordered {
+            encoder.append_ranks(&mut relation);
+        }
+        Outcome::Ok((relation, encoder.ties))
+    };
+    let ((before, ties), (after, _)) = (encode(0)?, encode(1)?);
+    let unequal = bags_differ(cells, &before, &after)?;
+    let terms = &mut cells.terms;
+    let (succeeds, wrong) = (terms.not(before.error), terms.or([after.error, unequal]));
+    Ok((terms.and([succeeds, wrong]), terms.or(ties)))
+}
+
+/// Whether some row occurs more often in one relation than in the other.
+fn bags_differ(cells: &mut Cells, a: &Relation, b: &Relation) -> Outcome<Term> {
+    let rows = || a.rows.iter().chain(&b.rows);
+    let width = rows().next().map_or(0, |row| row.cells.len());
+    let column = |index: usize| {
+        let types = rows().map(|row| row.cells[index].ty);
+        let ty = types.max_by_key(|ty: &Type| (ty.kind.is_approximate(), ty.kind.is_numeric(), ty.scale().unwrap_or(0)));
+        cells.unknown(ty.unwrap_or(Type::UNKNOWN).with_nullable(true))
+    };
+    let sought: Vec<Cell> = (0..width).map(column).collect();
+    let mut matches = [Vec::new(), Vec::new()];
+    for (side, relation) in [a, b].into_iter().enumerate() {
+        for row in &relation.rows {
+            let same = cells.same_row(&row.cells, &sought)?;
+            let found = cells.terms.and([row.present, same]);
+            // A row that both have, term for term, counts for neither.
+            match matches[0].iter().position(|&other| side == 1 && other == found) {
+                Some(twin) => _ = matches[0].swap_remove(twin),
+                None => matches[side].push(found),
+            }
+        }
+    }
+    let [in_a, in_b] = matches.map(|found| cells.terms.count(found));
+    let equal = cells.terms.eq(in_a, in_b);
+    Ok(cells.terms.not(equal))
+}
