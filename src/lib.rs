@@ -13,6 +13,7 @@ pub mod rule;
 pub mod rules;
 pub mod simplify;
 mod util;
+pub mod validate;
 
 pub use egg;
 pub use error::{Error, ErrorKind, Place, Result, Source};

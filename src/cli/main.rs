@@ -1,11 +1,14 @@
 //! The `hepegg` command. Each subcommand has a file; `input` and `output` serve them all.
 
 mod batch;
+mod check;
 mod convert;
 mod input;
 mod optimize;
 mod output;
 mod rules;
+mod validate;
+mod verdict;
 
 use std::process::ExitCode;
 
@@ -29,6 +32,8 @@ enum Command {
     Optimize(optimize::Args),
     Convert(convert::Args),
     Batch(batch::Args),
+    Check(check::Args),
+    Validate(validate::Args),
     Rules(rules::Args),
 }
 
@@ -37,6 +42,8 @@ fn main() -> ExitCode {
         Command::Optimize(args) => optimize::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Batch(args) => batch::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Validate(args) => validate::run(&args),
         Command::Rules(args) => rules::run(&args),
     };
     ExitCode::from(done.unwrap_or_else(Failure::report) as u8)

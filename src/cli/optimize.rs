@@ -1,8 +1,11 @@
 //! `hepegg optimize`
 
+use std::io::{self, Write};
+
 use crate::Done;
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
 use crate::output::{FormArgs, Status, print};
+use crate::verdict::{self, SeedArgs};
 
 /// Run a Hep program on a plan, and print the plan that Calcite's HepPlanner would give
 #[derive(clap::Args)]
@@ -16,11 +19,27 @@ pub struct Args {
     budget: BudgetArgs,
     #[command(flatten)]
     form: FormArgs,
+    /// Test each firing on generated data, and name the first wrong one on standard error
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    seed: SeedArgs,
 }
 
 pub fn run(args: &Args) -> Done {
     let program = args.program.load()?;
-    let outcome = args.budget.planner(&program).run(args.plan.load(&program)?)?;
-    print(&args.form.render(&outcome.plan)?)?;
-    Ok(Status::Done)
+    let (planner, plan) = (args.budget.planner(&program), args.plan.load(&program)?);
+    if !args.check {
+        print(&args.form.render(&planner.run(plan)?.plan)?)?;
+        return Ok(Status::Done);
+    }
+    let mut observer = verdict::checker(&args.seed, None).observer();
+    let outcome = planner.run_observed(plan, &mut observer);
+    let report = observer.finish();
+    // A wrong firing may be why the run went on to fail.
+    if outcome.is_ok() || report.witness().is_some() {
+        write!(io::stderr(), "{report}")?;
+    }
+    print(&args.form.render(&outcome?.plan)?)?;
+    Ok(verdict::status(&report))
 }

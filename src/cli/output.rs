@@ -17,6 +17,7 @@ pub enum Status {
     Done = 0,
     Finding = 1,
     BadInput = 2,
+    Undecided = 3,
 }
 
 #[derive(Debug, thiserror::Error)]

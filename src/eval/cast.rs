@@ -165,7 +165,7 @@ fn to_datetime(value: &Datum, to: Type) -> Outcome {
 }
 
 /// A value as a cast to VARCHAR writes it.
-pub(crate) fn to_text(value: &Datum, from: Type) -> Outcome<String> {
+fn to_text(value: &Datum, from: Type) -> Outcome<String> {
     Ok(match value {
         _ if has_zone(from.kind) => return Err(unknown_cast(from, Type::new(TypeKind::Varchar))),
         Datum::Text(text) => text.to_string(),

@@ -10,15 +10,19 @@ use jiff::civil::{Date, DateTime, Time};
 use crate::plan::{BigDecimal, Value};
 
 /// Why there is no value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Failure {
     /// SQL says that this is an error.
+    #[error("{0}")]
     Error(&'static str),
     /// The result of arithmetic does not fit its type. Some engines fail, some widen, some wrap.
+    #[error("a number overflows")]
     Overflow,
     /// The run took more steps than it is allowed.
+    #[error("there is too much to evaluate")]
     TooLong,
     /// The evaluator does not know what this means.
+    #[error("{0} cannot be evaluated")]
     Unsupported(String),
 }
 

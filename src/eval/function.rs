@@ -16,7 +16,13 @@ pub(super) struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(graph: &'a Graph, expr: Expr, arithmetic: Arithmetic) -> Option<Self> {
-        Some(Self { graph, func: graph.func(expr)?, exprs: graph.args(expr), ty: graph.ty(expr), arithmetic })
+        Some(Self {
+            graph,
+            func: graph.func(expr)?,
+            exprs: graph.args(expr),
+            ty: graph.ty(expr),
+            arithmetic,
+        })
     }
 
     /// The result, or `None` if the function is not evaluated here.
@@ -25,7 +31,9 @@ impl<'a> Call<'a> {
             return Ok(Some(value));
         }
         let null = args.iter().any(Datum::is_null);
-        self.strict().map(|function| if null { Ok(Datum::Null) } else { function(self, args) }).transpose()
+        self.strict()
+            .map(|function| if null { Ok(Datum::Null) } else { function(self, args) })
+            .transpose()
     }
 
     fn strict(&self) -> Option<Strict> {
@@ -51,7 +59,9 @@ pub(crate) fn apply(graph: &Graph, expr: Expr, args: &[Datum]) -> Outcome<Option
 /// Whether the call `expr` is known to be NULL just where one of its arguments is.
 pub(crate) fn is_strict(graph: &Graph, expr: Expr) -> bool {
     let call = Call::new(graph, expr, Arithmetic::Sql);
-    call.is_some_and(|call| call.strict().is_some() && !matches!(call.func, Func::Item | Func::Element))
+    call.is_some_and(|call| {
+        call.strict().is_some() && !matches!(call.func, Func::Item | Func::Element)
+    })
 }
 
 /// A function that gives NULL if any argument is NULL, and so is never given one.

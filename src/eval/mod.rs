@@ -28,14 +28,14 @@ mod scalar;
 mod text;
 mod window;
 
-pub(crate) use cast::{cast, integer_range, to_text};
+pub(crate) use aggregate::grouping;
+pub(crate) use cast::{cast, integer_range};
 pub(crate) use choices::Choices;
 pub use constant::constant;
 pub(crate) use database::{Database, Input, Tuple};
 pub(crate) use datetime::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};
-pub(crate) use lower::lower;
-pub(crate) use aggregate::grouping;
 pub(crate) use function::{apply, is_strict};
-pub(crate) use window::{overs, tells_peers_apart};
+pub(crate) use lower::lower;
 pub(crate) use run::{Run, Runs};
+pub(crate) use window::{overs, tells_peers_apart};

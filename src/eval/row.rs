@@ -96,7 +96,7 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
             }
             _ if func.is_dynamic() && ty.kind.is_datetime() => from_millis(NOW, ty.kind),
             _ => {
-                self.run.guessed = Some(name);
+                self.run.guessed = Some(func);
                 if ty.nullable && args.iter().any(Datum::is_null) {
                     return Ok(Datum::Null);
                 }

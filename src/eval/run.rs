@@ -10,8 +10,8 @@ use super::cast::conform;
 use super::scalar::Arithmetic;
 use super::{Choices, Database, Datum, Failure, Outcome, Tuple};
 use crate::plan::{
-    Direction, Expr, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort, SortKey,
-    Type, TypeKind, Uncollect, Variable,
+    Columns, Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp,
+    Sort, SortKey, Type, TypeKind, Uncollect, Variable,
 };
 use crate::util::deep;
 
@@ -33,7 +33,9 @@ pub(crate) struct Run<'a> {
     /// How many volatile calls were made.
     pub draws: usize,
     /// A function that is not known, and for which an arbitrary one stood in.
-    pub guessed: Option<&'a str>,
+    pub guessed: Option<Func>,
+    /// A number for each operator and each class of result that it gave: by size, and by NULLs.
+    pub reached: Columns,
 }
 
 impl<'a> Run<'a> {
@@ -48,13 +50,17 @@ impl<'a> Run<'a> {
             steps: 0,
             draws: 0,
             guessed: None,
+            reached: Columns::new(),
         }
     }
 
     pub fn runs(&mut self, rel: Rel) -> Outcome<Runs> {
         let mut runs = deep(|| self.operator(rel))?;
         runs.retain(|run| !run.is_empty());
-        self.spend(1 + runs.iter().map(Vec::len).sum::<usize>())?;
+        let count: usize = runs.iter().map(Vec::len).sum();
+        let any_null = runs.iter().flatten().flatten().any(Datum::is_null);
+        self.reached.insert((rel.index() * 8 + count.min(3) * 2 + usize::from(any_null)) % 4096);
+        self.spend(1 + count)?;
         Ok(runs)
     }
 

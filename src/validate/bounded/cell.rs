@@ -68,11 +68,13 @@ impl Cells {
             Datum::Null => return Ok(Cell::null(ty)),
             Datum::Bool(truth) => self.terms.number(u8::from(*truth)),
             Datum::Interval(length) => self.terms.number(*length),
-            _ if ty.kind.is_exact() => {
-                self.terms.number(datum.exact()?.with_scale(scale_of(ty).into()).into_bigint_and_scale().0)
-            }
+            _ if ty.kind.is_exact() => self
+                .terms
+                .number(datum.exact()?.with_scale(scale_of(ty).into()).into_bigint_and_scale().0),
             _ if ty.kind.is_datetime() => self.terms.number(millis(&datum)?),
-            _ => *self.constants.entry(datum.clone()).or_insert_with(|| self.terms.unknown_number()),
+            _ => {
+                *self.constants.entry(datum.clone()).or_insert_with(|| self.terms.unknown_number())
+            }
         };
         let most = self.terms.as_number(value).and_then(|number| number.try_into().ok());
         Ok(Cell { known: Some(datum), most, ..Cell::new(ty, Term::FALSE, value) })
@@ -107,10 +109,16 @@ impl Cells {
 
     /// An AND, where FALSE is deciding, or an OR.
     pub fn connective(&mut self, terms: &[Cell], deciding: bool) -> Cell {
-        let [some, all] = [deciding, !deciding].map(|truth| terms.iter().map(|term| self.is(term, truth)).collect_vec());
-        let sound = some.iter().zip(terms).map(|(&decides, term)| self.terms.and_not(decides, term.error)).collect_vec();
+        let [some, all] = [deciding, !deciding]
+            .map(|truth| terms.iter().map(|term| self.is(term, truth)).collect_vec());
+        let sound = some
+            .iter()
+            .zip(terms)
+            .map(|(&decides, term)| self.terms.and_not(decides, term.error))
+            .collect_vec();
         let (some, all) = (self.terms.or(sound), self.terms.and(all));
-        let mut cell = if deciding { self.three_valued(some, all) } else { self.three_valued(all, some) };
+        let mut cell =
+            if deciding { self.three_valued(some, all) } else { self.three_valued(all, some) };
         let any_error = self.terms.or(terms.iter().map(|term| term.error));
         cell.error = self.terms.and_not(any_error, some);
         if terms.iter().all(|term| term.null == Term::FALSE) {
@@ -141,7 +149,10 @@ impl Cells {
 
     /// Digits at one scale as digits at another, rounded toward zero.
     pub fn rescale(&mut self, digits: Term, from: i32, to: i32) -> Term {
-        let (digits, divisor) = (self.terms.scaled(digits, power_of_ten(to - from)), self.terms.number(power_of_ten(from - to)));
+        let (digits, divisor) = (
+            self.terms.scaled(digits, power_of_ten(to - from)),
+            self.terms.number(power_of_ten(from - to)),
+        );
         self.terms.quotient(digits, divisor)
     }
 
@@ -160,20 +171,28 @@ impl Cells {
         let pads = to.kind == TypeKind::Char && cell.ty.precision() != to.precision();
         let value = match &cell.known {
             _ if cell.null == Term::TRUE => Term::ZERO,
-            _ if cell.ty.kind.is_exact() && to.kind.is_exact() => self.rescale(cell.value, cell.scale(), scale_of(to)),
-            Some(number) if to.kind.is_approximate() => self.constant(Datum::Double(number.double()?), to)?.value,
+            _ if cell.ty.kind.is_exact() && to.kind.is_exact() => {
+                self.rescale(cell.value, cell.scale(), scale_of(to))
+            }
+            Some(number) if to.kind.is_approximate() => {
+                self.constant(Datum::Double(number.double()?), to)?.value
+            }
             Some(Datum::Text(text)) if pads => {
-                let padding = (to.precision().unwrap_or(0) as usize).saturating_sub(text.chars().count());
-                return self.constant(format!("{text}{}", " ".repeat(padding.min(65_536))).into(), to);
+                let padding =
+                    (to.precision().unwrap_or(0) as usize).saturating_sub(text.chars().count());
+                return self
+                    .constant(format!("{text}{}", " ".repeat(padding.min(65_536))).into(), to);
             }
             _ if pads || cell.ty.kind.is_exact() && to.kind.is_approximate() => {
-                let name = format!("{} {:?} from scale {}", to.kind.name(), to.precision(), cell.scale());
+                let name =
+                    format!("{} {:?} from scale {}", to.kind.name(), to.precision(), cell.scale());
                 self.terms.arbitrary(name, vec![cell.value])
             }
             _ => cell.value,
         };
         let same_digits = value == cell.value;
-        let known = cell.known.clone().filter(|_| cell.scale() <= scale_of(to) || cell.null == Term::TRUE);
+        let known =
+            cell.known.clone().filter(|_| cell.scale() <= scale_of(to) || cell.null == Term::TRUE);
         Ok(Cell { ty: to, value, known, most: cell.most.filter(|_| same_digits), ..cell.clone() })
     }
 
@@ -183,8 +202,13 @@ impl Cells {
         let common = match () {
             _ if both(TypeKind::is_exact) => Type::decimal(38, a.scale().max(b.scale())),
             _ if both(TypeKind::is_numeric) => Type::DOUBLE,
-            _ if a.ty.kind == b.ty.kind || a.null == Term::TRUE || b.null == Term::TRUE => return Ok((a.value, b.value)),
-            _ if both(TypeKind::is_character) || both(TypeKind::is_datetime) || both(TypeKind::is_interval) => {
+            _ if a.ty.kind == b.ty.kind || a.null == Term::TRUE || b.null == Term::TRUE => {
+                return Ok((a.value, b.value));
+            }
+            _ if both(TypeKind::is_character)
+                || both(TypeKind::is_datetime)
+                || both(TypeKind::is_interval) =>
+            {
                 return Ok((a.value, b.value));
             }
             _ => return Err(Failure::unsupported("a comparison between values of unlike types")),
@@ -227,7 +251,11 @@ impl Cells {
     }
 
     /// What `apply` makes of a cell's value, case by case if that is a small count.
-    pub fn by_cases(&mut self, cell: &Cell, mut apply: impl FnMut(&mut Terms, Term) -> Term) -> Term {
+    pub fn by_cases(
+        &mut self,
+        cell: &Cell,
+        mut apply: impl FnMut(&mut Terms, Term) -> Term,
+    ) -> Term {
         let Some(most @ ..=32) = cell.most.filter(|_| cell.known.is_none()) else {
             return apply(&mut self.terms, cell.value);
         };

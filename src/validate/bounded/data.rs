@@ -36,7 +36,11 @@ impl SymbolicDatabase {
         for (table, _) in &empty.tables {
             let count = table.max_row_count.map_or(rows, |most| rows.min(most as usize));
             let row = |_| {
-                let row = table.columns.iter().map(|column| this.cell(cells, column.ty, &mut rules)).try_collect()?;
+                let row = table
+                    .columns
+                    .iter()
+                    .map(|column| this.cell(cells, column.ty, &mut rules))
+                    .try_collect()?;
                 Outcome::Ok(Row::new(cells.terms.unknown_truth(), row))
             };
             let rows = (0..count).map(row).try_collect()?;
@@ -70,7 +74,9 @@ impl SymbolicDatabase {
             TypeKind::Boolean => cells.terms.within(unknown, 0, 1),
             TypeKind::Time => cells.terms.within(cell.value, 0, DAY - 1),
             kind if kind.is_exact() => cells.fits(unknown, ty),
-            kind if kind.is_datetime() => cells.terms.within(cell.value, FIRST_AND_LAST_TIME[0], FIRST_AND_LAST_TIME[1]),
+            kind if kind.is_datetime() => {
+                cells.terms.within(cell.value, FIRST_AND_LAST_TIME[0], FIRST_AND_LAST_TIME[1])
+            }
             kind if kind.is_character() => {
                 let least = cells.constant("".into(), ty)?.value;
                 let below = cells.terms.less(unknown, least);
@@ -81,7 +87,13 @@ impl SymbolicDatabase {
         Ok(cell)
     }
 
-    fn constrain(&self, cells: &mut Cells, table: &Table, rows: &[Row], rules: &mut Vec<Term>) -> Outcome<()> {
+    fn constrain(
+        &self,
+        cells: &mut Cells,
+        table: &Table,
+        rows: &[Row],
+        rules: &mut Vec<Term>,
+    ) -> Outcome<()> {
         // The rows that are present come first, which spares the solver their other places.
         for (earlier, later) in rows.iter().tuple_windows() {
             let absent = cells.terms.not(later.present);
@@ -95,7 +107,11 @@ impl SymbolicDatabase {
         for (key, row) in table.foreign_keys.iter().cartesian_product(rows) {
             let Some(parents) = self.rows(&key.table) else { continue };
             let own = row.select(key.columns.iter().copied());
-            let mut cases = own.iter().map(|cell| cell.null).chain([cells.terms.not(row.present)]).collect_vec();
+            let mut cases = own
+                .iter()
+                .map(|cell| cell.null)
+                .chain([cells.terms.not(row.present)])
+                .collect_vec();
             for parent in parents {
                 let same = cells.same_row(&own, &parent.select(key.referenced.iter().copied()))?;
                 cases.push(cells.terms.and([parent.present, same]));
@@ -109,22 +125,39 @@ impl SymbolicDatabase {
     pub fn read(&self, cells: &Cells, graph: &Graph, model: &Model) -> Database {
         let number = |cell: &Cell| model.number(self.unknowns[&cell.value]);
         let present = |row: &&Row| model.holds(row.present);
-        let all = self.tables.iter().flatten().filter(present).flat_map(|row| &row.cells).chain(&self.inputs);
-        let codes = all.filter(|cell| !cell.ty.kind.is_exact()).map(number).sorted().dedup().collect_vec();
+        let all = self
+            .tables
+            .iter()
+            .flatten()
+            .filter(present)
+            .flat_map(|row| &row.cells)
+            .chain(&self.inputs);
+        let codes =
+            all.filter(|cell| !cell.ty.kind.is_exact()).map(number).sorted().dedup().collect_vec();
         let datum = |cell: &Cell| match cell.ty.kind {
             _ if model.holds(cell.null) => Some(Datum::Null),
             TypeKind::Boolean => Some(Datum::Bool(number(cell) == 1.into())),
-            kind if kind.is_exact() => as_type(graph, &BigDecimal::new(number(cell), cell.scale().into()).into(), cell.ty),
-            kind if kind.is_datetime() => from_millis(number(cell).to_i64()? * tick(cell.ty), kind).ok(),
+            kind if kind.is_exact() => {
+                as_type(graph, &BigDecimal::new(number(cell), cell.scale().into()).into(), cell.ty)
+            }
+            kind if kind.is_datetime() => {
+                from_millis(number(cell).to_i64()? * tick(cell.ty), kind).ok()
+            }
             kind if kind.is_interval() => number(cell).to_i64().map(Datum::Interval),
             _ => as_type(graph, &decode(cells, &codes, &number(cell), cell.ty)?, cell.ty),
         };
         let datum = |cell: &Cell| datum(cell).unwrap_or_else(|| nth_value(graph, cell.ty, 0));
         let mut database = self.empty.clone();
         for ((_, rows), unknown) in database.tables.iter_mut().zip(&self.tables) {
-            rows.extend(unknown.iter().filter(present).map(|row| row.cells.iter().map(datum).collect()));
+            rows.extend(
+                unknown.iter().filter(present).map(|row| row.cells.iter().map(datum).collect()),
+            );
         }
-        database.inputs.iter_mut().zip(&self.inputs).for_each(|(input, cell)| input.2 = datum(cell));
+        database
+            .inputs
+            .iter_mut()
+            .zip(&self.inputs)
+            .for_each(|(input, cell)| input.2 = datum(cell));
         database
     }
 }
@@ -145,12 +178,16 @@ fn decode(cells: &Cells, codes: &[BigInt], code: &BigInt, ty: Type) -> Option<Da
     let own = own.map(|(rank, constant)| (BigInt::from(rank * CODE_GAP), constant)).collect_vec();
     let Some((start, constant)) = own.iter().rfind(|(start, _)| start <= code) else {
         let least = own.first().map_or(Some(0.0), |(_, least)| least.double().ok())?;
-        return Some(Datum::Double(least - codes.iter().filter(|&other| other >= code).count() as f64));
+        return Some(Datum::Double(
+            least - codes.iter().filter(|&other| other >= code).count() as f64,
+        ));
     };
     let steps = codes.iter().filter(|&other| other > start && other <= code).count();
     match constant {
         _ if steps == 0 => Some((*constant).clone()),
-        Datum::Text(text) => Some(format!("{text}{}", char::from_u32('/' as u32 + steps as u32)?).into()),
+        Datum::Text(text) => {
+            Some(format!("{text}{}", char::from_u32('/' as u32 + steps as u32)?).into())
+        }
         number => Some(Datum::Double(number.double().ok()? + steps as f64 / 64.0)),
     }
 }

@@ -28,10 +28,13 @@ use self::operator::{Encoder, Relation};
 use self::term::Term;
 use self::z3::Answer;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
+use super::shrink::shrink;
+use super::survey::Survey;
+use super::{Report, Verdict, Witness};
 use crate::eval::{Database, Failure, Outcome};
 use crate::plan::Type;
 
-pub(super) enum Finding {
+enum Finding {
     Differs(Database, Mismatch),
     /// The plans agree on every database within the bound.
     Agrees,
@@ -39,14 +42,31 @@ pub(super) enum Finding {
     Unknown(String),
 }
 
+/// Adds the solver's word to a report that found no difference.
+pub(super) fn extend(mut report: Report, pair: &Pair<'_>, solver: &Path, rows: usize) -> Report {
+    match check(pair, &Survey::of(pair).empty, rows, solver) {
+        Finding::Differs(database, mismatch) => {
+            let (database, mismatch) = shrink(pair, database, mismatch);
+            report.verdict =
+                Verdict::Refuted(Witness::new(pair, &database, Some(&mismatch)).into());
+            report.notes = vec!["the solver found this database".into()];
+        }
+        Finding::Agrees => report.verdict = Verdict::Bounded(rows),
+        Finding::Unknown(reason) => report.note(format!("not bounded: {reason}")),
+    }
+    report
+}
+
 /// Checks `pair` on every database that has the tables of `empty`, with up to `rows` rows in each.
-pub(super) fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Finding {
+fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Finding {
     let mut cells = Cells::default();
     let question = SymbolicDatabase::new(&mut cells, empty, rows)
         .and_then(|database| Ok((ask(&mut cells, pair, &database)?, database)));
     let ((differ, tied), database) = match question {
         Ok(question) => question,
-        Err(Failure::Unsupported(what)) => return Finding::Unknown(format!("the solver has no encoding for {what}")),
+        Err(Failure::Unsupported(what)) => {
+            return Finding::Unknown(format!("the solver has no encoding for {what}"));
+        }
         Err(_) => return Finding::Unknown("the plans are too large for the solver".into()),
     };
     // The original makes its choices in one fixed way, so a model may show no more than another
@@ -59,10 +79,15 @@ pub(super) fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Pat
         match z3::solve(solver, &cells.terms, goal) {
             Err(failure) => return Finding::Unknown(failure),
             Ok(Answer::Impossible) if round == 0 => return Finding::Agrees,
-            Ok(Answer::Impossible) => reason = "the solver found no difference, but only where the original has one right result",
+            Ok(Answer::Impossible) => {
+                reason = "the solver found no difference, but only where the original has one right result"
+            }
             Ok(Answer::Model(model)) => {
                 let found = database.read(&cells, pair.graphs[0], &model);
-                if found.is_legal() && let Comparison::Differs(mismatch) = pair.compare(&found, &mut Trace::default()) {
+                if found.is_legal()
+                    && let Comparison::Differs(mismatch) =
+                        pair.compare(&found, &mut Trace::default())
+                {
                     return Finding::Differs(found, mismatch);
                 }
             }
@@ -94,7 +119,9 @@ fn bags_differ(cells: &mut Cells, a: &Relation, b: &Relation) -> Outcome<Term> {
     let width = rows().next().map_or(0, |row| row.cells.len());
     let column = |index: usize| {
         let types = rows().map(|row| row.cells[index].ty);
-        let ty = types.max_by_key(|ty: &Type| (ty.kind.is_approximate(), ty.kind.is_numeric(), ty.scale().unwrap_or(0)));
+        let ty = types.max_by_key(|ty: &Type| {
+            (ty.kind.is_approximate(), ty.kind.is_numeric(), ty.scale().unwrap_or(0))
+        });
         cells.unknown(ty.unwrap_or(Type::UNKNOWN).with_nullable(true))
     };
     let sought: Vec<Cell> = (0..width).map(column).collect();

@@ -58,7 +58,12 @@ pub(super) struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(graph: &'a Graph, cells: &'a mut Cells, database: &'a SymbolicDatabase, is_original: bool) -> Self {
+    pub fn new(
+        graph: &'a Graph,
+        cells: &'a mut Cells,
+        database: &'a SymbolicDatabase,
+        is_original: bool,
+    ) -> Self {
         let (ties, bound, errors) = Default::default();
         Self { graph, cells, database, is_original, ties, bound, errors, steps: 0 }
     }
@@ -72,7 +77,11 @@ impl<'a> Encoder<'a> {
 
     pub fn step(&mut self) -> Outcome<()> {
         self.steps += 1;
-        if self.steps > MAX_STEPS || self.cells.terms.len() > MAX_TERMS { Err(Failure::TooLong) } else { Ok(()) }
+        if self.steps > MAX_STEPS || self.cells.terms.len() > MAX_TERMS {
+            Err(Failure::TooLong)
+        } else {
+            Ok(())
+        }
     }
 
     /// `cell`, whose failure is the relation's if `present` holds.
@@ -88,7 +97,12 @@ impl<'a> Encoder<'a> {
         if rows.len() > MAX_ROWS { Err(Failure::TooLong) } else { Ok(rows) }
     }
 
-    fn binding<T>(&mut self, variables: &[Variable], row: &[Cell], work: impl FnOnce(&mut Self) -> T) -> T {
+    fn binding<T>(
+        &mut self,
+        variables: &[Variable],
+        row: &[Cell],
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let outer = self.bound.len();
         self.bound.extend(variables.iter().map(|&variable| (variable, row.to_vec())));
         let result = work(self);
@@ -97,7 +111,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn operator(&mut self, rel: Rel) -> Outcome<Vec<Row>> {
-        let (op, inputs, types) = (self.graph.op(rel), self.graph.inputs(rel), self.graph.peek_types(rel));
+        let (op, inputs, types) =
+            (self.graph.op(rel), self.graph.inputs(rel), self.graph.peek_types(rel));
         match &op {
             Op::Scan(scan) => Ok(self.database.rows(&scan.table.name).unwrap_or_default().to_vec()),
             Op::Values(values) => (values.rows())
@@ -109,7 +124,9 @@ impl<'a> Encoder<'a> {
             Op::Filter(filter) => {
                 let mut rows = self.rows(inputs[0])?;
                 for row in &mut rows {
-                    let test = self.binding(op.variables(), &row.cells, |e| e.condition(filter.condition, &row.cells))?;
+                    let test = self.binding(op.variables(), &row.cells, |e| {
+                        e.condition(filter.condition, &row.cells)
+                    })?;
                     let test = self.settle(row.present, test);
                     let passes = self.cells.is(&test, true);
                     row.present = self.cells.terms.and([row.present, passes]);
@@ -120,13 +137,20 @@ impl<'a> Encoder<'a> {
                 let mut rows = self.rows(inputs[0])?;
                 let overs = self.windows(&project.exprs, &rows)?;
                 for (row, overs) in rows.iter_mut().zip(overs) {
-                    let cells = self.binding(op.variables(), &row.cells, |e| e.scalars(&project.exprs, &row.cells, &overs))?;
-                    row.cells = cells.into_iter().map(|cell| self.settle(row.present, cell)).collect();
+                    let cells = self.binding(op.variables(), &row.cells, |e| {
+                        e.scalars(&project.exprs, &row.cells, &overs)
+                    })?;
+                    row.cells =
+                        cells.into_iter().map(|cell| self.settle(row.present, cell)).collect();
                 }
                 Ok(rows)
             }
-            Op::Join(join) if join.match_condition.is_none() => self.join(&op, join.join_type, Some(join.condition), inputs),
-            Op::Correlate(correlate) => self.join(&op, correlate.join_type, correlate.condition, inputs),
+            Op::Join(join) if join.match_condition.is_none() => {
+                self.join(&op, join.join_type, Some(join.condition), inputs)
+            }
+            Op::Correlate(correlate) => {
+                self.join(&op, correlate.join_type, correlate.condition, inputs)
+            }
             Op::Aggregate(aggregate) => self.aggregate(aggregate, inputs[0], types),
             Op::SetOp(op) => self.set_op(op, inputs, types),
             Op::Sort(sort) => self.sort(sort, inputs[0]),
@@ -138,14 +162,24 @@ impl<'a> Encoder<'a> {
         row.iter().zip(types).map(|(cell, &ty)| self.cells.conform(cell, ty)).collect()
     }
 
-    fn join(&mut self, op: &Op, join_type: JoinType, condition: Option<Expr>, inputs: &[Rel]) -> Outcome<Vec<Row>> {
-        let nulls = |input: Rel| self.graph.peek_types(input).iter().map(|&ty| Cell::null(ty)).collect_vec();
-        let (left_nulls, right_nulls, lateral) = (nulls(inputs[0]), nulls(inputs[1]), matches!(op, Op::Correlate(_)));
+    fn join(
+        &mut self,
+        op: &Op,
+        join_type: JoinType,
+        condition: Option<Expr>,
+        inputs: &[Rel],
+    ) -> Outcome<Vec<Row>> {
+        let nulls = |input: Rel| {
+            self.graph.peek_types(input).iter().map(|&ty| Cell::null(ty)).collect_vec()
+        };
+        let (left_nulls, right_nulls, lateral) =
+            (nulls(inputs[0]), nulls(inputs[1]), matches!(op, Op::Correlate(_)));
         let mut right = if lateral { Vec::new() } else { self.rows(inputs[1])? };
         let (mut rows, mut paired) = (Vec::new(), vec![Vec::new(); right.len()]);
         for left in self.rows(inputs[0])? {
             if lateral {
-                let relation = self.binding(op.variables(), &left.cells, |e| e.relation(inputs[1]))?;
+                let relation =
+                    self.binding(op.variables(), &left.cells, |e| e.relation(inputs[1]))?;
                 self.errors.push(self.cells.terms.and([left.present, relation.error]));
                 right = relation.rows;
             }
@@ -153,12 +187,15 @@ impl<'a> Encoder<'a> {
             for (position, row) in right.iter().enumerate() {
                 let both = [&left.cells[..], &row.cells].concat();
                 let test = self.binding(op.variables(), &both, |e| match condition {
-                    Some(condition) if join_type == JoinType::LeftMark => e.scalar(condition, &both, &[]),
+                    Some(condition) if join_type == JoinType::LeftMark => {
+                        e.scalar(condition, &both, &[])
+                    }
                     Some(condition) => e.condition(condition, &both),
                     None => Ok(e.cells.boolean(Term::FALSE, Term::TRUE)),
                 })?;
                 let present = self.cells.terms.and([left.present, row.present]);
-                let (test, absent) = (self.settle(present, test), self.cells.boolean(Term::FALSE, Term::FALSE));
+                let (test, absent) =
+                    (self.settle(present, test), self.cells.boolean(Term::FALSE, Term::FALSE));
                 let passes = self.cells.is(&test, true);
                 let pair = self.cells.terms.and([present, passes]);
                 tests.push(self.cells.choose(row.present, &test, &absent));
@@ -167,17 +204,27 @@ impl<'a> Encoder<'a> {
             }
             let mark = self.cells.connective(&tests, true);
             let found = self.cells.is(&mark, true);
-            let (with, without) = (self.cells.terms.and([left.present, found]), self.cells.terms.and_not(left.present, found));
+            let (with, without) = (
+                self.cells.terms.and([left.present, found]),
+                self.cells.terms.and_not(left.present, found),
+            );
             rows.extend(match join_type {
                 JoinType::Semi => Some(Row::new(with, left.cells)),
                 JoinType::Anti => Some(Row::new(without, left.cells)),
-                JoinType::LeftMark => Some(Row::new(left.present, [left.cells, vec![mark]].concat())),
-                _ => join_type.pads_right().then(|| Row::new(without, [&left.cells[..], &right_nulls].concat())),
+                JoinType::LeftMark => {
+                    Some(Row::new(left.present, [left.cells, vec![mark]].concat()))
+                }
+                _ => join_type
+                    .pads_right()
+                    .then(|| Row::new(without, [&left.cells[..], &right_nulls].concat())),
             });
         }
         for (row, pairs) in right.iter().zip(paired).filter(|_| join_type.pads_left()) {
             let found = self.cells.terms.or(pairs);
-            rows.push(Row::new(self.cells.terms.and_not(row.present, found), [&left_nulls[..], &row.cells].concat()));
+            rows.push(Row::new(
+                self.cells.terms.and_not(row.present, found),
+                [&left_nulls[..], &row.cells].concat(),
+            ));
         }
         Ok(rows)
     }
@@ -185,7 +232,11 @@ impl<'a> Encoder<'a> {
     /// For each of `rows`, whether it is present and the same as `sought`.
     pub fn occurrences(&mut self, sought: &[Cell], rows: &[Row]) -> Outcome<Vec<Term>> {
         self.step()?;
-        let occurs = |row: &Row| self.cells.same_row(&row.cells, sought).map(|same| self.cells.terms.and([row.present, same]));
+        let occurs = |row: &Row| {
+            self.cells
+                .same_row(&row.cells, sought)
+                .map(|same| self.cells.terms.and([row.present, same]))
+        };
         rows.iter().map(occurs).collect()
     }
 
@@ -217,11 +268,13 @@ impl<'a> Encoder<'a> {
         for other in bags {
             let own = rows.clone();
             for (index, row) in rows.iter_mut().enumerate() {
-                let earlier = self.occurrences(&row.cells, &own[..if op.all { index } else { 0 }])?;
+                let earlier =
+                    self.occurrences(&row.cells, &own[..if op.all { index } else { 0 }])?;
                 let partners = self.occurrences(&row.cells, &other)?;
                 let terms = &mut self.cells.terms;
                 let counts = [earlier, partners.clone()].map(|found| terms.count(found));
-                let matched = if op.all { terms.less(counts[0], counts[1]) } else { terms.or(partners) };
+                let matched =
+                    if op.all { terms.less(counts[0], counts[1]) } else { terms.or(partners) };
                 let kept = if op.kind == SetKind::Intersect { matched } else { terms.not(matched) };
                 row.present = terms.and([row.present, kept]);
             }
@@ -234,12 +287,19 @@ impl<'a> Encoder<'a> {
         let mut precedes = Term::FALSE;
         for key in keys.iter().rev() {
             let (a, b) = (&a[key.key], &b[key.key]);
-            let comparison = if key.direction == Direction::Descending { Func::Gt } else { Func::Lt };
-            let (by_value, same) = (self.cells.satisfies(comparison, a, b)?, self.cells.same(a, b)?);
-            let nulls = if key.nulls == Nulls::Unspecified { key.direction.default_nulls() } else { key.nulls };
+            let comparison =
+                if key.direction == Direction::Descending { Func::Gt } else { Func::Lt };
+            let (by_value, same) =
+                (self.cells.satisfies(comparison, a, b)?, self.cells.same(a, b)?);
+            let nulls = if key.nulls == Nulls::Unspecified {
+                key.direction.default_nulls()
+            } else {
+                key.nulls
+            };
             let terms = &mut self.cells.terms;
             let either = terms.or([a.null, b.null]);
-            let strictly = terms.ite(either, if nulls == Nulls::First { a.null } else { b.null }, by_value);
+            let strictly =
+                terms.ite(either, if nulls == Nulls::First { a.null } else { b.null }, by_value);
             precedes = terms.ite(same, precedes, strictly);
         }
         Ok(precedes)
@@ -247,12 +307,16 @@ impl<'a> Encoder<'a> {
 
     /// Makes an order total. `before[i][j]` says that row `i` comes before row `j`.
     pub fn break_ties(&mut self, rows: &[Row], before: &[Vec<Term>]) -> Outcome<Vec<Vec<Term>>> {
-        let lots = rows.iter().map(|_| if self.is_original { Term::ZERO } else { self.cells.terms.unknown_number() }).collect_vec();
+        let lots = rows
+            .iter()
+            .map(|_| if self.is_original { Term::ZERO } else { self.cells.terms.unknown_number() })
+            .collect_vec();
         let mut total = vec![vec![Term::FALSE; rows.len()]; rows.len()];
         for (i, j) in (0..rows.len()).flat_map(|j| (0..j).map(move |i| (i, j))) {
             let same = self.cells.same_row(&rows[i].cells, &rows[j].cells)?;
             let terms = &mut self.cells.terms;
-            let (overtakes, settled) = (terms.less(lots[j], lots[i]), terms.or([before[i][j], before[j][i], same]));
+            let (overtakes, settled) =
+                (terms.less(lots[j], lots[i]), terms.or([before[i][j], before[j][i], same]));
             let overtakes = terms.and_not(overtakes, before[i][j]);
             total[j][i] = terms.or([before[j][i], overtakes]);
             total[i][j] = terms.not(total[j][i]);
@@ -263,25 +327,48 @@ impl<'a> Encoder<'a> {
     }
 
     /// How many of the rows that are present come before the one at `index`.
-    pub fn position(&mut self, present: impl Iterator<Item = Term>, before: &[Vec<Term>], index: usize) -> Term {
-        let earlier = present.zip(before).map(|(present, before)| self.cells.terms.and([present, before[index]])).collect_vec();
+    pub fn position(
+        &mut self,
+        present: impl Iterator<Item = Term>,
+        before: &[Vec<Term>],
+        index: usize,
+    ) -> Term {
+        let earlier = present
+            .zip(before)
+            .map(|(present, before)| self.cells.terms.and([present, before[index]]))
+            .collect_vec();
         self.cells.terms.count(earlier)
     }
 
     fn by_rank(&mut self, rows: &[Row]) -> Vec<Vec<Term>> {
-        rows.iter().map(|a| rows.iter().map(|b| self.cells.terms.less(a.rank, b.rank)).collect()).collect()
+        rows.iter()
+            .map(|a| rows.iter().map(|b| self.cells.terms.less(a.rank, b.rank)).collect())
+            .collect()
     }
 
     pub fn by_keys(&mut self, keys: &[SortKey], rows: &[Row]) -> Outcome<Vec<Vec<Term>>> {
-        rows.iter().map(|a| self.step().and_then(|()| rows.iter().map(|b| self.precedes(keys, &a.cells, &b.cells)).collect())).collect()
+        rows.iter()
+            .map(|a| {
+                self.step().and_then(|()| {
+                    rows.iter().map(|b| self.precedes(keys, &a.cells, &b.cells)).collect()
+                })
+            })
+            .collect()
     }
 
     fn sort(&mut self, sort: &Sort, input: Rel) -> Outcome<Vec<Row>> {
         let mut rows = self.rows(input)?;
         let present = rows.iter().map(|row| row.present).collect_vec();
-        let before = if sort.collation.is_empty() { self.by_rank(&rows) } else { self.by_keys(&sort.collation, &rows)? };
+        let before = if sort.collation.is_empty() {
+            self.by_rank(&rows)
+        } else {
+            self.by_keys(&sort.collation, &rows)?
+        };
         let start = sort.offset.map_or(Ok(0), |offset| self.small_number(offset))?;
-        let end = sort.fetch.map_or(Ok(i64::MAX), |fetch| self.small_number(fetch))?.saturating_add(start);
+        let end = sort
+            .fetch
+            .map_or(Ok(i64::MAX), |fetch| self.small_number(fetch))?
+            .saturating_add(start);
         let cuts = start > 0 || end < rows.len() as i64;
         let total = if cuts { Some(self.break_ties(&rows, &before)?) } else { None };
         for (index, row) in rows.iter_mut().enumerate() {
@@ -297,7 +384,11 @@ impl<'a> Encoder<'a> {
 
     /// The value of a number of rows.
     pub fn small_number(&self, expr: Expr) -> Outcome<i64> {
-        let number = self.graph.as_literal(expr).and_then(|value| value.as_i64()).filter(|&number| number >= 0);
+        let number = self
+            .graph
+            .as_literal(expr)
+            .and_then(|value| value.as_i64())
+            .filter(|&number| number >= 0);
         number.ok_or_else(|| Failure::unsupported("a number of rows that is not a literal"))
     }
 

@@ -8,7 +8,9 @@ use super::cell::{Cell, power_of_ten, scale_of};
 use super::operator::{Encoder, Row};
 use super::term::Term;
 use crate::eval::{self, Datum, Failure, Input, Outcome};
-use crate::plan::{AggFunc, Expr, Func, Sarg, Scalar, SubQuery, SubQueryKind, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{
+    AggFunc, Expr, Func, Sarg, Scalar, SubQuery, SubQueryKind, Type, TypeKind, UnknownAs, Value,
+};
 use crate::util::deep;
 
 /// The value of each window function on one row.
@@ -37,11 +39,15 @@ impl Encoder<'_> {
             Scalar::Column(column) => row.get(column).cloned(),
             Scalar::Literal(value) => Some(self.cells.constant(Datum::of_literal(&value)?, ty)?),
             Scalar::Parameter(index) => self.database.input(Input::Parameter(index)).cloned(),
-            Scalar::Over(_) => overs.iter().find(|(own, _)| *own == expr).map(|(_, cell)| cell.clone()),
+            Scalar::Over(_) => {
+                overs.iter().find(|(own, _)| *own == expr).map(|(_, cell)| cell.clone())
+            }
             Scalar::Field(of, field) => match graph.scalar(of) {
-                Scalar::Variable(variable) => {
-                    self.bound.iter().rfind(|(own, _)| *own == variable).and_then(|(_, row)| row.get(field).cloned())
-                }
+                Scalar::Variable(variable) => self
+                    .bound
+                    .iter()
+                    .rfind(|(own, _)| *own == variable)
+                    .and_then(|(_, row)| row.get(field).cloned()),
                 _ => {
                     let record = deep(|| self.scalar(of, row, overs))?;
                     Some(self.arbitrary(format!("field {field}"), &[record], ty, false))
@@ -51,13 +57,15 @@ impl Encoder<'_> {
                 let args = deep(|| self.scalars(&query.args, row, overs))?;
                 Some(self.sub_query(&query, &args, ty)?)
             }
-            Scalar::Call(Func::Search, args) if args.len() == 2 => match graph.as_literal(args[1]) {
-                Some(Value::Sarg(sarg)) => {
-                    let arg = deep(|| self.scalar(args[0], row, overs))?;
-                    Some(Cell { error: arg.error, ..self.search(&arg, sarg)? })
+            Scalar::Call(Func::Search, args) if args.len() == 2 => {
+                match graph.as_literal(args[1]) {
+                    Some(Value::Sarg(sarg)) => {
+                        let arg = deep(|| self.scalar(args[0], row, overs))?;
+                        Some(Cell { error: arg.error, ..self.search(&arg, sarg)? })
+                    }
+                    _ => None,
                 }
-                _ => None,
-            },
+            }
             Scalar::Call(func, args) if graph.is_deterministic(expr) => {
                 let args = deep(|| self.scalars(&args, row, overs))?;
                 Some(self.call(expr, func, &args)?)
@@ -72,15 +80,18 @@ impl Encoder<'_> {
         let (tests, values) = match (func, args) {
             (Func::And | Func::Or, _) => return Ok(self.cells.connective(args, func == Func::Or)),
             (Func::Case | Func::If, [.., last]) if args.len() % 2 == 1 => {
-                let tests = args.iter().tuples().map(|(test, _)| (self.cells.is(test, true), test.error));
+                let tests =
+                    args.iter().tuples().map(|(test, _)| (self.cells.is(test, true), test.error));
                 (tests.collect_vec(), args.iter().skip(1).step_by(2).chain([last]).collect_vec())
             }
-            (Func::Coalesce | Func::Nvl, [others @ .., _]) => {
-                (others.iter().map(|arg| (self.cells.terms.not(arg.null), arg.error)).collect(), args.iter().collect())
-            }
+            (Func::Coalesce | Func::Nvl, [others @ .., _]) => (
+                others.iter().map(|arg| (self.cells.terms.not(arg.null), arg.error)).collect(),
+                args.iter().collect(),
+            ),
             _ => {
                 let mut cell = self.eager_call(expr, func, args)?;
-                cell.error = self.cells.terms.or(args.iter().map(|arg| arg.error).chain([cell.error]));
+                cell.error =
+                    self.cells.terms.or(args.iter().map(|arg| arg.error).chain([cell.error]));
                 return Ok(cell);
             }
         };
@@ -107,7 +118,9 @@ impl Encoder<'_> {
             (IsNull | IsNotNull, [arg]) => (arg.null, func == IsNotNull),
             (IsTrue | IsNotTrue, [arg]) => (self.cells.is(arg, true), func == IsNotTrue),
             (IsFalse | IsNotFalse, [arg]) => (self.cells.is(arg, false), func == IsNotFalse),
-            (IsDistinctFrom | IsNotDistinctFrom, [a, b]) => (self.cells.same(a, b)?, func == IsDistinctFrom),
+            (IsDistinctFrom | IsNotDistinctFrom, [a, b]) => {
+                (self.cells.same(a, b)?, func == IsDistinctFrom)
+            }
             (_, [a, b]) if func.is_comparison() => return self.cells.compare(func, a, b),
             (Not, [arg]) => {
                 let holds = self.cells.is(arg, false);
@@ -120,7 +133,10 @@ impl Encoder<'_> {
             }
             (ThrowUnless, [test, _]) => {
                 let holds = self.cells.is(test, true);
-                return Ok(Cell { error: self.cells.terms.not(holds), ..self.cells.boolean(Term::FALSE, Term::TRUE) });
+                return Ok(Cell {
+                    error: self.cells.terms.not(holds),
+                    ..self.cells.boolean(Term::FALSE, Term::TRUE)
+                });
             }
             (Cast, [arg]) if exact || is_widening(arg.ty, ty) => return self.cast(arg, ty),
             (Add | Subtract | Multiply | Divide | IntegerDivide | Mod, [a, b]) if exact => {
@@ -128,11 +144,22 @@ impl Encoder<'_> {
             }
             (Negate | Abs, [arg]) if exact => {
                 let zero = self.cells.constant(Datum::Int(0), ty)?;
-                let (negated, negative) = (self.arithmetic(Subtract, &zero, arg, ty), self.cells.terms.less(arg.value, Term::ZERO));
-                return Ok(self.cells.choose(if func == Abs { negative } else { Term::TRUE }, &negated, arg));
+                let (negated, negative) = (
+                    self.arithmetic(Subtract, &zero, arg, ty),
+                    self.cells.terms.less(arg.value, Term::ZERO),
+                );
+                return Ok(self.cells.choose(
+                    if func == Abs { negative } else { Term::TRUE },
+                    &negated,
+                    arg,
+                ));
             }
             _ => {
-                let types = args.iter().map(|arg| arg.ty).chain([ty]).map(|ty| graph.type_text(ty.with_nullable(true)));
+                let types = args
+                    .iter()
+                    .map(|arg| arg.ty)
+                    .chain([ty])
+                    .map(|ty| graph.type_text(ty.with_nullable(true)));
                 let name = format!("{}({})", graph.func_name(func), types.format(", "));
                 let strict = func == Cast || eval::is_strict(graph, expr);
                 return Ok(self.arbitrary(name, args, ty, strict));
@@ -147,7 +174,11 @@ impl Encoder<'_> {
         let terms = &mut self.cells.terms;
         let mut inputs = Vec::new();
         for arg in args {
-            inputs.push(if strict { arg.value } else { terms.ite(arg.null, Term::ZERO, arg.value) });
+            inputs.push(if strict {
+                arg.value
+            } else {
+                terms.ite(arg.null, Term::ZERO, arg.value)
+            });
             inputs.extend((!strict).then(|| terms.count([arg.null])));
         }
         let is_null = terms.arbitrary(format!("{name} IS NULL"), inputs.clone());
@@ -207,10 +238,17 @@ impl Encoder<'_> {
             _ => {
                 let shift = scale_of(ty) + b.scale() - a.scale();
                 let dividend = cells.terms.scaled(a.value, power_of_ten(shift));
-                (cells.by_cases(b, |terms, b| terms.quotient(dividend, b)), scale_of(ty) - shift.min(0))
+                (
+                    cells.by_cases(b, |terms, b| terms.quotient(dividend, b)),
+                    scale_of(ty) - shift.min(0),
+                )
             }
         };
-        let mut cell = Cell::new(ty, cells.terms.or([a.null, b.null]), cells.rescale(digits, scale, scale_of(ty)));
+        let mut cell = Cell::new(
+            ty,
+            cells.terms.or([a.null, b.null]),
+            cells.rescale(digits, scale, scale_of(ty)),
+        );
         let counts = a.most.zip(b.most).filter(|_| common == 0 && scale_of(ty) == 0);
         match func {
             Func::Add => cell.most = counts.map(|(a, b)| a.saturating_add(b)),
@@ -228,15 +266,22 @@ impl Encoder<'_> {
         let mut ranges = Vec::new();
         for (lower, upper) in &sarg.ranges {
             let mut ends = Vec::new();
-            for (bound, closed, open) in [(lower, Func::Ge, Func::Gt), (upper, Func::Le, Func::Lt)] {
+            for (bound, closed, open) in [(lower, Func::Ge, Func::Gt), (upper, Func::Le, Func::Lt)]
+            {
                 let (Bound::Included(end) | Bound::Excluded(end)) = bound else { continue };
                 let ty = match end {
-                    Value::Exact(number) => Type::decimal(38, number.fractional_digit_count() as i32),
+                    Value::Exact(number) => {
+                        Type::decimal(38, number.fractional_digit_count() as i32)
+                    }
                     Value::Double(_) => Type::DOUBLE,
                     _ => arg.ty,
                 };
                 let end = self.cells.constant(Datum::of_literal(end)?, ty)?;
-                ends.push(self.cells.satisfies(if matches!(bound, Bound::Included(_)) { closed } else { open }, arg, &end)?);
+                ends.push(self.cells.satisfies(
+                    if matches!(bound, Bound::Included(_)) { closed } else { open },
+                    arg,
+                    &end,
+                )?);
             }
             ranges.push(self.cells.terms.and(ends));
         }
@@ -244,7 +289,8 @@ impl Encoder<'_> {
         if sarg.null_as == UnknownAs::Unknown {
             return Ok(self.cells.boolean(arg.null, inside));
         }
-        let holds = self.cells.terms.ite(arg.null, Term::of(sarg.null_as == UnknownAs::True), inside);
+        let holds =
+            self.cells.terms.ite(arg.null, Term::of(sarg.null_as == UnknownAs::True), inside);
         Ok(self.cells.boolean(Term::FALSE, holds))
     }
 
@@ -258,20 +304,37 @@ impl Encoder<'_> {
             }
             SubQueryKind::Scalar => self.fold(AggFunc::SingleValue, false, rows.clone(), ty)?,
             SubQueryKind::In => self.quantified(Func::Eq, true, args, rows)?,
-            SubQueryKind::Some(comparison) if args.len() == 1 => self.quantified(comparison, true, args, rows)?,
-            SubQueryKind::All(comparison) if args.len() == 1 => self.quantified(comparison, false, args, rows)?,
+            SubQueryKind::Some(comparison) if args.len() == 1 => {
+                self.quantified(comparison, true, args, rows)?
+            }
+            SubQueryKind::All(comparison) if args.len() == 1 => {
+                self.quantified(comparison, false, args, rows)?
+            }
             _ => return Err(Failure::unsupported("this kind of sub-query")),
         };
-        cell.error = self.cells.terms.or(args.iter().map(|arg| arg.error).chain([cell.error, relation.error]));
+        cell.error = self
+            .cells
+            .terms
+            .or(args.iter().map(|arg| arg.error).chain([cell.error, relation.error]));
         Ok(cell)
     }
 
     /// SOME, where TRUE is deciding, or ALL.
-    fn quantified(&mut self, comparison: Func, deciding: bool, args: &[Cell], rows: &[Row]) -> Outcome<Cell> {
+    fn quantified(
+        &mut self,
+        comparison: Func,
+        deciding: bool,
+        args: &[Cell],
+        rows: &[Row],
+    ) -> Outcome<Cell> {
         let neutral = self.cells.boolean(Term::FALSE, Term::of(!deciding));
         let mut tests = Vec::new();
         for row in rows {
-            let columns: Vec<_> = args.iter().zip(&row.cells).map(|(a, b)| self.cells.compare(comparison, a, b)).try_collect()?;
+            let columns: Vec<_> = args
+                .iter()
+                .zip(&row.cells)
+                .map(|(a, b)| self.cells.compare(comparison, a, b))
+                .try_collect()?;
             let test = self.cells.connective(&columns, false);
             tests.push(self.cells.choose(row.present, &test, &neutral));
         }

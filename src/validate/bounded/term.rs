@@ -45,7 +45,8 @@ pub(super) struct Terms {
 
 impl Default for Terms {
     fn default() -> Self {
-        let first = [Node::Truth(false), Node::Truth(true), Node::Number(0.into()), Node::Number(1.into())];
+        let first =
+            [Node::Truth(false), Node::Truth(true), Node::Number(0.into()), Node::Number(1.into())];
         Self { nodes: first.into_iter().collect(), functions: IndexSet::default() }
     }
 }
@@ -105,7 +106,12 @@ impl Terms {
         self.and([holds, negated])
     }
 
-    fn connect(&mut self, name: &'static str, neutral: Term, terms: impl IntoIterator<Item = Term>) -> Term {
+    fn connect(
+        &mut self,
+        name: &'static str,
+        neutral: Term,
+        terms: impl IntoIterator<Item = Term>,
+    ) -> Term {
         let mut flat = Vec::new();
         for term in terms {
             match self.node(term) {
@@ -141,7 +147,11 @@ impl Terms {
         match (self.node(a), self.node(b)) {
             _ if a == b => Term::TRUE,
             (Node::Number(_), Node::Number(_)) => Term::FALSE,
-            (_, Node::Apply("ite", args)) if a == Term::ONE && args[1..] == [Term::ONE, Term::ZERO] => args[0],
+            (_, Node::Apply("ite", args))
+                if a == Term::ONE && args[1..] == [Term::ONE, Term::ZERO] =>
+            {
+                args[0]
+            }
             _ => self.add(Node::Apply("=", vec![a, b])),
         }
     }
@@ -155,15 +165,22 @@ impl Terms {
     }
 
     /// Whether `least <= term <= most`.
-    pub fn within(&mut self, term: Term, least: impl Into<BigInt>, most: impl Into<BigInt>) -> Term {
+    pub fn within(
+        &mut self,
+        term: Term,
+        least: impl Into<BigInt>,
+        most: impl Into<BigInt>,
+    ) -> Term {
         let (below, above) = (self.number(least.into() - 1), self.number(most.into() + 1));
         let ends = [self.less(below, term), self.less(term, above)];
         self.and(ends)
     }
 
     pub fn sum(&mut self, terms: impl IntoIterator<Item = Term>) -> Term {
-        let (numbers, mut others): (Vec<_>, Vec<_>) = terms.into_iter().partition(|&term| self.as_number(term).is_some());
-        let constant = self.number(numbers.iter().filter_map(|&term| self.as_number(term)).sum::<BigInt>());
+        let (numbers, mut others): (Vec<_>, Vec<_>) =
+            terms.into_iter().partition(|&term| self.as_number(term).is_some());
+        let constant =
+            self.number(numbers.iter().filter_map(|&term| self.as_number(term)).sum::<BigInt>());
         others.extend((constant != Term::ZERO || others.is_empty()).then_some(constant));
         others.sort_unstable();
         if let [only] = others[..] { only } else { self.add(Node::Apply("+", others)) }
@@ -171,7 +188,10 @@ impl Terms {
 
     /// How many of the conditions hold.
     pub fn count(&mut self, conditions: impl IntoIterator<Item = Term>) -> Term {
-        let ones = conditions.into_iter().map(|holds| self.ite(holds, Term::ONE, Term::ZERO)).collect_vec();
+        let ones = conditions
+            .into_iter()
+            .map(|holds| self.ite(holds, Term::ONE, Term::ZERO))
+            .collect_vec();
         self.sum(ones)
     }
 
@@ -211,7 +231,8 @@ impl Terms {
                 args.iter().for_each(|arg| needed[arg.0 as usize] = true);
             }
         }
-        let (mut head, mut body, mut unknowns, mut depth) = (String::new(), String::new(), Vec::new(), 0);
+        let (mut head, mut body, mut unknowns, mut depth) =
+            (String::new(), String::new(), Vec::new(), 0);
         for (index, (_, count)) in self.functions.iter().enumerate() {
             _ = writeln!(head, "(declare-fun f{index} ({}) Int)", "Int ".repeat(*count));
         }

@@ -37,7 +37,9 @@ impl Model {
 pub(super) fn solve(program: &Path, terms: &Terms, goal: Term) -> Result<Answer, String> {
     let (assertion, unknowns) = terms.script(goal);
     let names = unknowns.iter().map(|unknown| unknown.name()).join(" ");
-    let script = format!("(set-option :rlimit {RESOURCES})\n{assertion}(check-sat-using (then simplify solve-eqs smt))\n(get-value ({names}))\n");
+    let script = format!(
+        "(set-option :rlimit {RESOURCES})\n{assertion}(check-sat-using (then simplify solve-eqs smt))\n(get-value ({names}))\n"
+    );
     let output = run(program, &script).map_err(|error| match error.kind() {
         ErrorKind::NotFound => format!("the solver `{}` was not found", program.display()),
         _ => format!("the solver `{}` did not run: {error}", program.display()),

@@ -1,0 +1,116 @@
+//! `hepegg check`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hepegg::format::{Reader, read_schema};
+use hepegg::validate::{Checker, Report};
+use hepegg::{Result, Source};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::Done;
+use crate::input::{SchemaArgs, load};
+use crate::output::{Status, print, warn};
+use crate::verdict::{self, SeedArgs};
+
+/// Look for a small database on which a rewritten plan or query differs from the original
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  hepegg check before.sql after.sql --schema schema.sql\n  \
+                        hepegg check --pairs pairs.jsonl --json")]
+pub struct Args {
+    /// The original: a file with plan text, plan JSON or a SQL query; `-` is standard input
+    #[arg(required_unless_present = "pairs")]
+    original: Option<PathBuf>,
+    /// The plan or query that should give only results that the original allows
+    #[arg(required_unless_present = "pairs")]
+    rewritten: Option<PathBuf>,
+    /// Check each line of a file instead: {"name", "schema", "original", "rewritten"}, as text
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["original", "rewritten"])]
+    pairs: Option<PathBuf>,
+    #[command(flatten)]
+    schema: SchemaArgs,
+    #[command(flatten)]
+    seed: SeedArgs,
+    /// The number of databases to generate; 0 leaves it to the solver [default: 2,000]
+    #[arg(long, value_name = "DATABASES")]
+    budget: Option<usize>,
+    /// Then ask the solver about every database with up to this many rows in each table; 0 does not
+    #[arg(long, value_name = "ROWS", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=8))]
+    bound: u8,
+    /// The z3 program
+    #[arg(long, value_name = "PROGRAM", default_value = "z3")]
+    solver: PathBuf,
+    /// Print one JSON object for each pair
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    name: Option<String>,
+    schema: Option<String>,
+    #[serde(alias = "before")]
+    original: String,
+    #[serde(alias = "after")]
+    rewritten: String,
+}
+
+pub fn run(args: &Args) -> Done {
+    let mut checker = verdict::checker(&args.seed, args.budget);
+    if args.bound > 0 {
+        checker = checker.solver(&args.solver, args.bound.into());
+    }
+    let reader = Reader::new().catalog(args.schema.load()?);
+    let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
+        return check_pairs(args, &checker, &reader);
+    };
+    let report = check(&checker, &reader, [load(original)?, load(rewritten)?])?;
+    print(&if args.json {
+        format!("{}\n", verdict::to_json(json!({}), &report))
+    } else {
+        report.to_string()
+    })?;
+    Ok(verdict::status(&report))
+}
+
+fn check(checker: &Checker, reader: &Reader, [original, rewritten]: [Source; 2]) -> Result<Report> {
+    let (original, rewritten) = (reader.read(original)?, reader.read(rewritten)?);
+    original.warnings.iter().chain(&rewritten.warnings).for_each(warn);
+    Ok(checker.plans(&original, &rewritten))
+}
+
+/// A bad line fails alone, and counts as a finding.
+fn check_pairs(args: &Args, checker: &Checker, reader: &Reader) -> Done {
+    let file = load(args.pairs.as_deref().unwrap_or(Path::new("-")))?;
+    let mut status = Status::Done;
+    for (number, text) in (1..).zip(file.text().lines()).filter(|(_, text)| !text.trim().is_empty())
+    {
+        let line =
+            serde_json::from_str::<Line>(text).map_err(|error| format!("line {number}: {error}"));
+        let name = line
+            .as_ref()
+            .ok()
+            .and_then(|line| line.name.clone())
+            .unwrap_or(format!("line {number}"));
+        let report = line
+            .and_then(|line| check_line(checker, reader, line).map_err(|error| error.to_string()));
+        status = verdict::worse(status, report.as_ref().map_or(Status::Finding, verdict::status));
+        print(&match (report, args.json) {
+            (Ok(report), true) => format!("{}\n", verdict::to_json(json!({"name": name}), &report)),
+            (Ok(report), false) => format!("{name}: {report}"),
+            (Err(error), true) => format!("{}\n", json!({"name": name, "error": error})),
+            (Err(error), false) => format!("{name}: error: {error}\n"),
+        })?;
+    }
+    Ok(status)
+}
+
+fn check_line(checker: &Checker, reader: &Reader, line: Line) -> Result<Report> {
+    let catalog =
+        line.schema.map(|schema| read_schema(Source::new("schema", schema))).transpose()?;
+    let own = catalog.map(|catalog| Reader::new().catalog(Arc::new(catalog)));
+    let sources =
+        [Source::new("original", line.original), Source::new("rewritten", line.rewritten)];
+    check(checker, own.as_ref().unwrap_or(reader), sources)
+}

@@ -1,0 +1,57 @@
+//! What `check`, `validate` and `optimize --check` share.
+
+use hepegg::validate::{Checker, Report, Verdict};
+use serde_json::{Value, json};
+
+use crate::output::Status;
+
+#[derive(clap::Args)]
+pub struct SeedArgs {
+    /// The seed of the generated plans and data
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+}
+
+pub fn checker(args: &SeedArgs, budget: Option<usize>) -> Checker {
+    budget.into_iter().fold(Checker::new().seed(args.seed), Checker::budget)
+}
+
+pub fn status(report: &Report) -> Status {
+    match report.verdict {
+        Verdict::Refuted(_) => Status::Finding,
+        Verdict::Unsupported(_) => Status::Undecided,
+        _ => Status::Done,
+    }
+}
+
+/// A finding outranks what could not be decided.
+pub fn worse(a: Status, b: Status) -> Status {
+    if a == Status::Done || b == Status::Finding { b } else { a }
+}
+
+/// Adds the report to a JSON object.
+pub fn to_json(mut object: Value, report: &Report) -> Value {
+    object["verdict"] = report.verdict.name().into();
+    if let Some(fired) = report.fired {
+        object["fired"] = fired.into();
+    }
+    object["witness"] = json!(report.witness().map(|witness| &witness.inserts));
+    match &report.verdict {
+        Verdict::Refuted(witness) => {
+            object["kind"] = witness.kind.name().into();
+            object["reason"] = json!(witness.summary);
+            object["schema"] = json!(witness.schema);
+            object["bindings"] = json!(witness.bindings);
+            object["plans"] = json!(witness.plans);
+            object["queries"] = json!(witness.queries);
+            object["results"] = json!(witness.results);
+            object["script"] = witness.script().into();
+        }
+        Verdict::Bounded(rows) => object["rows"] = json!(rows),
+        Verdict::Unsupported(reason) => object["reason"] = json!(reason),
+        _ => {}
+    }
+    object["databases"] = report.databases.into();
+    object["notes"] = json!(report.notes);
+    object
+}

@@ -1,0 +1,116 @@
+//! Checking one firing, and every firing of a run.
+
+use super::pair::{Pair, Side};
+use super::report::counted;
+use super::{Checker, Difference, Report, Verdict, Witness, search};
+use crate::Result;
+use crate::eval::Database;
+use crate::hep::{Attempt, AttemptResult, Observer};
+use crate::plan::{Graph, Kind, Rel};
+use crate::rule::Meaning;
+
+/// Checks that `result` may replace the first of the matched `operators`.
+pub(super) fn check_firing(
+    graph: &mut Graph,
+    operators: &[Rel],
+    result: Rel,
+    seed: u64,
+    budget: usize,
+) -> Report {
+    let sides = match (Side::new(graph, operators[0]), Side::new(graph, result)) {
+        (Ok(before), Ok(after)) => [before, after],
+        (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
+    };
+    let [before, after] = sides.map(|side| graph.id(side.root));
+    let is_outer = |variable| graph.free_fields(before).iter().any(|read| read.0 == variable);
+    let unbound = graph.free_fields(after).iter().find(|read| !is_outer(read.0));
+    // Like Calcite, a rule need not keep the order of an input that it does not match.
+    let ordered = sides[0].ordered && operators.iter().any(|&rel| graph.kind(rel) == Kind::Sort);
+    let pair = Pair::new([graph, graph], sides, ordered);
+    match unbound {
+        Some((variable, _)) => {
+            let summary = format!("the rewritten plan reads {variable}, which nothing binds");
+            let witness = Witness {
+                kind: Difference::Error,
+                summary,
+                ..Witness::new(&pair, &Database::default(), None)
+            };
+            Report::new(Verdict::Refuted(witness.into()))
+        }
+        None => search::check(&pair, true, seed, budget),
+    }
+}
+
+/// An [`Observer`] that checks each firing of a run, up to the first wrong one.
+#[derive(Debug)]
+pub struct FiringChecker {
+    seed: u64,
+    budget: usize,
+    report: Report,
+    /// The firings that could not be checked, each with its rule and the reason.
+    unchecked: Vec<(usize, String, String)>,
+}
+
+impl Checker {
+    /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).
+    pub fn observer(&self) -> FiringChecker {
+        let report = Report { fired: Some(0), ..Report::new(Verdict::Tested) };
+        FiringChecker {
+            seed: self.seed,
+            budget: self.budget.unwrap_or(300),
+            report,
+            unchecked: Vec::new(),
+        }
+    }
+}
+
+impl FiringChecker {
+    /// The verdict on the run: `tested` only if every firing was checked.
+    pub fn finish(mut self) -> Report {
+        if let Some((number, rule, reason)) = self.unchecked.first() {
+            let count = counted(self.unchecked.len(), "firing");
+            let gap = format!(
+                "{count} could not be checked; the first is firing {number}, of {rule}: {reason}"
+            );
+            match self.report.verdict {
+                Verdict::Tested => self.report.verdict = Verdict::Unsupported(gap),
+                _ => self.report.note(gap),
+            }
+        }
+        self.report
+    }
+}
+
+impl Observer for FiringChecker {
+    fn attempted(&mut self, graph: &mut Graph, attempt: &Attempt<'_>) -> Result<()> {
+        let (AttemptResult::Replaced(result), None) = (attempt.result, self.report.witness())
+        else {
+            return Ok(());
+        };
+        let (spec, number) = (attempt.rule.spec(), self.report.fired.unwrap_or(0) + 1);
+        self.report.fired = Some(number);
+        if spec.meaning() == Meaning::NoEquivalence {
+            self.unchecked.push((
+                number,
+                spec.name().into(),
+                "it is marked as no equivalence".into(),
+            ));
+            return Ok(());
+        }
+        let report = check_firing(graph, attempt.operators, result, self.seed, self.budget);
+        self.report.databases += report.databases;
+        match report.verdict {
+            Verdict::Refuted(_) => {
+                (self.report.verdict, self.report.rule) = (report.verdict, Some(spec.name().into()))
+            }
+            Verdict::Unsupported(reason) => {
+                self.unchecked.push((number, spec.name().into(), reason))
+            }
+            _ => report
+                .notes
+                .into_iter()
+                .for_each(|note| self.report.note(format!("{}: {note}", spec.name()))),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,130 @@
+//! Checking that a rewrite keeps results equal.
+//!
+//! A [`Checker`] evaluates two plans on small generated databases, and shrinks any on which they
+//! differ. It can do so for two given plans, for the firings of a rule on generated plans, and for
+//! the firings of a run. This is how to test a rule of your own:
+//!
+//! ```
+//! use hepegg::plan::{Kind, Sort};
+//! use hepegg::rule::{Operand, RuleSpec};
+//! use hepegg::validate::{Checker, Difference};
+//!
+//! let operand = Operand::kind(Kind::Filter).over([Operand::kind(Kind::Sort)]);
+//! let below_limit = RuleSpec::new("FILTER_BELOW_LIMIT", operand).with(|graph, call| {
+//!     let filter = graph.with_inputs(call[0], &[graph.input(call[1])]);
+//!     Some(graph.with_inputs(call[1], &[filter]))
+//! });
+//! let report = Checker::new().rule(&*below_limit);
+//! assert_eq!(report.witness().map(|witness| witness.kind), Some(Difference::Rows));
+//! ```
+//!
+//! | files | job |
+//! |---|---|
+//! | `pair` | whether two plans differ on one database |
+//! | `survey`, `data`, `search`, `shrink` | finding a database on which they do, and making it small |
+//! | `bounded` | asking a solver for such a database |
+//! | `report`, `witness` | saying what was found |
+//! | `rule`, `firings` | checking a rule, and checking a run |
+
+mod bounded;
+mod data;
+mod firings;
+mod pair;
+mod report;
+mod rule;
+mod search;
+mod shrink;
+mod survey;
+mod witness;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use firings::FiringChecker;
+pub use report::{Difference, Report, Verdict};
+pub use witness::Witness;
+
+use self::pair::{Pair, Side};
+use crate::plan::{Catalog, Class, Plan, Settings};
+use crate::program::Program;
+
+/// The settings of a check. The same settings and input give the same report.
+#[derive(Clone, Debug, Default)]
+pub struct Checker {
+    seed: u64,
+    budget: Option<usize>,
+    firings: Option<usize>,
+    solver: Option<(PathBuf, usize)>,
+    catalog: Option<Arc<Catalog>>,
+    settings: Settings,
+    classes: Vec<Class>,
+}
+
+impl Checker {
+    /// A checker with seed 0 and the default budgets.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the seed of the generated plans and data.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets the number of databases to try on each pair of plans. By default it is 2,000 for
+    /// [`Self::plans`], 300 for each firing of a run, and 40 for each firing of a rule.
+    #[must_use]
+    pub fn budget(self, databases: usize) -> Self {
+        Self { budget: Some(databases), ..self }
+    }
+
+    /// Has [`Self::plans`] go on to ask the z3 `program` about every database with up to `rows`
+    /// rows in each table. If it cannot answer, the verdict stays `tested` and a note says why.
+    #[must_use]
+    pub fn solver(self, program: impl Into<PathBuf>, rows: usize) -> Self {
+        Self { solver: Some((program.into(), rows)), ..self }
+    }
+
+    /// Sets the number of different plans that [`Self::rule`] wants a rule to fire on; by default
+    /// 500. It generates at most 100 times as many.
+    #[must_use]
+    pub fn firings(self, firings: usize) -> Self {
+        Self { firings: Some(firings), ..self }
+    }
+
+    /// Has [`Self::rule`] build its plans over these tables, and not over its own.
+    #[must_use]
+    pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
+        Self { catalog: Some(catalog.into()), ..self }
+    }
+
+    /// Has [`Self::rule`] build its plans with the settings and classes of `program`.
+    #[must_use]
+    pub fn like(self, program: &Program) -> Self {
+        Self { settings: program.settings().clone(), classes: program.classes().to_vec(), ..self }
+    }
+
+    /// Checks that `rewritten` gives only results that `original` allows. Values are compared, so
+    /// a difference of numeric type or of nullability is only a note.
+    pub fn plans(&self, original: &Plan, rewritten: &Plan) -> Report {
+        let mut plans = [original.clone(), rewritten.clone()];
+        let [first, second] = plans.each_mut().map(|plan| Side::new(&mut plan.graph, plan.root));
+        let sides = match (first, second) {
+            (Ok(first), Ok(second)) => [first, second],
+            (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
+        };
+        if let Some(variable) = sides.iter().find_map(|side| side.free_variable) {
+            return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
+        }
+        let pair = Pair::new([&plans[0].graph, &plans[1].graph], sides, sides[0].ordered);
+        let budget = self.budget.unwrap_or(2000);
+        let report = search::check(&pair, false, self.seed, budget);
+        let is_open =
+            matches!(report.verdict, Verdict::Tested) || budget == 0 && report.witness().is_none();
+        match &self.solver {
+            Some((program, rows)) if is_open => bounded::extend(report, &pair, program, *rows),
+            _ => report,
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Whether two plans differ on one database.
+//!
+//! A plan may allow several results, one for each way of making its [`Choices`]. The rewritten plan
+//! is wrong only if it allows one that the original does not.
+
+use itertools::Itertools;
+
+use super::Difference;
+use crate::eval::{Choices, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
+use crate::plan::{Columns, Graph, Rel, Type, TypeKind, Variable};
+
+/// The most results that are listed for the original, and for the rewritten plan.
+const MAX_RESULTS: [usize; 2] = [200, 16];
+
+#[derive(Clone, Copy)]
+pub(super) struct Side {
+    pub root: Rel,
+    pub lowered: Rel,
+    pub ordered: bool,
+    pub free_variable: Option<Variable>,
+}
+
+impl Side {
+    pub fn new(graph: &mut Graph, root: Rel) -> Outcome<Self> {
+        let root = graph.snapshot(root);
+        let (lowered, id) = (lower(graph, root)?, graph.id(root));
+        let free_variable = graph.free_fields(id).first().map(|&(variable, _)| variable);
+        Ok(Self { root, lowered, ordered: graph.signature(root).is_ordered(), free_variable })
+    }
+}
+
+/// The original plan and the rewritten one.
+pub(super) struct Pair<'a> {
+    pub graphs: [&'a Graph; 2],
+    pub sides: [Side; 2],
+    /// Whether the order that the original promises counts.
+    pub ordered: bool,
+}
+
+/// A result of the rewritten plan that the original does not allow.
+#[derive(Clone, Debug)]
+pub(super) struct Mismatch {
+    pub kind: Difference,
+    /// Whether it shows however an engine makes its choices.
+    pub forced: bool,
+    pub expected: Vec<Tuple>,
+    pub actual: Outcome<Vec<Tuple>>,
+}
+
+pub(super) enum Comparison {
+    Same,
+    Differs(Mismatch),
+    /// The original fails, a number overflows, or there are too many results to list.
+    Skipped,
+    /// They differ, but only under an assumption, which this names.
+    Doubtful(String),
+    Unsupported(Failure),
+}
+
+/// What the runs on one database did.
+#[derive(Default)]
+pub(super) struct Trace<'a> {
+    pub steps: usize,
+    pub reached: [Columns; 2],
+    pub any_rows: bool,
+    pub guessed: Option<&'a str>,
+    /// The most volatile calls that a run of each side made.
+    draws: [usize; 2],
+}
+
+/// The results that one side allows, listed on demand.
+struct Results {
+    side: usize,
+    choices: Choices,
+    found: Vec<Outcome<Runs>>,
+    complete: bool,
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(graphs: [&'a Graph; 2], sides: [Side; 2], ordered: bool) -> Self {
+        Self { graphs, sides, ordered }
+    }
+
+    pub fn types(&self, side: usize) -> &'a [Type] {
+        self.graphs[side].peek_types(self.sides[side].root)
+    }
+
+    pub fn compare(&self, database: &Database, trace: &mut Trace<'a>) -> Comparison {
+        let [mut allowed, mut given] = [0, 1].map(|side| Results {
+            side,
+            choices: Choices::default(),
+            found: Vec::new(),
+            complete: false,
+        });
+        self.extend(&mut allowed, database, trace);
+        let (mut mismatch, mut any_allowed) = (None, false);
+        while self.extend(&mut given, database, trace) {
+            let candidates = match given.found.last().cloned() {
+                Some(Ok(runs)) => self.orders(runs).into_iter().map(Ok).collect(),
+                Some(Err(error @ Failure::Error(_))) => vec![Err(error)],
+                Some(Err(failure @ Failure::Unsupported(_))) => {
+                    return Comparison::Unsupported(failure);
+                }
+                _ => return Comparison::Skipped,
+            };
+            for candidate in candidates {
+                match self.allows(&mut allowed, &candidate, database, trace) {
+                    Ok(true) => any_allowed = true,
+                    Ok(false) => _ = mismatch.get_or_insert(candidate),
+                    Err(failure @ Failure::Unsupported(_)) => {
+                        return Comparison::Unsupported(failure);
+                    }
+                    Err(_) => return Comparison::Skipped,
+                }
+            }
+        }
+        let Some(actual) = mismatch else { return Comparison::Same };
+        if let Some(name) = trace.guessed {
+            return Comparison::Doubtful(format!(
+                "{name} is an arbitrary function, and it cannot be evaluated"
+            ));
+        }
+        let mut allowed = allowed.found.into_iter().flatten().map(|runs| runs.concat()).peekable();
+        let expected = allowed.peek().cloned().unwrap_or_default();
+        let kind = match &actual {
+            Err(_) => Difference::Error,
+            Ok(rows) if allowed.any(|other| same_bag(&other, rows)) => Difference::Order,
+            Ok(_) if trace.draws[0] == 0 => Difference::Rows,
+            Ok(_) if trace.draws[1] > trace.draws[0] && any_allowed => Difference::Volatile,
+            Ok(_) if !any_allowed && trace.draws[0] == trace.draws[1] => Difference::Rows,
+            Ok(_) => {
+                return Comparison::Doubtful("a volatile call only ever gives its extremes".into());
+            }
+        };
+        Comparison::Differs(Mismatch {
+            kind,
+            forced: !any_allowed && given.complete,
+            expected,
+            actual,
+        })
+    }
+
+    /// Lists one more result, unless there are no more or too many.
+    fn extend(&self, results: &mut Results, database: &Database, trace: &mut Trace<'a>) -> bool {
+        let side = results.side;
+        if results.complete || results.found.len() == MAX_RESULTS[side] {
+            return false;
+        }
+        let mut run = Run::new(self.graphs[side], database, &mut results.choices);
+        run.stored_order = side == 1;
+        let result = run.runs(self.sides[side].lowered);
+        trace.steps += run.steps;
+        trace.reached[side] = trace.reached[side].union(&run.reached);
+        trace.any_rows |= result.as_ref().is_ok_and(|runs| !runs.is_empty());
+        trace.guessed = trace.guessed.or(run.guessed.map(|func| self.graphs[side].func_name(func)));
+        trace.draws[side] = trace.draws[side].max(run.draws);
+        results.found.push(result.map(|runs| self.comparable(runs)));
+        results.complete = !results.choices.advance();
+        true
+    }
+
+    fn allows(
+        &self,
+        allowed: &mut Results,
+        candidate: &Outcome<Vec<Tuple>>,
+        database: &Database,
+        trace: &mut Trace<'a>,
+    ) -> Outcome<bool> {
+        let mut index = 0;
+        while index < allowed.found.len() || self.extend(allowed, database, trace) {
+            let runs = allowed.found[index].as_ref().map_err(Failure::clone)?;
+            if candidate.as_ref().is_ok_and(|rows| is_order_of(rows, runs)) {
+                return Ok(true);
+            }
+            index += 1;
+        }
+        if allowed.complete { Ok(false) } else { Err(Failure::TooLong) }
+    }
+
+    /// Some orders of the rows. If any order that `runs` allow is wrong, one of these is.
+    fn orders(&self, mut runs: Runs) -> Vec<Vec<Tuple>> {
+        let mut orders = vec![runs.concat()];
+        if self.ordered {
+            runs.iter_mut().for_each(|run| run.sort());
+            orders.push(runs.concat());
+            runs.iter_mut().for_each(|run| run.reverse());
+            orders.push(runs.concat());
+        }
+        orders
+    }
+
+    /// Drops what does not count: an order, the padding of CHAR, the last digits of a DOUBLE.
+    fn comparable(&self, runs: Runs) -> Runs {
+        let mut runs = if self.ordered { runs } else { vec![runs.into_iter().concat()] };
+        for (column, (a, b)) in self.types(0).iter().zip(self.types(1)).enumerate() {
+            let either = |kind| a.kind == kind || b.kind == kind;
+            let digits = if either(TypeKind::Real) { 5 } else { 9 };
+            let approximate = a.kind.is_approximate() || b.kind.is_approximate();
+            for value in runs.iter_mut().flatten().filter_map(|row| row.get_mut(column)) {
+                if let (true, Datum::Text(text)) = (either(TypeKind::Char), &*value) {
+                    *value = text.trim_end_matches(' ').into();
+                } else if approximate && let Ok(number) = value.double() {
+                    *value = Datum::Double(format!("{number:.digits$e}").parse().unwrap_or(number));
+                }
+            }
+        }
+        runs
+    }
+}
+
+fn same_bag(a: &[Tuple], b: &[Tuple]) -> bool {
+    a.len() == b.len() && a.iter().sorted().eq(b.iter().sorted())
+}
+
+pub(super) fn is_order_of(mut rows: &[Tuple], runs: &Runs) -> bool {
+    runs.iter().all(|run| rows.split_off(..run.len()).is_some_and(|part| same_bag(part, run)))
+        && rows.is_empty()
+}

@@ -1,0 +1,112 @@
+//! Making a counterexample small and plain.
+
+use std::collections::BTreeSet;
+
+use super::data::nth_value;
+use super::pair::{Comparison, Mismatch, Pair, Trace};
+use crate::eval::{Database, Datum};
+
+/// The most steps of the evaluator that shrinking may take.
+const MAX_STEPS: usize = 3_000_000;
+
+struct Shrinker<'p, 'a> {
+    pair: &'p Pair<'a>,
+    database: Database,
+    mismatch: Mismatch,
+    steps: usize,
+}
+
+pub(super) fn shrink(
+    pair: &Pair<'_>,
+    database: Database,
+    mismatch: Mismatch,
+) -> (Database, Mismatch) {
+    let mut shrinker = Shrinker { pair, database, mismatch, steps: 0 };
+    shrinker.drop_rows();
+    shrinker.simplify_values();
+    if shrinker.drop_rows() {
+        shrinker.simplify_values();
+    }
+    (shrinker.database, shrinker.mismatch)
+}
+
+impl Shrinker<'_, '_> {
+    /// Keeps a change if the plans still differ in the same way.
+    fn attempt(&mut self, change: impl FnOnce(&mut Database)) -> bool {
+        if self.steps > MAX_STEPS {
+            return false;
+        }
+        let (mut database, mut trace) = (self.database.clone(), Trace::default());
+        change(&mut database);
+        let comparison = database.is_legal().then(|| self.pair.compare(&database, &mut trace));
+        self.steps += trace.steps
+            + database.tables.iter().map(|(_, rows)| rows.len().pow(2) / 8).sum::<usize>();
+        match comparison {
+            Some(Comparison::Differs(mismatch))
+                if mismatch.kind == self.mismatch.kind
+                    && mismatch.forced >= self.mismatch.forced =>
+            {
+                (self.database, self.mismatch) = (database, mismatch);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// Says whether any row went. Tables that refer to others come last, so they go first.
+    fn drop_rows(&mut self) -> bool {
+        let mut any = false;
+        loop {
+            let mut dropped = false;
+            for table in (0..self.database.tables.len()).rev() {
+                dropped |= !self.database.tables[table].1.is_empty()
+                    && self.attempt(|database| database.tables[table].1.clear());
+                for row in (0..self.database.tables[table].1.len()).rev() {
+                    dropped |= self.attempt(|database| _ = database.tables[table].1.remove(row));
+                }
+            }
+            if !dropped {
+                return any;
+            }
+            any = true;
+        }
+    }
+
+    /// Tries plain values everywhere that a value occurs, which keeps joins, and then cell by cell.
+    fn simplify_values(&mut self) {
+        let graph = self.pair.graphs[0];
+        let mut cells = Vec::new();
+        for (index, (table, rows)) in self.database.tables.iter().enumerate() {
+            let columns = || table.columns.iter().enumerate();
+            cells.extend((0..rows.len()).flat_map(|row| {
+                columns().map(move |(column, field)| (index, row, column, field.ty))
+            }));
+        }
+        let mut tried = BTreeSet::new();
+        for everywhere in [true, false] {
+            for &(table, row, column, ty) in &cells {
+                let old = self.database.tables[table].1[row][column].clone();
+                if matches!(old, Datum::List(_))
+                    || graph.type_table().detail(ty).is_some()
+                    || everywhere && (old.is_null() || !tried.insert(old.clone()))
+                {
+                    continue;
+                }
+                let mut plainer =
+                    (0..4).map(|number| nth_value(graph, ty, number)).take_while(|new| *new != old);
+                plainer.any(|new| {
+                    self.attempt(|database| {
+                        for &(t, r, c, own) in &cells {
+                            let cell = &mut database.tables[t].1[r][c];
+                            if (t, r, c) == (table, row, column)
+                                || everywhere && *cell == old && own.equals_sans_nullability(ty)
+                            {
+                                *cell = new.clone();
+                            }
+                        }
+                    })
+                });
+            }
+        }
+    }
+}

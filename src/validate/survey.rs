@@ -1,0 +1,274 @@
+//! What two plans read, and which values are likely to tell them apart.
+//!
+//! Columns that meet in a comparison, a set operation or a foreign key form a group. Each group
+//! collects the constants that it meets, so that generated rows pass filters and find partners.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::pair::Pair;
+use crate::eval::{Database, Datum, Input, integer_range};
+use crate::plan::{
+    BigDecimal, Columns, Expr, Func, Graph, JoinType, Op, Rel, Scalar, Table, Type, TypeKind,
+    Value, Variable,
+};
+use crate::util::{HashMap, deep};
+
+/// The most rows that a constant can ask a table to have.
+const MAX_ROWS: i64 = 250;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The tables that are read or referred to, with no rows, each after those that it refers to;
+    /// and the inputs, as NULL.
+    pub empty: Database,
+    /// For each table, the source that its first column is.
+    pub first_sources: Vec<usize>,
+    /// For each input, the source that it is.
+    pub input_sources: Vec<usize>,
+    /// Numbers of rows at which something changes.
+    pub sizes: BTreeSet<usize>,
+    /// Sources are columns, inputs and constants. This is a union-find forest over them.
+    parents: Vec<usize>,
+    /// The constant that a source is.
+    constants: Vec<(usize, Datum)>,
+}
+
+impl Survey {
+    pub fn of(pair: &Pair<'_>) -> Self {
+        let mut survey = Self::default();
+        for (graph, side) in pair.graphs.into_iter().zip(pair.sides) {
+            let mut walk =
+                Walk { graph, survey: &mut survey, done: HashMap::default(), bound: Vec::new() };
+            walk.plan(side.lowered);
+        }
+        survey
+    }
+
+    pub fn group(&self, mut source: usize) -> usize {
+        while self.parents[source] != source {
+            source = self.parents[source];
+        }
+        source
+    }
+
+    /// Each constant, with its group.
+    pub fn constants(&self) -> impl Iterator<Item = (usize, &Datum)> {
+        self.constants.iter().map(|(source, value)| (self.group(*source), value))
+    }
+
+    fn new_sources(&mut self, count: usize) -> usize {
+        let first = self.parents.len();
+        self.parents.extend(first..first + count);
+        first
+    }
+
+    /// Merges the groups of the sources, and gives one of them.
+    fn link(&mut self, sources: impl IntoIterator<Item = Source>) -> Source {
+        let sources = sources.into_iter().flatten().collect_vec();
+        let groups = sources.iter().map(|&source| self.group(source)).collect_vec();
+        let first = groups.iter().copied().min()?;
+        groups.into_iter().chain(sources).for_each(|source| self.parents[source] = first);
+        Some(first)
+    }
+
+    fn constant(&mut self, value: Datum) -> Source {
+        let source = self.new_sources(1);
+        self.constants.push((source, value));
+        Some(source)
+    }
+
+    fn table(&mut self, graph: &Graph, table: &Arc<Table>, open: &mut Columns) -> usize {
+        if let Some(known) = self.empty.tables.iter().position(|(own, _)| own.name == table.name) {
+            return self.first_sources[known];
+        }
+        let first = self.new_sources(table.columns.len());
+        for key in &table.foreign_keys {
+            // Where references form a cycle, one of them can only be NULL or be left out.
+            if let Some(position) = graph.catalog().table_position(&key.table)
+                && key.table != table.name
+                && !open.contains(position)
+            {
+                open.insert(position);
+                let other = deep(|| self.table(graph, &graph.catalog().tables[position], open));
+                open.remove(position);
+                for (own, referenced) in key.columns.iter().zip(&key.referenced) {
+                    self.link([Some(first + own), Some(other + referenced)]);
+                }
+            }
+        }
+        if self.empty.rows(&table.name).is_none() {
+            self.empty.tables.push((table.clone(), Vec::new()));
+            self.first_sources.push(first);
+        }
+        first
+    }
+
+    fn input(&mut self, input: Input, ty: Type) -> Source {
+        let known = self.empty.inputs.iter().position(|(own, ..)| *own == input);
+        if known.is_none() {
+            self.empty.inputs.push((input, ty, Datum::Null));
+            let source = self.new_sources(1);
+            self.input_sources.push(source);
+        }
+        Some(self.input_sources[known.unwrap_or(self.input_sources.len() - 1)])
+    }
+}
+
+/// A member of the group that a value comes from, if it comes from any.
+type Source = Option<usize>;
+
+struct Walk<'a> {
+    graph: &'a Graph,
+    survey: &'a mut Survey,
+    done: HashMap<Rel, Vec<Source>>,
+    bound: Vec<(Variable, Vec<Source>)>,
+}
+
+impl Walk<'_> {
+    fn plan(&mut self, rel: Rel) -> Vec<Source> {
+        if !self.done.contains_key(&rel) {
+            let mut sources = deep(|| self.operator(rel));
+            sources.resize(self.graph.peek_types(rel).len(), None);
+            self.done.insert(rel, sources);
+        }
+        self.done[&rel].clone()
+    }
+
+    fn operator(&mut self, rel: Rel) -> Vec<Source> {
+        let (op, outer) = (self.graph.op(rel), self.bound.len());
+        let mut inputs = Vec::<Vec<Source>>::new();
+        for &input in self.graph.inputs(rel) {
+            inputs.push(self.plan(input));
+            self.bound.extend(op.variables().iter().map(|&variable| (variable, inputs.concat())));
+        }
+        let row = inputs.concat();
+        let mut seen = HashMap::default();
+        let scalars =
+            op.scalars().into_iter().map(|expr| self.scalar(expr, &row, &mut seen)).collect_vec();
+        self.bound.truncate(outer);
+        let width = self.graph.peek_types(rel).len();
+        match op {
+            Op::Scan(scan) => {
+                let first = self.survey.table(self.graph, &scan.table, &mut Columns::new());
+                (first..first + width).map(Some).collect()
+            }
+            Op::Project(_) => scalars,
+            Op::Values(_) => (0..width)
+                .map(|c| self.survey.link(scalars.iter().skip(c).step_by(width).copied()))
+                .collect(),
+            Op::SetOp(_) => {
+                (0..width).map(|c| self.survey.link(inputs.iter().map(|input| input[c]))).collect()
+            }
+            Op::Aggregate(op) => {
+                let calls = op.calls.iter().map(|call| row[*call.args.first()?]);
+                op.group.iter().map(|column| row[column]).chain(calls).collect()
+            }
+            Op::Sort(sort) => {
+                let counts = sort.offset.iter().chain(&sort.fetch);
+                let counts = counts
+                    .filter_map(|&count| self.graph.as_literal(count)?.as_i64())
+                    .collect_vec();
+                let sizes = counts
+                    .iter()
+                    .copied()
+                    .chain([counts.iter().copied().fold(0, i64::saturating_add)]);
+                self.survey.sizes.extend(
+                    sizes.filter(|size| (0..MAX_ROWS).contains(size)).map(|size| size as usize),
+                );
+                row
+            }
+            Op::Join(join) if join.join_type == JoinType::LeftMark => inputs.swap_remove(0),
+            _ => row,
+        }
+    }
+
+    fn scalar(&mut self, expr: Expr, row: &[Source], seen: &mut HashMap<Expr, Source>) -> Source {
+        if let Some(&source) = seen.get(&expr).filter(|_| !self.graph.args(expr).is_empty()) {
+            return source;
+        }
+        let source = deep(|| self.scalar_anew(expr, row, seen));
+        seen.insert(expr, source);
+        source
+    }
+
+    fn scalar_anew(
+        &mut self,
+        expr: Expr,
+        row: &[Source],
+        seen: &mut HashMap<Expr, Source>,
+    ) -> Source {
+        let (graph, ty) = (self.graph, self.graph.ty(expr));
+        if let Scalar::Field(of, field) = graph.scalar(expr)
+            && let Scalar::Variable(variable) = graph.scalar(of)
+            && let Some((_, row)) = self.bound.iter().rfind(|(own, _)| *own == variable)
+        {
+            return *row.get(field)?;
+        }
+        let mut args =
+            graph.args(expr).iter().map(|&arg| self.scalar(arg, row, seen)).collect_vec();
+        match graph.scalar(expr) {
+            Scalar::Column(column) => return *row.get(column)?,
+            Scalar::Literal(value) => args = self.literal(&value),
+            Scalar::Parameter(index) => return self.survey.input(Input::Parameter(index), ty),
+            Scalar::Variable(variable) => return self.survey.input(Input::Variable(variable), ty),
+            Scalar::Over(over) => args.truncate(over.call.args.len()),
+            Scalar::SubQuery(query) => {
+                let columns = self.plan(query.plan);
+                args.iter()
+                    .zip(&columns)
+                    .for_each(|(&arg, &column)| _ = self.survey.link([arg, column]));
+                args =
+                    columns.into_iter().take(usize::from(ty.kind != TypeKind::Boolean)).collect();
+            }
+            Scalar::Call(Func::Cast, _) if ty.kind.is_exact() => {
+                // One past what a narrowing cast can hold.
+                let digits = ty
+                    .precision()
+                    .filter(|_| ty.kind == TypeKind::Decimal)
+                    .map(|p| p - ty.scale().unwrap_or(0));
+                let beyond = match digits {
+                    Some(digits) => BigDecimal::new(1.into(), (-digits).into()),
+                    None => BigDecimal::from(*integer_range(ty.kind).end()) + 1,
+                };
+                if graph.args(expr).iter().all(|&arg| graph.as_column(arg).is_some())
+                    && ty.kind != TypeKind::Integer
+                {
+                    args.push(self.survey.constant(beyond.into()));
+                }
+            }
+            _ => {}
+        }
+        let source = self.survey.link(args);
+        source.filter(|_| ty.kind != TypeKind::Boolean)
+    }
+
+    fn literal(&mut self, value: &Value) -> Vec<Source> {
+        let values = match value {
+            Value::Null | Value::Bool(_) | Value::Symbol(_) => Vec::new(),
+            Value::Sarg(sarg) => (sarg.ranges.iter().flat_map(|(lower, upper)| [lower, upper]))
+                .filter_map(|end| {
+                    if let Bound::Included(end) | Bound::Excluded(end) = end {
+                        Some(end)
+                    } else {
+                        None
+                    }
+                })
+                .dedup()
+                .collect(),
+            _ => vec![value],
+        };
+        // It may be compared with a count of rows.
+        let sizes =
+            values.iter().filter_map(|value| value.as_i64()).filter(|size| (2..=12).contains(size));
+        self.survey.sizes.extend(sizes.map(|size| size as usize));
+        values
+            .into_iter()
+            .flat_map(Datum::of_literal)
+            .map(|value| self.survey.constant(value))
+            .collect()
+    }
+}
