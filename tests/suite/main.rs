@@ -3,3 +3,4 @@
 mod case_file;
 mod cases;
 mod driver;
+mod metadata;
