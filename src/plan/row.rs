@@ -96,7 +96,9 @@ impl Graph {
             Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
                 let (left, right): (Types, Types) = (input(0).into(), input(1).into());
-                self.joined_types(*join_type, &left, &right)
+                let marks_unknown = *join_type == JoinType::LeftMark
+                    && op.scalars().iter().any(|&condition| self.ty(condition).nullable);
+                self.joined_types(*join_type, &left, &right, marks_unknown)
             }
             Op::Aggregate(aggregate) => {
                 let input = input(0).into();
@@ -135,9 +137,15 @@ impl Graph {
         self.store_mut().rows.insert_full(types).0 as u32
     }
 
-    fn joined_types(&mut self, join_type: JoinType, left: &[Type], right: &[Type]) -> Types {
+    fn joined_types(
+        &mut self,
+        join_type: JoinType,
+        left: &[Type],
+        right: &[Type],
+        marks_unknown: bool,
+    ) -> Types {
         let right = match join_type {
-            JoinType::LeftMark => &[Type::BOOLEAN.with_nullable(true)],
+            JoinType::LeftMark => &[Type::BOOLEAN.with_nullable(marks_unknown)],
             _ if join_type.projects_right() => right,
             _ => &[],
         };

@@ -4,12 +4,16 @@ use super::folding::{Reducer, Replacements, verdict};
 use crate::builder::{Builder, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{
-    Calc, Exprs, Filter, Graph, Join, JoinType, Kind, Project, Rel, UnknownAs, Window,
+    Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Kind, Project, Rel, UnknownAs, Window,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{live_variables, sides};
 use crate::rules::steps::simplify_steps;
 use crate::simplify;
+use crate::util::{HashMap, deep};
+
+/// Reducing each step of a Calc apart would be quadratic without a bound.
+const LARGEST_RESPELT_STEP: usize = 256;
 
 const SOMETHING_REDUCES: &str = "some expression can be folded or simplified";
 
@@ -95,7 +99,7 @@ fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     // A mark tells UNKNOWN from FALSE.
     let marks = join.join_type == JoinType::LeftMark;
     let unknown_as = if marks { UnknownAs::Unknown } else { UnknownAs::False };
-    let reducer = Reducer { unknown_as, match_nullability: false, ..Reducer::new(&predicates) };
+    let reducer = Reducer { unknown_as, match_nullability: marks, ..Reducer::new(&predicates) };
     let mut condition = [join.condition];
     call.require(reducer.reduce(graph, &mut condition), SOMETHING_REDUCES)?;
     Some(graph.copy(call[0], Join { condition: condition[0], ..join }, &inputs))
@@ -103,8 +107,16 @@ fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 
 fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let calc: Calc = graph.get(call[0])?;
-    let mut exprs: Vec<_> = calc.exprs.iter().copied().chain(calc.condition).collect();
-    call.require(Reducer::new(&[]).reduce(graph, &mut exprs), SOMETHING_REDUCES)?;
+    let input = graph.input(call[0]);
+    // Calcite reduces every step, and spells equal results as the first, even if that is unused.
+    let mut steps = graph.calc_steps(&calc, graph.width(input)).exprs;
+    steps.retain(|&step| graph.size(step) <= LARGEST_RESPELT_STEP);
+    let count = steps.len();
+    steps.extend(calc.exprs.iter().chain(&calc.condition));
+    call.require(Reducer::new(&[]).reduce(graph, &mut steps), SOMETHING_REDUCES)?;
+    let mut spellings = HashMap::default();
+    steps.iter_mut().for_each(|step| *step = spell_as_first(graph, *step, &mut spellings));
+    let mut exprs = steps.split_off(count);
     let condition = calc.condition.and_then(|_| exprs.pop());
     let condition = match condition.and_then(|condition| verdict(graph, condition)) {
         Some(false) => return Some(Builder::on(graph, call[0]).empty().build()),
@@ -112,7 +124,18 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         None => condition.map(|condition| simplify_steps(graph, condition)),
     };
     let exprs: Exprs = exprs.into_iter().map(|expr| simplify_steps(graph, expr)).collect();
-    Some(graph.copy(call[0], Calc { exprs, condition, ..calc }, &[graph.input(call[0])]))
+    Some(graph.copy(call[0], Calc { exprs, condition, ..calc }, &[input]))
+}
+
+fn spell_as_first(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
+    if let Some(&first) = spellings.get(&graph.normal(expr)) {
+        return first;
+    }
+    let args = Exprs::from(graph.args(expr));
+    let args: Exprs = deep(|| args.iter().map(|&a| spell_as_first(graph, a, spellings)).collect());
+    let first = graph.with_args(expr, args);
+    spellings.insert(graph.normal(expr), first);
+    first
 }
 
 fn window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {

@@ -2,10 +2,10 @@
 
 use super::joiner::{Joiner, variables_read};
 use super::logic::Logic;
-use crate::builder::{Builder, Draft, Projection, correlation_columns};
+use crate::builder::{Builder, Draft, correlation_columns};
 use crate::plan::{
-    Contents, Expr, Exprs, Field, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel, Scalar,
-    SubQueryKind, Variable, uniquify,
+    Contents, Expr, Exprs, Field, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
+    Scalar, SubQueryKind, Variable, uniquify,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{Rebinding, reads_any, sides};
@@ -78,6 +78,22 @@ fn still_read(graph: &Graph, exprs: &[Expr], bound: &[Variable]) -> Vec<Variable
     bound.iter().copied().filter(is_read).collect()
 }
 
+/// The new Project or Join `rel`, binding those of `bound` that it still reads, if there are any.
+fn binding(graph: &mut Graph, rel: Rel, bound: &[Variable]) -> Option<Rel> {
+    let mut op = graph.get::<Op>(rel)?;
+    let read = still_read(graph, &op.scalars(), bound);
+    match &mut op {
+        Op::Project(Project { variables, .. }) | Op::Join(Join { variables, .. })
+            if !read.is_empty() =>
+        {
+            *variables = read.into()
+        }
+        _ => return None,
+    }
+    let inputs = graph.inputs(rel).to_vec();
+    Some(graph.copy(rel, op, &inputs))
+}
+
 /// Absorbs the first sub-query of `exprs`, of which `logic` is needed, and replaces it there.
 fn remove_first(
     joiner: &mut Joiner,
@@ -113,8 +129,7 @@ fn filter(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
         let logic = (!marks).then_some(Logic::MustBeTrue);
         remove_first(&mut joiner, call, &mut condition, &variables, logic)?;
     }
-    let variables = still_read(joiner.graph, &condition, &variables);
-    Some(joiner.builder().filter_binding(&variables, condition).select(0..width).build())
+    Some(joiner.builder().filter(condition).select(0..width).build())
 }
 
 fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
@@ -135,9 +150,9 @@ fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
         ty => graph.typed_call(Func::Cast, ty, [new]),
     };
     let exprs: Exprs = exprs.iter().zip(&old).map(with_old_type).collect();
-    let variables = still_read(graph, &exprs, &variables);
-    let projection = Projection::new(exprs).names(names.iter().copied()).variables(variables);
-    Some(joiner.builder().project_with(projection).build())
+    let project = joiner.builder().project(exprs, &names).build();
+    let graph = joiner.graph;
+    Some(binding(graph, project, &variables).unwrap_or(project))
 }
 
 /// A Project need not declare its variables. Calcite then takes all that its sub-queries read, but
@@ -266,10 +281,11 @@ impl JoinRemoval {
     }
 
     fn rejoin<'g>(&self, graph: &'g mut Graph, [left, right]: [Draft; 2], on: Expr) -> Builder<'g> {
-        let variables = still_read(graph, &[on], &self.join.variables);
         let mut builder = Builder::on(graph, left);
-        builder.join_binding(&variables, right, self.join.join_type, on);
-        builder
+        let join = builder.join(right, self.join.join_type, on).build();
+        let draft = builder.draft();
+        let draft = binding(graph, join, &self.join.variables).map_or(draft, Draft::from);
+        Builder::on(graph, draft)
     }
 }
 
