@@ -7,7 +7,7 @@ use crate::plan::{
     Variable,
 };
 use crate::simplify::{self, Simplifier};
-use crate::util::HashSet;
+use crate::util::{HashSet, deep};
 
 impl Builder<'_> {
     /// Joins with `right`. The condition is over the columns so far, followed by those of `right`.
@@ -188,7 +188,7 @@ impl PushedOperands {
         }
         for arg in args.make_mut() {
             if is_equality(func) || is_equality(graph.func(*arg)) {
-                *arg = crate::util::deep(|| self.replace(graph, *arg));
+                *arg = deep(|| self.replace(graph, *arg));
             }
         }
         graph.with_args(expr, args)
@@ -248,8 +248,7 @@ fn collapse(graph: &mut Graph, expr: Expr, as_condition: bool) -> Expr {
         func => matches!(func, Some(Func::IsTrue | Func::IsNotTrue)),
     };
     let args = Exprs::from(graph.args(expr));
-    let args: Exprs =
-        crate::util::deep(|| args.iter().map(|&arg| collapse(graph, arg, passes_on)).collect());
+    let args: Exprs = deep(|| args.iter().map(|&arg| collapse(graph, arg, passes_on)).collect());
     let expr = graph.with_args(expr, args);
     let operands = not_distinct_operands(graph, expr, as_condition);
     operands.map_or(expr, |operands| graph.call(Func::IsNotDistinctFrom, operands))

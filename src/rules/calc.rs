@@ -1,9 +1,8 @@
 //! Turning filters and projections into Calcs, and merging those.
 
-use super::steps::simplify_steps;
+use super::steps::{keep_spellings, simplify_steps};
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::util::{HashMap, deep};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let plain = |operand: Operand| {
@@ -109,57 +108,9 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
         }
     };
     let mut merged = normalized(graph, Calc::new(exprs, upper.names, condition));
-    keep_spellings(graph, &lower, &mut merged);
+    let first: Exprs = lower.exprs.iter().copied().chain(lower.condition).collect();
+    keep_spellings(graph, &first, merged.exprs.make_mut().iter_mut().chain(&mut merged.condition));
     Some(graph.copy(like, merged, &[graph.input(call[1])]))
-}
-
-/// Where `merged` has a step that `lower` spells otherwise, as `1 = x` for `x = 1`, takes the
-/// spelling of `lower`, whose steps Calcite registers first.
-fn keep_spellings(graph: &mut Graph, lower: &Calc, merged: &mut Calc) {
-    let mut has_two = |calc: &Calc| {
-        calc.exprs.iter().chain(&calc.condition).any(|&expr| has_second_spelling(graph, expr))
-    };
-    if !has_two(lower) && !has_two(merged) {
-        return;
-    }
-    let mut spellings = HashMap::default();
-    for &expr in lower.exprs.iter().chain(&lower.condition) {
-        respell(graph, expr, &mut spellings);
-    }
-    for expr in merged.exprs.make_mut().iter_mut().chain(&mut merged.condition) {
-        *expr = respell(graph, *expr, &mut spellings);
-    }
-}
-
-#[derive(Default)]
-struct SecondSpellings(HashMap<Expr, bool>);
-
-/// Whether some part of `expr` is not spelt as its normal form is. Few are, and remembering it
-/// keeps a long chain of merges linear.
-fn has_second_spelling(graph: &mut Graph, expr: Expr) -> bool {
-    if !graph.contents(expr).contains(Contents::RESPELLABLE) {
-        return false;
-    }
-    if let Some(&known) = graph.cache::<SecondSpellings>().0.get(&expr) {
-        return known;
-    }
-    let args = Exprs::from(graph.args(expr));
-    let found = graph.normal(expr) != expr
-        || deep(|| args.iter().any(|&arg| has_second_spelling(graph, arg)));
-    graph.cache::<SecondSpellings>().0.insert(expr, found);
-    found
-}
-
-/// `expr` with each part in the first spelling met. `spellings` holds those, by normal form.
-fn respell(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
-    if let Some(&first) = spellings.get(&graph.normal(expr)) {
-        return first;
-    }
-    let args = Exprs::from(graph.args(expr));
-    let args: Exprs = deep(|| args.iter().map(|&arg| respell(graph, arg, spellings)).collect());
-    let spelt = graph.with_args(expr, args);
-    spellings.insert(graph.normal(expr), spelt);
-    spelt
 }
 
 /// `calc` as Calcite's `RexProgramBuilder` leaves it. That simplifies each step on its own, and

@@ -1,6 +1,6 @@
-//! The shallow simplification that an expression undergoes in a Calcite `RexProgram`.
+//! What an expression undergoes in a Calcite `RexProgram`, a list of steps that are each stored once.
 
-use crate::plan::{Expr, Exprs, Func, Graph, Scalar, TypeKind};
+use crate::plan::{Contents, Expr, Exprs, Func, Graph, Scalar, TypeKind};
 use crate::simplify::Simplifier;
 use crate::util::{HashMap, IndexMap, deep};
 
@@ -62,4 +62,55 @@ fn simplify_step(graph: &mut Graph, step: Expr) -> Expr {
         Scalar::Parameter(number) => Some(operands[number]),
         _ => None,
     })
+}
+
+/// Gives equal steps, such as `1 = x` and `x = 1`, the first spelling met in `first` or `exprs`.
+pub(super) fn keep_spellings<'a>(
+    graph: &mut Graph,
+    first: &[Expr],
+    exprs: impl IntoIterator<Item = &'a mut Expr>,
+) {
+    let exprs: Vec<_> = exprs.into_iter().collect();
+    let mut all = first.iter().copied().chain(exprs.iter().map(|expr| **expr));
+    if !all.any(|expr| has_second_spelling(graph, expr)) {
+        return;
+    }
+    let mut spellings = HashMap::default();
+    for &expr in first {
+        respell(graph, expr, &mut spellings);
+    }
+    for expr in exprs {
+        *expr = respell(graph, *expr, &mut spellings);
+    }
+}
+
+#[derive(Default)]
+struct SecondSpellings(HashMap<Expr, bool>);
+
+/// Whether some part of `expr` is not spelt as its normal form is. Few are, and remembering it
+/// keeps a long chain of merges linear.
+fn has_second_spelling(graph: &mut Graph, expr: Expr) -> bool {
+    if !graph.contents(expr).contains(Contents::RESPELLABLE) {
+        return false;
+    }
+    if let Some(&known) = graph.cache::<SecondSpellings>().0.get(&expr) {
+        return known;
+    }
+    let args = Exprs::from(graph.args(expr));
+    let found = graph.normal(expr) != expr
+        || deep(|| args.iter().any(|&arg| has_second_spelling(graph, arg)));
+    graph.cache::<SecondSpellings>().0.insert(expr, found);
+    found
+}
+
+/// `expr` with each part in the first spelling met. `spellings` holds those, by normal form.
+fn respell(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
+    if let Some(&first) = spellings.get(&graph.normal(expr)) {
+        return first;
+    }
+    let args = Exprs::from(graph.args(expr));
+    let args: Exprs = deep(|| args.iter().map(|&arg| respell(graph, arg, spellings)).collect());
+    let spelt = graph.with_args(expr, args);
+    spellings.insert(graph.normal(expr), spelt);
+    spelt
 }

@@ -1,7 +1,7 @@
 //! Rules that say what one Join says in another form.
 
 use crate::builder::Builder;
-use crate::plan::{Correlate, Graph, Join, JoinType, Kind, Rel};
+use crate::plan::{Columns, Correlate, Graph, Join, JoinType, Kind, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, sides};
 use crate::simplify;
@@ -68,7 +68,7 @@ fn join_to_correlate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         (graph.width(left), graph.fresh_variable(), graph.row_as_type(left));
     let row = graph.variable(variable, row);
     let required = graph.columns_used(&[join.condition]);
-    let required: crate::plan::Columns = required.iter().filter(|&column| column < width).collect();
+    let required: Columns = required.iter().filter(|&column| column < width).collect();
     let condition =
         graph.replace_columns(join.condition, |graph, i, column| match i.checked_sub(width) {
             Some(index) => graph.column(index, graph.ty(column)),

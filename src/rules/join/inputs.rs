@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::builder::Builder;
-use crate::plan::{Expr, Exprs, Graph, Join, JoinType, Kind, Project, Rel, SetOp};
+use crate::plan::{Expr, Exprs, Graph, Join, JoinType, Kind, Op, Project, Rel, SetOp};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, rebase, sides};
-use crate::rules::steps::simplify_steps;
+use crate::rules::steps::{keep_spellings, simplify_steps};
 use crate::simplify::strong;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -112,10 +112,14 @@ pub(in crate::rules) fn lift_projects(
     });
     let offset = graph.width(inputs[0]) as isize;
     let right = right.into_iter().map(|expr| graph.shift_columns(expr, 0, offset)).collect_vec();
-    let exprs = left.into_iter().chain(right).map(|expr| simplify_steps(graph, expr)).collect_vec();
-    let below = crate::plan::Op::from(join).map_scalars(|condition| {
+    let mut exprs =
+        left.into_iter().chain(right).map(|expr| simplify_steps(graph, expr)).collect_vec();
+    keep_spellings(graph, &[], &mut exprs);
+    let below = Op::from(join).map_scalars(|condition| {
         let condition = graph.substitute(condition, &exprs);
-        simplify_steps(graph, condition)
+        let mut condition = simplify_steps(graph, condition);
+        keep_spellings(graph, &exprs, [&mut condition]);
+        condition
     });
     let below = graph.copy(call[0], below, &inputs);
     let (row, types) = (graph.row(call[0]), graph.types(below).clone());

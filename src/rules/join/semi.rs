@@ -9,7 +9,7 @@ use crate::metadata::JoinKeys;
 use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel};
 use crate::rule::{Call, Meaning, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, live_variables, sides};
-use crate::rules::steps::simplify_steps;
+use crate::rules::steps::{keep_spellings, simplify_steps};
 use crate::simplify::{self, strong};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -120,7 +120,8 @@ fn semi_join_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel
         let own = project.exprs.get(index).copied();
         own.unwrap_or_else(|| graph.column(index - old + new, graph.ty(column)))
     });
-    let condition = simplify_steps(graph, condition);
+    let mut condition = simplify_steps(graph, condition);
+    keep_spellings(graph, &project.exprs, [&mut condition]);
     let semi = add_semi_join(graph, inputs, condition);
     Some(Builder::on(graph, semi).project(project.exprs, &project.names).build())
 }

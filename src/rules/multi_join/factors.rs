@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::metadata::{JoinKeys, Metadata};
-use crate::plan::{Columns, Expr, Func, Graph, MultiJoin, Op, Rel, Scan};
+use crate::plan::{Calc, Columns, Expr, Func, Graph, JoinType, MultiJoin, Op, Project, Rel, Scan};
 use crate::simplify;
 use crate::util::HashMap;
 
@@ -236,8 +236,7 @@ fn origin(graph: &Graph, mut rel: Rel, mut column: usize) -> Option<Origin> {
                 return Some(Origin { scan: rel.stripped(), column, is_copy, is_only_source });
             }
             Op::Filter(_) | Op::Sort(_) | Op::Exchange(_) => {}
-            Op::Project(crate::plan::Project { exprs, .. })
-            | Op::Calc(crate::plan::Calc { exprs, .. }) => {
+            Op::Project(Project { exprs, .. }) | Op::Calc(Calc { exprs, .. }) => {
                 is_copy &= graph.as_column(exprs[column]).is_some();
                 column = graph.columns_used(&[exprs[column]]).iter().next()?;
             }
@@ -247,11 +246,12 @@ fn origin(graph: &Graph, mut rel: Rel, mut column: usize) -> Option<Origin> {
                 let argument = || aggregate.calls[column - keys].args.first().copied();
                 column = aggregate.group.iter().nth(column).or_else(argument)?;
             }
-            Op::Join(join) => {
+            Op::Join(join) if join.join_type != JoinType::LeftMark => {
                 let left = graph.peek_types(graph.input(rel)).len();
                 input = usize::from(column >= left);
                 is_copy &= ![join.join_type.pads_left(), join.join_type.pads_right()][input];
-                (column, is_only_source) = (column - input * left, false);
+                is_only_source &= !join.join_type.projects_right();
+                column -= input * left;
             }
             _ => return None,
         }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::builder::{Builder, compares_with_null, is_identity, merge_projections};
-use crate::plan::{Filter, Graph, Kind, Project, Rel};
+use crate::plan::{Columns, Filter, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::is_correlated;
 use crate::simplify;
@@ -69,8 +69,8 @@ fn project_merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn permutation_moves(graph: &Graph, project: &Project, input: Rel) -> Option<bool> {
     let columns = || project.exprs.iter().map(|&expr| graph.as_column(expr));
     let width = graph.width(input);
-    let permutes = project.exprs.len() == width
-        && columns().collect::<Option<crate::plan::Columns>>()?.len() == width;
+    let permutes =
+        project.exprs.len() == width && columns().collect::<Option<Columns>>()?.len() == width;
     permutes.then(|| columns().enumerate().any(|(index, column)| column != Some(index)))
 }
 

@@ -3,7 +3,7 @@
 use super::needs::Needs;
 use crate::builder::{Builder, collapse_not_distinct};
 use crate::plan::{
-    Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel,
+    Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
     SetKind, SetOp,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
@@ -142,7 +142,7 @@ fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(!needs.is_everything(), "some column is not in use, or some call can move")?;
     let inputs = [0, 1].map(|side| needs.narrow(graph, side, inputs[side], &project));
     let types = paired_types(graph, inputs);
-    let join = crate::plan::Op::from(join).map_scalars(|expr| needs.translate(graph, expr, &types));
+    let join = Op::from(join).map_scalars(|expr| needs.translate(graph, expr, &types));
     let join = graph.copy(call[1], join, &inputs);
     Some(needs.finish(graph, &project, join))
 }
