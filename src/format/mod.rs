@@ -5,8 +5,10 @@ mod json;
 mod reader;
 mod schema;
 mod spelling;
+mod sql;
 mod text;
 
 pub use json::to_json;
 pub use reader::Reader;
 pub use schema::read_schema;
+pub use sql::{InputDialect, sample_schema};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{json, text};
+use super::{InputDialect, json, sql, text};
 use crate::plan::{Catalog, Class, Graph, Plan, Settings};
 use crate::util::IndexMap;
 use crate::{Result, Source};
@@ -19,6 +19,7 @@ pub struct Reader {
     catalog: Arc<Catalog>,
     settings: Settings,
     classes: IndexMap<String, Class>,
+    dialect: InputDialect,
 }
 
 impl Reader {
@@ -27,7 +28,8 @@ impl Reader {
         Self::default()
     }
 
-    /// Sets the schema. Without one, plan text is read with columns of unknown type.
+    /// Sets the schema. Without one, plan text is read with columns of unknown type, and SQL over
+    /// the [sample schema](super::sample_schema).
     #[must_use]
     pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
         Self { catalog: catalog.into(), ..self }
@@ -37,6 +39,12 @@ impl Reader {
     #[must_use]
     pub fn settings(self, settings: Settings) -> Self {
         Self { settings, ..self }
+    }
+
+    /// Sets whose SQL a query is written in.
+    #[must_use]
+    pub fn dialect(self, dialect: InputDialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// Adds operator classes. A name that is neither one of these nor one of Calcite's logical
@@ -54,7 +62,7 @@ impl Reader {
         if content.starts_with('{') {
             json::read(self, &source)
         } else if self.is_sql(content) {
-            Err(source.error(0..0, "SQL cannot be read yet"))
+            sql::read(&source, self.catalog.clone(), self.settings.clone(), self.dialect)
         } else {
             text::read(self, &source)
         }
@@ -72,7 +80,8 @@ impl Reader {
         }
         let has_attributes = (rest.strip_prefix('('))
             .is_some_and(|rest| rest[text::word_length(rest)..].starts_with("=["));
-        VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word))
+        let is_explained = word.eq_ignore_ascii_case("EXPLAIN") && !content.contains("=[");
+        (is_explained || VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word)))
             && !has_attributes
             && self.class(word).is_none()
     }

@@ -96,6 +96,20 @@ impl Graph {
         variable
     }
 
+    /// Frees the variables from `next` on, which no plan that is still wanted may use.
+    pub(crate) fn number_variables_from(&mut self, next: u32) {
+        self.store_mut().next_variable = next;
+    }
+
+    /// `rel`, under a Project of its first `count` columns if it has more.
+    pub(crate) fn first_columns(&mut self, rel: Rel, count: usize) -> Rel {
+        if self.width(rel) <= count {
+            return rel;
+        }
+        let (columns, names) = (self.columns_of(rel), self.names(rel).clone());
+        self.add(super::Project::new(&columns[..count], &names[..count]), &[rel])
+    }
+
     pub(super) fn reserve(&mut self, variable: Variable) {
         let next = &mut self.store_mut().next_variable;
         *next = variable.0.saturating_add(1).max(*next);

@@ -46,6 +46,7 @@ pub use catalog::*;
 pub use class::{Class, Convention, Kind};
 pub use columns::Columns;
 pub use custom::{Attribute, Custom, UserOperator};
+pub(crate) use function::Parameters;
 pub use function::{AggFunc, Func};
 pub use graph::{EGraph, Graph};
 pub use handle::Rel;
@@ -81,11 +82,21 @@ pub struct Plan {
     pub root: Rel,
     /// What its reader has to say about it, such as that a function is unknown.
     pub warnings: Vec<String>,
+    /// How many of the last columns are no part of the result. As in Calcite, the plan of
+    /// `SELECT a FROM t ORDER BY b` also gives `b`.
+    pub sort_columns: usize,
 }
 
 impl Plan {
     /// The plan under `root`.
     pub fn new(graph: Graph, root: Rel) -> Self {
-        Self { graph, root, warnings: Vec::new() }
+        Self { graph, root, warnings: Vec::new(), sort_columns: 0 }
+    }
+
+    /// The plan that gives just the query's own columns, as Calcite's `RelRoot.project`.
+    #[must_use]
+    pub fn without_sort_columns(mut self) -> Self {
+        let width = self.graph.width(self.root).saturating_sub(self.sort_columns);
+        Self { root: self.graph.first_columns(self.root, width), sort_columns: 0, ..self }
     }
 }

@@ -26,17 +26,28 @@ impl Graph {
     /// The type that Calcite infers for a call. It is unknown if the arguments do not fit.
     pub fn return_type(&mut self, func: Func, args: &[Expr]) -> Type {
         let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.ty(arg)).collect();
+        self.infer(func, args, &types)
+    }
+
+    /// As [`Self::return_type`], for a function whose type depends on no argument's value.
+    pub(crate) fn call_type(&mut self, func: Func, types: &[Type]) -> Type {
+        self.infer(func, &[], types)
+    }
+
+    /// `args` are the arguments that have `types`, or are missing.
+    #[inline]
+    fn infer(&mut self, func: Func, args: &[Expr], types: &[Type]) -> Type {
         let (returns, null) = func.result();
         let ty = match returns {
-            Returns::Own => self.own_type(func, args, &types),
+            Returns::Own => self.own_type(func, args, types),
             Returns::Time | Returns::Timestamp if func.is_dynamic() => {
                 let digits = args.first().and_then(|&arg| self.as_literal(arg)?.as_i64());
-                let ty = self.result_type(returns, &types);
+                let ty = self.result_type(returns, types);
                 ty.map(|ty| ty.with_precision(digits.unwrap_or(0).clamp(0, 3) as i32))
             }
-            _ => self.result_type(returns, &types),
+            _ => self.result_type(returns, types),
         };
-        self.with_null_rule(ty, null, &types, false)
+        self.with_null_rule(ty, null, types, false)
     }
 
     /// The type that Calcite infers for an aggregate or window function. `may_be_empty` says that a
@@ -146,7 +157,7 @@ impl Graph {
         match (func, types) {
             (Func::Named(name), _) => self.declared_type(name),
             (Func::Search, &[tested, _]) => {
-                let keeps_null = !matches!(self.as_literal(args[1]),
+                let keeps_null = !matches!(self.as_literal(*args.get(1)?),
                     Some(Value::Sarg(sarg)) if sarg.null_as != UnknownAs::Unknown);
                 Some(Type::BOOLEAN.with_nullable(tested.nullable && keeps_null))
             }
@@ -216,7 +227,7 @@ impl Graph {
             (Func::Item, &[of, _]) => match *self.type_table().detail(of)? {
                 TypeDetail::Element(item) | TypeDetail::Entry(_, item) => Some(self.padded(item)),
                 TypeDetail::Fields(ref fields) => {
-                    let field = match self.as_literal(args[1])? {
+                    let field = match self.as_literal(*args.get(1)?)? {
                         Value::String(name) => {
                             fields.iter().find(|field| field.name.eq_ignore_ascii_case(name))
                         }

@@ -92,6 +92,24 @@ impl Graph {
         (0..rows[0].len()).map(common).collect()
     }
 
+    /// `ty`, nullable in each of its parts as `model` is: the type of a cast of a `model`.
+    pub(crate) fn with_nullability_of(&mut self, ty: Type, model: Type) -> Type {
+        let table = self.type_table();
+        let detail = match (table.detail(ty).cloned(), table.detail(model).cloned()) {
+            (Some(TypeDetail::Element(own)), Some(TypeDetail::Element(other))) => {
+                TypeDetail::Element(self.with_nullability_of(own, other))
+            }
+            (Some(TypeDetail::Fields(own)), Some(TypeDetail::Fields(other))) => {
+                let field = |(own, other): (&Field, &Field)| {
+                    Field::new(own.name.clone(), self.with_nullability_of(own.ty, other.ty))
+                };
+                TypeDetail::Fields(own.iter().zip(other.iter()).map(field).collect())
+            }
+            _ => return ty.with_nullable(model.nullable),
+        };
+        self.type_table_mut().with_detail(ty.with_nullable(model.nullable), detail)
+    }
+
     /// A declared type, cut to the digits that the type system allows.
     #[inline]
     pub(crate) fn within_limits(&self, ty: Type) -> Type {

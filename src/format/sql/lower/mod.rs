@@ -1,0 +1,120 @@
+//! Builds the operators of a resolved query, in the shapes of Calcite's `SqlToRelConverter`.
+
+mod aggregate;
+mod from;
+mod scalar;
+mod select;
+mod variables;
+mod window;
+
+use std::sync::Arc;
+
+use super::tree::{Body, QueryId, ScopeId, Term, Tree};
+use crate::builder::{Builder, Draft};
+use crate::plan::{BuilderOptions, Expr, Graph, Rel, SetKind, SetOp, Type, Types};
+use crate::util::{HashMap, deep};
+use crate::{Error, Result};
+
+/// The most terms and queries to build. Correlated ones are built anew at each use, so a short
+/// query can stand for an exponential number.
+const MAX_STEPS: usize = 5_000_000;
+
+/// The plan of `query`. Columns that only ORDER BY needs stay, after the query's own.
+pub(super) fn lower(graph: &mut Graph, tree: &Tree, query: QueryId) -> Result<Rel> {
+    let options = BuilderOptions {
+        aggregate_unique: true,
+        prune_aggregate_input: false,
+        push_join_condition: true,
+        ..graph.settings().builder
+    };
+    let mut lowering = Lowering {
+        graph,
+        tree,
+        options,
+        frames: Vec::new(),
+        owners: Vec::new(),
+        built: HashMap::default(),
+        steps: 0,
+    };
+    let root = lowering.query(query, true)?;
+    lowering.release_unused_variables(root);
+    Ok(root)
+}
+
+struct Lowering<'a> {
+    graph: &'a mut Graph,
+    tree: &'a Tree,
+    options: BuilderOptions,
+    /// The rows that expressions can read, innermost last.
+    frames: Vec<Frame<'a>>,
+    /// The scope whose row each correlation variable holds.
+    owners: Vec<ScopeId>,
+    /// The queries that come out the same each time.
+    built: HashMap<QueryId, Rel>,
+    steps: usize,
+}
+
+/// The row of a scope.
+#[derive(Default)]
+struct Frame<'a> {
+    scope: ScopeId,
+    names: &'a [Arc<str>],
+    types: Types,
+    /// Once the rows are grouped: the Aggregate, and its column for each key and call.
+    grouped: Option<(Rel, HashMap<Term, usize>)>,
+    /// The type of a correlation variable that holds the row.
+    row_type: Option<Type>,
+    built: HashMap<Term, Expr>,
+}
+
+impl<'a> Lowering<'a> {
+    fn builder(&mut self, input: impl Into<Draft>) -> Builder<'_> {
+        let mut builder = Builder::on(self.graph, input);
+        builder.options(self.options);
+        builder
+    }
+
+    fn frame(&mut self) -> &mut Frame<'a> {
+        self.frames.last_mut().expect("expressions are built within a frame")
+    }
+
+    fn within<T>(&mut self, frame: Frame<'a>, build: impl FnOnce(&mut Self) -> T) -> T {
+        self.frames.push(frame);
+        let result = build(self);
+        self.frames.pop();
+        result
+    }
+
+    fn step(&mut self, cost: usize) -> Result<()> {
+        self.steps += cost;
+        if self.steps > MAX_STEPS {
+            let message = format!("written out, this query has more than {MAX_STEPS} parts");
+            return Err(Error::input(message));
+        }
+        Ok(())
+    }
+
+    /// Only the `outermost` query keeps an ORDER BY that has no OFFSET or FETCH.
+    fn query(&mut self, query: QueryId, outermost: bool) -> Result<Rel> {
+        if let Some(&rel) = self.built.get(&query) {
+            return Ok(rel);
+        }
+        self.step(20)?;
+        let (variables, source) = (self.owners.len(), &self.tree[query]);
+        let rel = deep(|| match &source.body {
+            Body::Select(select) => self.select(select, &source.columns, outermost),
+            Body::Values(rows) => self.values(rows, &source.columns),
+            &Body::SetOp { kind, all, inputs: [left, right] } => {
+                let inputs = [self.query(left, false)?, self.query(right, false)?];
+                Ok(match kind {
+                    SetKind::Union => Builder::set_op(self.graph, kind, all, &inputs).build(),
+                    _ => self.graph.add(SetOp::new(kind, all), &inputs),
+                })
+            }
+        })?;
+        if self.owners.len() == variables {
+            self.built.insert(query, rel);
+        }
+        Ok(rel)
+    }
+}

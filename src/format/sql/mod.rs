@@ -1,0 +1,89 @@
+//! SQL queries, made into the plans that Calcite's `SqlToRelConverter` makes of them.
+//!
+//! `parse` gives sqlparser's syntax tree. `resolve` does the work of Calcite's validator: it looks
+//! names up, checks types and inserts casts, which gives a `tree`. `lower` builds the operators.
+//! The two are apart because a set operation or an IN puts casts inside a query that was already
+//! read, and because a WITH query is built anew for each use.
+
+mod lower;
+mod parse;
+mod resolve;
+mod tree;
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::plan::{Catalog, Graph, Plan, Settings};
+use crate::{Error, Result, Source};
+
+/// Whose SQL a query is written in. Every dialect accepts the others' syntax where it can; the
+/// choice settles what they disagree on, such as `/` on integers and where NULL sorts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputDialect {
+    /// Standard SQL as Calcite understands it.
+    #[default]
+    Standard,
+    /// PostgreSQL's.
+    Postgres,
+    /// DuckDB's.
+    DuckDb,
+    /// MySQL's.
+    MySql,
+    /// SQLite's.
+    Sqlite,
+}
+
+impl FromStr for InputDialect {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name.to_ascii_lowercase().as_str() {
+            "standard" | "calcite" => Self::Standard,
+            "postgres" | "postgresql" => Self::Postgres,
+            "duckdb" => Self::DuckDb,
+            "mysql" => Self::MySql,
+            "sqlite" => Self::Sqlite,
+            _ => {
+                return Err(Error::input(format!("unknown dialect `{name}`"))
+                    .with_help("choose standard, postgres, duckdb, mysql or sqlite"));
+            }
+        })
+    }
+}
+
+/// A small schema to try queries on: `emp`, `dept` and `salgrade`.
+pub fn sample_schema() -> Arc<Catalog> {
+    let source = Source::new("the sample schema", include_str!("sample.sql"));
+    Arc::new(super::read_schema(source).expect("the sample schema is valid"))
+}
+
+/// Reads one query over `catalog` or, if that is empty, over the sample schema.
+pub(super) fn read(
+    source: &Source,
+    catalog: Arc<Catalog>,
+    settings: Settings,
+    dialect: InputDialect,
+) -> Result<Plan> {
+    if !catalog.tables.is_empty() || !catalog.functions.is_empty() {
+        return read_into(Graph::new(catalog, settings), source, dialect);
+    }
+    read_into(Graph::new(sample_schema(), settings), source, dialect).map_err(|error| {
+        let help = "without a schema there are only the sample tables emp, dept and salgrade; \
+                    give CREATE TABLE statements with --schema";
+        if error.message().starts_with("unknown table") { error.with_help(help) } else { error }
+    })
+}
+
+fn read_into(mut graph: Graph, source: &Source, dialect: InputDialect) -> Result<Plan> {
+    // sqlparser nests `a OR b OR c ...` as deep as it is long, and drops and compares recursively.
+    let stack = 256 * 1024 + 128 * source.text().len().min(1 << 23);
+    stacker::maybe_grow(stack, 2 * stack, || {
+        let query = parse::query(source, dialect)?;
+        let (tree, query) = resolve::resolve(source, &mut graph, dialect, &query)?;
+        let root = lower::lower(&mut graph, &tree, query).map_err(|e| e.at(source.place(0..0)))?;
+        let (width, mut plan) = (tree[query].columns.len(), Plan::new(graph, root));
+        plan.sort_columns = plan.graph.width(root) - width;
+        Ok(plan)
+    })
+}

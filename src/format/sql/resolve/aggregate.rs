@@ -1,0 +1,289 @@
+//! Calls of aggregate and window functions.
+
+use itertools::Itertools;
+use sqlparser::ast::{
+    self, Expr, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
+    NullTreatment, Spanned, WindowFrameBound, WindowFrameUnits,
+};
+
+use super::coerce::VARCHAR;
+use super::scope::Aliases;
+use super::{At, Resolver, parts};
+use crate::Result;
+use crate::format::sql::InputDialect;
+use crate::format::sql::parse::{EXCLUDE, WITHIN_DISTINCT};
+use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
+use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, Value, same_name};
+
+impl<'a> Resolver<'a> {
+    /// The aggregate or window function that `name`, in capitals, stands for.
+    pub(super) fn aggregate_named(&self, name: &str, call: &ast::Function) -> Option<AggFunc> {
+        use AggFunc::*;
+        let func = match name {
+            "STRING_AGG" | "GROUP_CONCAT" => ListAgg,
+            "COUNT_IF" => CountIf,
+            "BITAND_AGG" => BitAnd,
+            "BITOR_AGG" => BitOr,
+            "STD" | "STDDEV" if self.dialect == InputDialect::MySql => StddevPop,
+            "VARIANCE" if self.dialect == InputDialect::MySql => VarPop,
+            _ => AggFunc::from_name(name)?,
+        };
+        let is_internal = matches!(func, Sum0 | LiteralAgg | MeasureToValue | MeasureToMeasure);
+        (!is_internal && call.args != FunctionArguments::None).then_some(func)
+    }
+
+    pub(super) fn aggregate(&mut self, func: AggFunc, call: &'a ast::Function) -> Result<Term> {
+        let (name, mentions) = (func.stock_name().unwrap_or_default(), self.mentions.len());
+        let term = if let Some(over) = &call.over {
+            let aggregate = self.aggregate_call(func, call)?;
+            let aggregate = self.for_window(aggregate, call)?;
+            let window = self.window(over, call)?;
+            if window.bounds.is_some() && !func.allows_frame() {
+                return Err(self.error(call, format!("{name} cannot have a frame")));
+            }
+            let offsets = window.bounds.iter().flatten().filter_map(|bound| match *bound {
+                Bound::Preceding(offset) | Bound::Following(offset) => offset,
+                Bound::CurrentRow => None,
+            });
+            let keys =
+                window.partition.iter().copied().chain(window.order.iter().map(|key| key.key));
+            let args = aggregate.args.iter().copied().chain(keys).chain(offsets).collect_vec();
+            for &arg in &args {
+                self.forbid(arg, Has::OVER, call, "another")?;
+            }
+            let ty = self.graph.aggregate_type(aggregate.func, &self.types(&aggregate.args), true);
+            self.tree.add(Form::Over(aggregate.into(), window.into()), ty, args)
+        } else if func.requires_over() {
+            return Err(self.error(call, format!("{name} needs an OVER clause")));
+        } else {
+            let aggregate =
+                self.with_aliases(Aliases::AfterColumns, |this| this.aggregate_call(func, call))?;
+            let keys = aggregate.within_group.iter().map(|key| key.key);
+            let mut args = aggregate.args.iter().copied().chain(keys).collect_vec();
+            let is_ordered_set = matches!(func, AggFunc::PercentileCont | AggFunc::PercentileDisc);
+            if is_ordered_set && aggregate.within_group.len() != 1 {
+                return Err(self.error(call, format!("{name} needs WITHIN GROUP with one key")));
+            }
+            let typed = if is_ordered_set { &args } else { &aggregate.args };
+            let ty = self.graph.aggregate_type(aggregate.func, &self.types(typed), true);
+            args.extend(aggregate.filter.iter().chain(aggregate.within_distinct.iter().flatten()));
+            for &arg in &args {
+                self.forbid(arg, Has::AGGREGATE | Has::OVER, call, "an aggregate")?;
+            }
+            self.mentions.truncate(mentions);
+            self.tree.add(Form::Aggregate(aggregate.into()), ty, args)
+        };
+        self.mentions.push((term, call.name.span()));
+        Ok(term)
+    }
+
+    fn aggregate_call(&mut self, func: AggFunc, call: &'a ast::Function) -> Result<Aggregate> {
+        let FunctionArguments::List(list) = &call.args else {
+            return Err(self.error(call, "a sub-query needs parentheses of its own"));
+        };
+        let mut aggregate = Aggregate {
+            func,
+            args: Vec::new(),
+            distinct: list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct),
+            ignore_nulls: call.null_treatment == Some(NullTreatment::IgnoreNulls),
+            filter: None,
+            within_distinct: None,
+            within_group: self.sort_keys(&call.within_group)?,
+        };
+        let mut args = &list.args[..];
+        if let Some((FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Function(marker))), rest)) =
+            args.split_last()
+            && parts(&marker.name).iter().any(|part| part.value == WITHIN_DISTINCT)
+        {
+            let keys = self.arguments(marker)?.into_iter().map(|key| self.scalar(key));
+            (aggregate.within_distinct, args) = (Some(keys.try_collect()?), rest);
+        }
+        if func == AggFunc::Count
+            && matches!(args, [FunctionArg::Unnamed(FunctionArgExpr::Wildcard)])
+        {
+            args = &[];
+        }
+        let (name, args) = (func.stock_name().unwrap_or_default(), self.expressions(args, call)?);
+        aggregate.args = self.fitted(name, func.parameters(), &args, call)?;
+        if aggregate.distinct && args.is_empty() {
+            return Err(self.error(call, "DISTINCT needs an argument"));
+        }
+        for clause in &list.clauses {
+            match clause {
+                FunctionArgumentClause::OrderBy(keys) => {
+                    aggregate.within_group = self.sort_keys(keys)?
+                }
+                FunctionArgumentClause::Separator(text) => aggregate.args.push(self.value(text)?),
+                FunctionArgumentClause::IgnoreOrRespectNulls(treatment) => {
+                    aggregate.ignore_nulls = *treatment == NullTreatment::IgnoreNulls;
+                }
+                _ => return Err(self.unsupported(call, &format!("`{clause}` in a call"))),
+            }
+        }
+        aggregate.filter =
+            call.filter.as_ref().map(|test| self.typed(test, 'b', "FILTER")).transpose()?;
+        self.adapt(&mut aggregate);
+        Ok(aggregate)
+    }
+
+    /// Respells the aggregates that plans lack, and those whose result the dialect types otherwise.
+    fn adapt(&mut self, call: &mut Aggregate) {
+        match (call.func, &mut *call.args) {
+            (AggFunc::CountIf, &mut [test]) => {
+                let filter =
+                    call.filter.map_or(test, |filter| self.call(Func::And, [filter, test]));
+                (call.func, call.args, call.filter) = (AggFunc::Count, Vec::new(), Some(filter));
+            }
+            (AggFunc::Lead | AggFunc::Lag, [value, _, default]) => {
+                if self.is_untyped(*default) {
+                    *default = self.coerce(*default, self.ty(*value));
+                }
+            }
+            _ if self.dialect == InputDialect::Standard => {}
+            // Calcite's average of integers is an integer, and its list no longer than one item.
+            (func, args) if (AggFunc::Avg..=AggFunc::RegrSyy).contains(&func) => {
+                let integers =
+                    args.iter_mut().filter(|arg| self.ty(**arg).kind.is_integer()).collect_vec();
+                integers.into_iter().for_each(|arg| *arg = self.cast(*arg, Type::DOUBLE));
+            }
+            (AggFunc::ListAgg, [text, ..]) if self.ty(*text).precision().is_some() => {
+                *text = self.cast(*text, VARCHAR);
+            }
+            _ => {}
+        }
+    }
+
+    /// `call` without the clauses that a window function cannot have.
+    fn for_window(&mut self, mut call: Aggregate, at: At) -> Result<Aggregate> {
+        use AggFunc::{Avg, BoolAnd, BoolOr, Count, Max, Min, Sum};
+        if !call.within_group.is_empty()
+            || call.within_distinct.is_some()
+            || call.func.is_grouping()
+        {
+            return Err(
+                self.unsupported(at, "OVER after GROUPING, WITHIN GROUP or WITHIN DISTINCT")
+            );
+        }
+        if let Some(filter) = call.filter.take() {
+            if !matches!(call.func, Count | Sum | Min | Max | Avg | BoolAnd | BoolOr) {
+                return Err(self.unsupported(at, "FILTER on this window function"));
+            }
+            // These skip NULL.
+            let args =
+                vec![filter, call.args.pop().unwrap_or_else(|| self.integer(1)), self.null()];
+            call.args.push(self.case(args, at)?);
+        }
+        Ok(call)
+    }
+
+    fn sort_keys(&mut self, keys: &'a [ast::OrderByExpr]) -> Result<Vec<SortKey<Term>>> {
+        let read = |key: &'a ast::OrderByExpr| {
+            let term = self.scalar(&key.expr)?;
+            self.sort_key(term, &key.options, &key.expr)
+        };
+        keys.iter().map(read).collect()
+    }
+
+    fn window(&mut self, over: &'a ast::WindowType, at: At) -> Result<Window> {
+        let (mut specs, mut next) = match over {
+            ast::WindowType::WindowSpec(spec) => (vec![spec], spec.window_name.as_ref()),
+            ast::WindowType::NamedWindow(name) => (Vec::new(), Some(name)),
+        };
+        let (mut exclude, mut steps) = (Exclusion::NoOthers, 0..=self.scope().windows.len());
+        while let Some(written) = next.take() {
+            let (name, excluded) =
+                written.value.split_once(EXCLUDE).unwrap_or((&written.value, ""));
+            exclude = match excluded {
+                "CURRENT ROW" => Exclusion::CurrentRow,
+                "TIES" => Exclusion::Ties,
+                "GROUP" => Exclusion::Group,
+                _ => exclude,
+            };
+            if name.is_empty() {
+                break;
+            }
+            steps
+                .next()
+                .ok_or_else(|| self.error_at(written.span, "this window is based on itself"))?;
+            next = match self.named_window(name, written)? {
+                ast::NamedWindowExpr::NamedWindow(base) => Some(base),
+                ast::NamedWindowExpr::WindowSpec(spec) => {
+                    specs.push(spec);
+                    spec.window_name.as_ref()
+                }
+            };
+        }
+        let mut window =
+            Window { partition: vec![], order: vec![], rows: false, bounds: None, exclude };
+        if let Some(spec) = specs.iter().find(|spec| !spec.partition_by.is_empty()) {
+            window.partition =
+                spec.partition_by.iter().map(|key| self.scalar(key)).try_collect()?;
+        }
+        if let Some(spec) = specs.iter().find(|spec| !spec.order_by.is_empty()) {
+            window.order = self.sort_keys(&spec.order_by)?;
+        }
+        if let Some(frame) = specs.iter().find_map(|spec| spec.window_frame.as_ref()) {
+            self.read_frame(&mut window, frame, at)?;
+        }
+        Ok(window)
+    }
+
+    fn named_window(&self, name: &str, written: &Ident) -> Result<&'a ast::NamedWindowExpr> {
+        let windows = self.scope().windows;
+        let found = windows.iter().find(|window| same_name(&window.0.value, name));
+        found.map(|window| &window.1).ok_or_else(|| {
+            let error = self.error_at(written.span, format!("unknown window `{name}`"));
+            error.suggest(name, windows.iter().map(|window| window.0.value.as_str()))
+        })
+    }
+
+    fn read_frame(
+        &mut self,
+        window: &mut Window,
+        frame: &'a ast::WindowFrame,
+        at: At,
+    ) -> Result<()> {
+        if frame.units == WindowFrameUnits::Groups {
+            return Err(self.unsupported(at, "a frame of GROUPS"));
+        }
+        window.rows = frame.units == WindowFrameUnits::Rows;
+        let lower = self.bound(&frame.start_bound, window)?;
+        let upper = frame
+            .end_bound
+            .as_ref()
+            .map_or(Ok(Bound::CurrentRow), |end| self.bound(end, window))?;
+        let ends_early = matches!(
+            (lower, upper),
+            (Bound::Following(None), _)
+                | (_, Bound::Preceding(None))
+                | (Bound::CurrentRow, Bound::Preceding(_))
+                | (Bound::Following(_), Bound::CurrentRow | Bound::Preceding(_))
+        );
+        if ends_early {
+            return Err(self.error(at, "this frame ends before it starts"));
+        }
+        window.bounds = Some([lower, upper]);
+        Ok(())
+    }
+
+    fn bound(&mut self, bound: &'a WindowFrameBound, window: &Window) -> Result<Bound> {
+        let (side, offset): (fn(_) -> _, _) = match bound {
+            WindowFrameBound::CurrentRow => return Ok(Bound::CurrentRow),
+            WindowFrameBound::Preceding(offset) => (Bound::Preceding, offset),
+            WindowFrameBound::Following(offset) => (Bound::Following, offset),
+        };
+        let Some(offset) = offset.as_deref() else { return Ok(side(None)) };
+        if window.rows {
+            return Ok(side(Some(self.row_count(offset)?)));
+        }
+        let [key] = *window.order else {
+            return Err(self.error(offset, "RANGE with a distance needs ORDER BY with one key"));
+        };
+        let distance = self.scalar(offset)?;
+        self.arithmetic(Func::Add, key.key, distance, offset)?;
+        if matches!(&self.tree[distance].form, Form::Literal(Value::Exact(number)) if *number < 0) {
+            return Err(self.error(offset, "a distance cannot be negative"));
+        }
+        Ok(side(Some(distance)))
+    }
+}

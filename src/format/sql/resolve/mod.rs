@@ -1,0 +1,161 @@
+//! Looks names up, checks types and inserts casts, as Calcite's validator does.
+
+mod aggregate;
+mod coerce;
+mod datetime;
+mod from;
+mod function;
+mod group;
+mod literal;
+mod query;
+mod scalar;
+mod scope;
+mod select;
+
+use std::sync::Arc;
+
+use sqlparser::ast::{self, Ident, Spanned};
+use sqlparser::tokenizer::Span;
+
+use self::scope::Scope;
+use super::InputDialect;
+use super::tree::{Form, QueryId, ScopeId, Term, Tree};
+use crate::format::schema::byte_range;
+use crate::plan::{Field, Func, Graph, Type};
+use crate::util::HashMap;
+use crate::{Error, Result, Source};
+
+/// Resolves a query. Only types and names are added to `graph`.
+pub(super) fn resolve(
+    source: &Source,
+    graph: &mut Graph,
+    dialect: InputDialect,
+    query: &ast::Query,
+) -> Result<(Tree, QueryId)> {
+    let mut last_names = graph.catalog().tables.iter().filter_map(|table| table.name.last());
+    let mut resolver = Resolver {
+        capitalizes: last_names.all(|name| !name.chars().any(char::is_lowercase)),
+        source,
+        graph,
+        dialect,
+        tree: Tree::default(),
+        scopes: Vec::new(),
+        scope_count: 0,
+        with_queries: Vec::new(),
+        lambda_parameters: Vec::new(),
+        sub_queries: HashMap::default(),
+        mentions: Vec::new(),
+        outer_columns: Vec::new(),
+        in_count: 0,
+    };
+    let query = resolver.query(query)?;
+    Ok((resolver.tree, query))
+}
+
+struct Resolver<'a> {
+    source: &'a Source,
+    graph: &'a mut Graph,
+    dialect: InputDialect,
+    /// Whether unquoted names are put in capitals, as they are if all the tables' names are.
+    capitalizes: bool,
+    tree: Tree,
+    /// The rows in sight, innermost last.
+    scopes: Vec<Scope<'a>>,
+    scope_count: usize,
+    /// The WITH queries in sight, innermost last.
+    with_queries: Vec<WithQuery>,
+    lambda_parameters: Vec<(Arc<str>, Term)>,
+    /// Makes two spellings of one sub-query one term, so that it can be a grouping key.
+    sub_queries: HashMap<(ScopeId, &'a ast::Expr), Term>,
+    /// Where columns, aggregates and window functions were written, for errors that show later.
+    mentions: Vec<(Term, Span)>,
+    /// Every reference so far to a column of an enclosing query.
+    outer_columns: Vec<Term>,
+    /// How many times IN, SOME and ALL were met so far.
+    in_count: usize,
+}
+
+struct WithQuery {
+    name: Arc<str>,
+    /// `None` while a recursive one is being read.
+    query: Option<QueryId>,
+    columns: Vec<Field>,
+}
+
+/// A place in the query. Finding that of an expression walks it, so it is left until an error.
+type At<'a> = &'a dyn Spanned;
+
+impl Resolver<'_> {
+    fn error(&self, at: At, message: impl Into<String>) -> Error {
+        self.error_at(at.span(), message)
+    }
+
+    fn error_at(&self, span: Span, message: impl Into<String>) -> Error {
+        self.source.error(byte_range(self.source, span), message)
+    }
+
+    fn unsupported(&self, at: At, feature: &str) -> Error {
+        self.error(at, format!("{feature} is not supported"))
+    }
+
+    /// Where `term` was written within `at`, or else `at`.
+    fn mention(&self, term: Term, at: At) -> Span {
+        let whole = at.span();
+        let is_within = |span: &Span| whole.start <= span.start && span.start <= whole.end;
+        let spans = self.mentions.iter().filter(|mention| mention.0 == term);
+        spans.map(|mention| mention.1).find(is_within).unwrap_or(whole)
+    }
+
+    fn name(&self, name: &Ident) -> Arc<str> {
+        match name.quote_style {
+            None if self.capitalizes => name.value.to_uppercase().into(),
+            _ => name.value.as_str().into(),
+        }
+    }
+
+    fn ty(&self, term: Term) -> Type {
+        self.tree[term].ty
+    }
+
+    fn types(&self, terms: &[Term]) -> Vec<Type> {
+        terms.iter().map(|&term| self.ty(term)).collect()
+    }
+
+    fn type_name(&self, ty: Type) -> String {
+        let text = self.graph.type_text(ty);
+        text.strip_suffix(" NOT NULL").unwrap_or(&text).into()
+    }
+
+    /// A call of arguments that are known to fit.
+    fn call(&mut self, func: Func, args: impl Into<Vec<Term>>) -> Term {
+        let args = args.into();
+        let ty = self.graph.call_type(func, &self.types(&args));
+        self.tree.add(Form::Call(func), ty, args)
+    }
+
+    fn negated(&mut self, term: Term, negated: bool) -> Term {
+        if negated { self.call(Func::Not, [term]) } else { term }
+    }
+}
+
+/// The parts of a name such as `a.b.c`.
+fn parts(name: &ast::ObjectName) -> Vec<&Ident> {
+    name.0.iter().filter_map(ast::ObjectNamePart::as_ident).collect()
+}
+
+/// An expression without the parentheses around it.
+fn bare(mut expr: &ast::Expr) -> &ast::Expr {
+    while let ast::Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    expr
+}
+
+/// sqlparser's [`Spanned`] for a place that is already known.
+struct Known(Span);
+
+impl Spanned for Known {
+    fn span(&self) -> Span {
+        self.0
+    }
+}

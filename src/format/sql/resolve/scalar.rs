@@ -1,0 +1,537 @@
+//! Operators, CASE, IN and sub-queries.
+
+use itertools::Itertools;
+use sqlparser::ast::{self, AccessExpr, BinaryOperator, CastKind, Expr, InTarget, UnaryOperator};
+
+use super::coerce::{Family, VARCHAR};
+use super::{At, Resolver, bare};
+use crate::Result;
+use crate::format::sql::InputDialect;
+use crate::format::sql::tree::{Form, QueryId, Term};
+use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
+use crate::util::deep;
+
+impl<'a> Resolver<'a> {
+    pub(super) fn scalar(&mut self, expr: &'a Expr) -> Result<Term> {
+        let holds_query = matches!(
+            expr,
+            Expr::Subquery(_)
+                | Expr::Exists { .. }
+                | Expr::In { target: InTarget::Subquery(_), .. }
+        );
+        let key = (self.scope().id, expr);
+        if holds_query && let Some(&term) = self.sub_queries.get(&key) {
+            return Ok(term);
+        }
+        let term = deep(|| self.read_scalar(expr))?;
+        if holds_query {
+            self.sub_queries.insert(key, term);
+        }
+        Ok(term)
+    }
+
+    fn read_scalar(&mut self, expr: &'a Expr) -> Result<Term> {
+        let (term, negated) = match expr {
+            Expr::Nested(inner) => return self.scalar(inner),
+            Expr::Identifier(name) => return self.reference(&[name]),
+            Expr::CompoundIdentifier(name) => return self.reference(&name.iter().collect_vec()),
+            Expr::CompoundFieldAccess { root, access_chain } => {
+                return self.access(root, access_chain);
+            }
+            Expr::Value(value) => return self.value(value),
+            Expr::TypedString(literal) => return self.typed_string(literal),
+            Expr::Interval(interval) => return self.interval(interval, expr),
+            Expr::UnaryOp { op, expr: operand } => return self.unary(*op, operand),
+            Expr::BinaryOp { left, op, right } => return self.binary(left, op, right, expr),
+            Expr::Function(call) => return self.function(call),
+            Expr::IsNull(of) | Expr::IsUnknown(of) => return self.test(Func::IsNull, of),
+            Expr::IsNotNull(of) | Expr::IsNotUnknown(of) => return self.test(Func::IsNotNull, of),
+            Expr::IsTrue(of) => return self.test(Func::IsTrue, of),
+            Expr::IsNotTrue(of) => return self.test(Func::IsNotTrue, of),
+            Expr::IsFalse(of) => return self.test(Func::IsFalse, of),
+            Expr::IsNotFalse(of) => return self.test(Func::IsNotFalse, of),
+            Expr::IsDistinctFrom(a, b) => return self.comparison(Func::IsDistinctFrom, a, b, expr),
+            Expr::IsNotDistinctFrom(a, b) => {
+                return self.comparison(Func::IsNotDistinctFrom, a, b, expr);
+            }
+            Expr::Case { operand, conditions, else_result, .. } => {
+                return self.case_expression(
+                    operand.as_deref(),
+                    conditions,
+                    else_result.as_deref(),
+                    expr,
+                );
+            }
+            Expr::Cast { kind, expr: operand, data_type, format: None } => {
+                let (term, ty) = (self.scalar(operand)?, self.data_type(data_type, expr)?);
+                let ty = self.cast_target(ty, data_type);
+                let cast = self.checked_cast(term, ty, expr)?;
+                if matches!(kind, CastKind::Cast | CastKind::DoubleColon) {
+                    return Ok(cast);
+                }
+                let form = Form::TypedCall(Func::SafeCast);
+                return Ok(self.tree.add(form, ty.with_nullable(true), vec![term]));
+            }
+            Expr::Subquery(query) => return self.sub_query(SubQueryKind::Scalar, query),
+            Expr::AnyOp { left, compare_op: op, right, .. }
+            | Expr::AllOp { left, compare_op: op, right } => {
+                return self.quantified(left, op, right, expr);
+            }
+            Expr::Exists { subquery, negated } => {
+                (self.sub_query(SubQueryKind::Exists, subquery)?, negated)
+            }
+            Expr::In { expr: left, target: InTarget::List(list), negated, .. } => {
+                (self.in_list(SubQueryKind::In, left, list, expr)?, negated)
+            }
+            Expr::In { expr: left, target: InTarget::Subquery(query), negated, .. } => {
+                (self.in_query(SubQueryKind::In, left, query, expr)?, negated)
+            }
+            Expr::Between { expr: tested, negated, low, high } => {
+                let terms = vec![self.scalar(tested)?, self.scalar(low)?, self.scalar(high)?];
+                (self.between(terms, expr)?, negated)
+            }
+            Expr::Like { negated, any: false, expr, pattern, escape_char } => {
+                (self.matching(Func::Like, expr, pattern, escape_char.as_deref())?, negated)
+            }
+            Expr::ILike { negated, any: false, expr, pattern, escape_char } => {
+                (self.matching(Func::ILike, expr, pattern, escape_char.as_deref())?, negated)
+            }
+            Expr::SimilarTo { negated, expr, pattern, escape_char } => {
+                (self.matching(Func::Similar, expr, pattern, escape_char.as_deref())?, negated)
+            }
+            Expr::RLike { negated, expr, pattern, .. } => {
+                (self.matching(Func::RLike, expr, pattern, None)?, negated)
+            }
+            _ => return self.special_call(expr),
+        };
+        Ok(self.negated(term, *negated))
+    }
+
+    /// What a type without a size means in a cast, where the dialect differs from Calcite.
+    fn cast_target(&self, ty: Type, written: &ast::DataType) -> Type {
+        let has_size = || written.to_string().contains('(');
+        match (ty.kind, self.dialect) {
+            (TypeKind::Decimal, InputDialect::DuckDb) if !has_size() => Type::decimal(18, 3),
+            (TypeKind::Decimal, InputDialect::Postgres | InputDialect::Sqlite) if !has_size() => {
+                self.widest_decimal()
+            }
+            (TypeKind::Char, InputDialect::MySql | InputDialect::DuckDb) if !has_size() => VARCHAR,
+            _ => ty,
+        }
+    }
+
+    /// `root.field[index]`
+    fn access(&mut self, root: &'a Expr, chain: &'a [AccessExpr]) -> Result<Term> {
+        let field = |step: &'a AccessExpr| match step {
+            AccessExpr::Dot(Expr::Identifier(name)) => Some(name),
+            _ => None,
+        };
+        let (mut term, used) = if let Expr::Identifier(first) = root {
+            let name = [first].into_iter().chain(chain.iter().map_while(field)).collect_vec();
+            (self.reference(&name)?, name.len() - 1)
+        } else {
+            (self.scalar(root)?, 0)
+        };
+        for step in &chain[used..] {
+            term = match (field(step), step) {
+                (Some(name), _) => self.field(term, name)?,
+                (_, AccessExpr::Subscript(ast::Subscript::Index { index })) => {
+                    self.item(term, index)?
+                }
+                _ => return Err(self.unsupported(step, "a slice or a method call")),
+            };
+        }
+        Ok(term)
+    }
+
+    fn item(&mut self, of: Term, index: &'a Expr) -> Result<Term> {
+        let key = self.scalar(index)?;
+        let fields = self.graph.type_table().fields(self.ty(of)).unwrap_or_default();
+        let position = match (self.family(of), &self.tree[key].form) {
+            (Family::Map | Family::Open, _) => return Ok(self.call(Func::Item, [of, key])),
+            (Family::Collection, _) => {
+                let key = self.argument(key, 'i', index, "an index")?;
+                return Ok(self.call(Func::Item, [of, key]));
+            }
+            (_, Form::Literal(Value::String(name))) => {
+                fields.iter().position(|field| field.name.eq_ignore_ascii_case(name))
+            }
+            (_, Form::Literal(number)) => {
+                (0..fields.len()).find(|&at| number.as_i64() == Some(at as i64 + 1))
+            }
+            _ => None,
+        };
+        let missing =
+            || self.error(index, format!("{} has no such item", self.type_name(self.ty(of))));
+        let position = position.ok_or_else(missing)?;
+        Ok(self.tree.add(Form::Field(position), fields[position].ty, vec![of]))
+    }
+
+    fn test(&mut self, func: Func, of: &'a Expr) -> Result<Term> {
+        let name = func.stock_name().unwrap_or_default();
+        let mut term = self.typed(of, func.parameters().letter(0), name)?;
+        if self.is_untyped(term) {
+            term = self.coerce(term, VARCHAR.with_precision(1024));
+        }
+        Ok(self.call(func, [term]))
+    }
+
+    fn unary(&mut self, op: UnaryOperator, operand: &'a Expr) -> Result<Term> {
+        if op == UnaryOperator::Not {
+            return self.test(Func::Not, operand);
+        }
+        let mut term = self.scalar(operand)?;
+        if !self.ty(term).kind.is_interval() {
+            term = self.argument(term, 'n', operand, &format!("`{op}`"))?;
+        }
+        match op {
+            UnaryOperator::Plus => Ok(term),
+            UnaryOperator::Minus => {
+                Ok(self.negative_literal(term).unwrap_or_else(|| self.call(Func::Negate, [term])))
+            }
+            UnaryOperator::BitwiseNot => Ok(self.call(Func::BitNot, [term])),
+            _ => Err(self.unsupported(operand, &format!("the operator `{op}`"))),
+        }
+    }
+
+    fn binary(
+        &mut self,
+        left: &'a Expr,
+        op: &BinaryOperator,
+        right: &'a Expr,
+        at: At,
+    ) -> Result<Term> {
+        use BinaryOperator as Op;
+        let is_mysql = self.dialect == InputDialect::MySql;
+        let func = match op {
+            Op::And => Func::And,
+            Op::Or => Func::Or,
+            Op::StringConcat if is_mysql => Func::Or,
+            Op::PGOverlap if is_mysql => Func::And,
+            Op::StringConcat => Func::Concat,
+            Op::Plus => Func::Add,
+            Op::Minus => Func::Subtract,
+            Op::Multiply => Func::Multiply,
+            Op::Divide => Func::Divide,
+            Op::DuckIntegerDivide | Op::MyIntegerDivide => Func::IntegerDivide,
+            Op::Modulo => Func::Mod,
+            Op::BitwiseAnd => Func::BitAnd,
+            Op::BitwiseOr => Func::BitOr,
+            Op::BitwiseXor
+                if matches!(self.dialect, InputDialect::Postgres | InputDialect::DuckDb) =>
+            {
+                Func::Power
+            }
+            Op::BitwiseXor => Func::BitXor,
+            Op::Spaceship => Func::IsNotDistinctFrom,
+            Op::PGRegexMatch | Op::PGRegexNotMatch => {
+                let matches = self.matching(Func::RLike, left, right, None)?;
+                return Ok(self.negated(matches, *op == Op::PGRegexNotMatch));
+            }
+            _ => comparison(op)
+                .ok_or_else(|| self.unsupported(at, &format!("the operator `{op}`")))?,
+        };
+        if func.reversed().is_some() {
+            return self.comparison(func, left, right, at);
+        }
+        let (a, b) = (self.scalar(left)?, self.scalar(right)?);
+        let letter = match func {
+            Func::And | Func::Or => 'b',
+            Func::Concat if [a, b].iter().all(|&side| self.family(side) == Family::Collection) => {
+                'c'
+            }
+            Func::Concat => 's',
+            Func::Power => 'n',
+            Func::BitAnd | Func::BitOr | Func::BitXor => 'i',
+            _ => return self.arithmetic(func, a, b, at),
+        };
+        let name = func.stock_name().unwrap_or_default();
+        let args = [self.argument(a, letter, left, name)?, self.argument(b, letter, right, name)?];
+        Ok(self.call(func, args))
+    }
+
+    pub(super) fn arithmetic(&mut self, func: Func, a: Term, b: Term, at: At) -> Result<Term> {
+        use Family::{Months, Number, Open, Seconds, Text};
+        let is_additive = matches!(func, Func::Add | Func::Subtract);
+        if is_additive && let Some(shifted) = self.datetime_arithmetic(func, a, b) {
+            return Ok(shifted);
+        }
+        let mut sides = [a, b];
+        self.share_type(&mut sides);
+        match sides.map(|side| self.family(side)) {
+            [Number | Open, Number | Open] => {}
+            [Months, Months] | [Seconds, Seconds] if is_additive => {}
+            [Months | Seconds, Number] if matches!(func, Func::Multiply | Func::Divide) => {}
+            [Number, Months | Seconds] if func == Func::Multiply => {}
+            [Text, Number] | [Number, Text] => {
+                let text = usize::from(self.family(b) == Text);
+                let ty = self.comparison_type(self.ty(a), self.ty(b)).unwrap_or(Type::DOUBLE);
+                sides[text] = self.coerce(sides[text], ty);
+            }
+            _ => {
+                let [a, b] = [a, b].map(|side| self.type_name(self.ty(side)));
+                let name = func.stock_name().unwrap_or_default();
+                return Err(self.error(at, format!("`{name}` cannot be applied to {a} and {b}")));
+            }
+        }
+        let are_integers = sides.iter().all(|&side| self.ty(side).kind.is_integer());
+        let keeps_fraction = matches!(self.dialect, InputDialect::MySql | InputDialect::DuckDb);
+        if func == Func::Divide && are_integers && keeps_fraction {
+            sides[0] = self.cast(sides[0], Type::DOUBLE);
+        }
+        Ok(self.call(
+            if func == Func::IntegerDivide && are_integers { Func::Divide } else { func },
+            sides,
+        ))
+    }
+
+    fn comparison(&mut self, func: Func, left: &'a Expr, right: &'a Expr, at: At) -> Result<Term> {
+        let (a, b) = (self.scalar(left)?, self.scalar(right)?);
+        self.compare(func, a, b, at)
+    }
+
+    pub(super) fn compare(&mut self, func: Func, a: Term, b: Term, at: At) -> Result<Term> {
+        let (left, right) = (self.row_parts(a), self.row_parts(b));
+        if left.len() > 1 && left.len() == right.len() {
+            return self.compare_rows(func, &left, &right, at);
+        }
+        let mut sides = vec![a, b];
+        for (own, other) in [(0, 1), (1, 0)] {
+            // `flag = 1`
+            if matches!(func, Func::Eq | Func::Ne) && self.family(sides[own]) == Family::Boolean {
+                match &self.tree[sides[other]].form {
+                    Form::Literal(Value::Exact(number)) => sides[other] = self.truth(*number != 0),
+                    _ if self.family(sides[other]) == Family::Number => {
+                        sides[own] = self.cast(sides[own], self.ty(sides[other]));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let sides = self.with_comparison_type(sides);
+        self.check_comparable(self.ty(sides[0]), self.ty(sides[1]), at)?;
+        Ok(self.call(func, sides))
+    }
+
+    fn compare_rows(&mut self, func: Func, left: &[Term], right: &[Term], at: At) -> Result<Term> {
+        let pairs = left.iter().zip(right).map(|(&a, &b)| self.compare(func, a, b, at));
+        let pairs: Vec<_> = pairs.try_collect()?;
+        if matches!(func, Func::Eq | Func::IsNotDistinctFrom) {
+            return Ok(self.call(Func::And, pairs));
+        }
+        if func == Func::IsDistinctFrom {
+            return Ok(self.call(Func::Or, pairs));
+        }
+        let rows = [0, 1].map(|side| {
+            let parts = pairs.iter().zip([left, right][side]).map(|(&pair, &part)| {
+                Some(&self.tree[pair])
+                    .filter(|node| node.form == Form::Call(func))
+                    .map_or(part, |n| n.args[side])
+            });
+            self.call(Func::Row, parts.collect_vec())
+        });
+        Ok(self.call(func, rows))
+    }
+
+    /// The values of a row constructor, or else `term` alone.
+    fn row_parts(&self, term: Term) -> Vec<Term> {
+        let node = &self.tree[term];
+        if node.form == Form::Call(Func::Row) { node.args.clone() } else { vec![term] }
+    }
+
+    fn between(&mut self, mut terms: Vec<Term>, at: At) -> Result<Term> {
+        self.share_type(&mut terms);
+        if !terms.iter().map(|&term| self.ty(term).kind).all_equal() {
+            terms = self.with_comparison_type(terms);
+        }
+        self.check_comparable(self.ty(terms[0]), self.ty(terms[1]), at)?;
+        self.check_comparable(self.ty(terms[0]), self.ty(terms[2]), at)?;
+        Ok(self.tree.add(Form::Between, Type::BOOLEAN.with_nullable(true), terms))
+    }
+
+    fn matching(
+        &mut self,
+        func: Func,
+        text: &'a Expr,
+        pattern: &'a Expr,
+        escape: Option<&'a Expr>,
+    ) -> Result<Term> {
+        self.stock_call(func, &[text, pattern].into_iter().chain(escape).collect_vec(), text)
+    }
+
+    fn case_expression(
+        &mut self,
+        operand: Option<&'a Expr>,
+        branches: &'a [ast::CaseWhen],
+        otherwise: Option<&'a Expr>,
+        at: At,
+    ) -> Result<Term> {
+        let operand = operand.map(|operand| self.scalar(operand)).transpose()?;
+        let mut args = Vec::new();
+        for ast::CaseWhen { condition, result } in branches {
+            let when = self.scalar(condition)?;
+            args.push(match operand {
+                Some(operand) => self.compare(Func::Eq, operand, when, condition)?,
+                None => self.boolean(when, condition, "WHEN")?,
+            });
+            args.push(self.scalar(result)?);
+        }
+        args.push(if let Some(otherwise) = otherwise {
+            self.scalar(otherwise)?
+        } else {
+            self.null()
+        });
+        self.case(args, at)
+    }
+
+    /// CASE of conditions and results in turn, and a last result.
+    pub(super) fn case(&mut self, mut args: Vec<Term>, at: At) -> Result<Term> {
+        let positions = (1..args.len()).step_by(2).chain([args.len() - 1]).collect_vec();
+        let mut results = positions.iter().map(|&position| args[position]).collect_vec();
+        let ty = self.unify(&mut results, at)?;
+        positions.into_iter().zip(results).for_each(|(position, result)| args[position] = result);
+        Ok(self.tree.add(Form::Call(Func::Case), ty, args))
+    }
+
+    /// The type of a value that is one of `results`, which are cast if they have no common one.
+    pub(super) fn unify(&mut self, results: &mut [Term], at: At) -> Result<Type> {
+        let typed = results.iter().filter(|&&result| !self.is_untyped(result));
+        let types = typed.map(|&result| self.ty(result)).collect_vec();
+        let Some(&first) = types.first() else { return Ok(self.ty(results[0])) };
+        let common = self.common_type(&types);
+        let Some(ty) = common.or_else(|| self.wider_type(&types)) else {
+            let odd = types.iter().find(|&&ty| self.common_type(&[first, ty]).is_none());
+            let (a, b) = (self.type_name(first), self.type_name(*odd.unwrap_or(&first)));
+            return Err(self.error(at, format!("{a} and {b} have no common type")));
+        };
+        for result in results {
+            if common.is_none() || self.is_untyped(*result) {
+                *result = self.coerce(*result, ty);
+            }
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn sub_query(&mut self, kind: SubQueryKind, source: &'a ast::Query) -> Result<Term> {
+        let query = self.query(source)?;
+        let columns = self.tree[query].columns.clone();
+        let types = self.graph.type_table_mut();
+        let element = if let [only] = &*columns { only.ty } else { types.row(columns.clone()) };
+        let ty = match (kind, &*columns) {
+            (SubQueryKind::Exists | SubQueryKind::Unique, _) => Type::BOOLEAN,
+            (SubQueryKind::Array, _) => types.collection(TypeKind::Array, element),
+            (SubQueryKind::Multiset, _) => types.collection(TypeKind::Multiset, element),
+            (SubQueryKind::Map, [key, value]) => types.map(key.ty, value.ty),
+            (SubQueryKind::Scalar, [_]) => element.with_nullable(true),
+            _ => {
+                return Err(self.wrong_width(
+                    query,
+                    1 + usize::from(kind == SubQueryKind::Map),
+                    source,
+                ));
+            }
+        };
+        Ok(self.tree.add(Form::SubQuery(kind, query), ty, Vec::new()))
+    }
+
+    fn wrong_width(&self, query: QueryId, wanted: usize, at: At) -> crate::Error {
+        let (own, plural) = (self.tree[query].columns.len(), if wanted == 1 { "" } else { "s" });
+        self.error(at, format!("this sub-query must have {wanted} column{plural}, and has {own}"))
+    }
+
+    /// `left op SOME (right)` or `left op ALL (right)`
+    fn quantified(
+        &mut self,
+        left: &'a Expr,
+        op: &BinaryOperator,
+        right: &'a Expr,
+        whole: &Expr,
+    ) -> Result<Term> {
+        let func = comparison(op).ok_or_else(|| self.unsupported(whole, &format!("`{op} ANY`")))?;
+        let is_all = matches!(whole, Expr::AllOp { .. });
+        let kind = if is_all { SubQueryKind::All(func) } else { SubQueryKind::Some(func) };
+        match bare(right) {
+            Expr::Subquery(query) => self.in_query(kind, left, query, whole),
+            Expr::Tuple(list) | Expr::Array(ast::Array { elem: list, .. }) if !list.is_empty() => {
+                self.in_list(kind, left, list, whole)
+            }
+            _ => self.in_list(kind, left, std::slice::from_ref(right), whole),
+        }
+    }
+
+    fn in_query(
+        &mut self,
+        kind: SubQueryKind,
+        left: &'a Expr,
+        source: &'a ast::Query,
+        at: At,
+    ) -> Result<Term> {
+        let left = self.scalar(left)?;
+        let (mut keys, query) = (self.row_parts(left), self.query(source)?);
+        if keys.len() != self.tree[query].columns.len() {
+            return Err(self.wrong_width(query, keys.len(), source));
+        }
+        for (position, key) in keys.iter_mut().enumerate() {
+            let column = self.tree[query].columns[position].ty;
+            let own = if self.is_untyped(*key) { column } else { self.ty(*key) };
+            if let Some(common) = self.comparison_type(own, column) {
+                *key = self.coerce(*key, common);
+                self.coerce_column(query, position, common);
+            }
+            self.check_comparable(self.ty(*key), self.tree[query].columns[position].ty, at)?;
+        }
+        self.in_count += 1;
+        Ok(self.tree.add(Form::SubQuery(kind, query), Type::BOOLEAN.with_nullable(true), keys))
+    }
+
+    fn in_list(
+        &mut self,
+        kind: SubQueryKind,
+        left: &'a Expr,
+        list: &'a [Expr],
+        at: At,
+    ) -> Result<Term> {
+        let left = self.scalar(left)?;
+        let mut args = self.row_parts(left);
+        let width = args.len();
+        for item in list {
+            let value = self.scalar(item)?;
+            let row = self.row_parts(value);
+            if row.len() != width {
+                return Err(
+                    self.error(item, format!("expected {width} values, found {}", row.len()))
+                );
+            }
+            args.extend(row);
+        }
+        for position in 0..width {
+            let mut column = args[position..].iter().copied().step_by(width).collect_vec();
+            self.share_type(&mut column);
+            let types = self.types(&column[1..]);
+            let listed = self.common_type(&types).or_else(|| self.wider_type(&types));
+            let common = listed.and_then(|listed| self.comparison_type(self.ty(column[0]), listed));
+            for (row, mut value) in column.into_iter().enumerate() {
+                if let Some(common) = common {
+                    value = self.coerce(value, common);
+                }
+                args[row * width + position] = value;
+                let at = row.checked_sub(1).map_or(at, |item| &list[item]);
+                self.check_comparable(self.ty(args[position]), self.ty(value), at)?;
+            }
+        }
+        self.in_count += 1;
+        Ok(self.tree.add(Form::List { kind, width }, Type::BOOLEAN.with_nullable(true), args))
+    }
+}
+
+fn comparison(op: &BinaryOperator) -> Option<Func> {
+    Some(match op {
+        BinaryOperator::Eq => Func::Eq,
+        BinaryOperator::NotEq => Func::Ne,
+        BinaryOperator::Lt => Func::Lt,
+        BinaryOperator::LtEq => Func::Le,
+        BinaryOperator::Gt => Func::Gt,
+        BinaryOperator::GtEq => Func::Ge,
+        _ => return None,
+    })
+}

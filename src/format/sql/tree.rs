@@ -1,0 +1,242 @@
+//! A query whose names are resolved and whose types agree.
+//!
+//! Types here settle casts and errors. Their nullability does not count: lowering takes that from
+//! the operators that it builds.
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use crate::plan::{
+    AggFunc, BigDecimal, Columns, Exclusion, Field, Func, JoinType, Name, SetKind, SortKey,
+    SubQueryKind, Table, Type, Value,
+};
+use crate::util::IndexMap;
+
+/// A scalar expression. Equal ones have one number, which is how a grouping key is recognised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Term(usize);
+
+/// A row that expressions read: that of a FROM clause, of a join, or of the left of a join.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ScopeId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct QueryId(usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Node {
+    pub form: Form,
+    pub ty: Type,
+    /// Every term directly inside, even those that `form` holds too.
+    pub args: Vec<Term>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    Column(ScopeId, usize),
+    Literal(Value),
+    Parameter(usize),
+    Call(Func),
+    /// A call whose type cannot be inferred from its arguments.
+    TypedCall(Func),
+    Field(usize),
+    Between,
+    /// Compares the first `width` arguments with each further run of `width`: IN, SOME or ALL.
+    List {
+        kind: SubQueryKind,
+        width: usize,
+    },
+    SubQuery(SubQueryKind, QueryId),
+    Aggregate(Box<Aggregate>),
+    Over(Box<Aggregate>, Box<Window>),
+    Lambda,
+    LambdaParameter(usize, Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Aggregate {
+    pub func: AggFunc,
+    pub args: Vec<Term>,
+    pub distinct: bool,
+    pub ignore_nulls: bool,
+    pub filter: Option<Term>,
+    pub within_distinct: Option<Vec<Term>>,
+    pub within_group: Vec<SortKey<Term>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Window {
+    pub partition: Vec<Term>,
+    pub order: Vec<SortKey<Term>>,
+    pub rows: bool,
+    pub bounds: Option<[Bound; 2]>,
+    pub exclude: Exclusion,
+}
+
+/// One end of a frame; `None` is UNBOUNDED.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Bound {
+    Preceding(Option<Term>),
+    CurrentRow,
+    Following(Option<Term>),
+}
+
+bitflags::bitflags! {
+    /// What occurs in a term.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(super) struct Has: u8 {
+        const AGGREGATE = 1;
+        const OVER = 1 << 1;
+        const LIST = 1 << 2;
+        /// IN, SOME or ALL, even inside a sub-query.
+        const IN = 1 << 3;
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Query {
+    pub body: Body,
+    pub columns: Vec<Field>,
+    /// The columns of enclosing queries that it reads.
+    pub outer_columns: Vec<Term>,
+    pub has_in: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Body {
+    Select(Box<Select>),
+    SetOp { kind: SetKind, all: bool, inputs: [QueryId; 2] },
+    Values(Vec<Vec<Term>>),
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Select {
+    pub from: Option<From>,
+    pub row: Row,
+    pub filter: Option<Term>,
+    pub grouping: Option<Grouping>,
+    pub having: Option<Term>,
+    pub items: Vec<Item>,
+    pub qualify: Option<Term>,
+    pub distinct: bool,
+    pub order: Vec<SortKey<Term>>,
+    pub offset: Option<Term>,
+    pub fetch: Option<Term>,
+}
+
+/// A scope, with the names that SQL knows its columns by.
+#[derive(Debug, Default)]
+pub(super) struct Row {
+    pub scope: ScopeId,
+    pub names: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    pub term: Term,
+    pub name: Option<Arc<str>>,
+    /// Whether AS gave the name.
+    pub is_aliased: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Grouping {
+    pub keys: Vec<Term>,
+    /// Positions in `keys`.
+    pub sets: Vec<Columns>,
+}
+
+#[derive(Debug)]
+pub(super) enum From {
+    Table(Arc<Table>),
+    Query(QueryId),
+    /// VALUES or UNNEST with names for its columns, which unlike others show in the plan.
+    Renamed(Box<From>, Vec<Arc<str>>),
+    Join(Box<Join>),
+    Unnest {
+        items: Vec<Item>,
+        with_ordinality: bool,
+    },
+    Function(Term, Vec<Field>),
+    Sample {
+        input: Box<From>,
+        bernoulli: bool,
+        rate: BigDecimal,
+        seed: Option<i32>,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct Join {
+    pub join_type: JoinType,
+    pub inputs: [From; 2],
+    /// The left columns, as a lateral right input reads them.
+    pub left_scope: ScopeId,
+    /// Both inputs' columns, as the condition reads them.
+    pub row: Row,
+    pub condition: Option<Term>,
+    pub match_condition: Option<Term>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Tree {
+    terms: IndexMap<Node, Has>,
+    queries: Vec<Query>,
+}
+
+impl Tree {
+    pub fn add(&mut self, form: Form, ty: Type, args: Vec<Term>) -> Term {
+        let own = match form {
+            Form::Aggregate(_) => Has::AGGREGATE,
+            Form::Over(..) => Has::OVER,
+            Form::List { .. } => Has::LIST | Has::IN,
+            Form::SubQuery(_, query) if self[query].has_in || !args.is_empty() => Has::IN,
+            _ => Has::empty(),
+        };
+        let has = args.iter().fold(own, |has, &arg| has | self.terms[arg.0]);
+        Term(self.terms.insert_full(Node { form, ty, args }, has).0)
+    }
+
+    pub fn add_query(&mut self, query: Query) -> QueryId {
+        self.queries.push(query);
+        QueryId(self.queries.len() - 1)
+    }
+
+    /// Whether any of `what` occurs in `term`.
+    pub fn has(&self, term: Term, what: Has) -> bool {
+        self.terms[term.0].intersects(what)
+    }
+
+    /// Calls `visit` on `term` and, where it returns true, on the terms inside, in pre-order and
+    /// once each.
+    pub fn visit(&self, term: Term, mut visit: impl FnMut(Term) -> bool) {
+        let (mut pending, mut seen) = (vec![term], crate::util::HashSet::default());
+        while let Some(term) = pending.pop() {
+            if seen.insert(term) && visit(term) {
+                pending.extend(self[term].args.iter().rev());
+            }
+        }
+    }
+}
+
+impl Index<Term> for Tree {
+    type Output = Node;
+
+    fn index(&self, term: Term) -> &Node {
+        self.terms.get_index(term.0).expect("terms come from this tree").0
+    }
+}
+
+impl Index<QueryId> for Tree {
+    type Output = Query;
+
+    fn index(&self, query: QueryId) -> &Query {
+        &self.queries[query.0]
+    }
+}
+
+impl IndexMut<QueryId> for Tree {
+    fn index_mut(&mut self, query: QueryId) -> &mut Query {
+        &mut self.queries[query.0]
+    }
+}
