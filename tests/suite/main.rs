@@ -3,4 +3,5 @@
 mod case_file;
 mod cases;
 mod driver;
+mod expressions;
 mod metadata;
