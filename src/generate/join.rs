@@ -4,20 +4,30 @@ use itertools::Itertools;
 
 use super::Maker;
 use super::operator::Below;
+use crate::rule::Operand;
 use crate::plan::{
-    Columns, Correlate, Expr, Filter, Func, HyperEdge, HyperGraph, Join, JoinFactor, JoinType,
+    Aggregate, Columns, Correlate, Expr, Filter, Func, HyperEdge, HyperGraph, Join, JoinFactor, JoinType,
     Kind, MultiJoin, Rel, Row, Type,
 };
 
 impl Maker<'_> {
-    fn side_by_side(&self, inputs: &[Rel]) -> Vec<Type> {
+    pub(super) fn side_by_side(&self, inputs: &[Rel]) -> Vec<Type> {
         inputs.iter().flat_map(|&input| self.graph.types(input).to_vec()).collect()
+    }
+
+    pub(super) fn join_inputs(&mut self, below: Below<'_>) -> Vec<Rel> {
+        let [left, mut right] = [0, 1].map(|position| self.input(below, position, None));
+        if self.generator.exotic && self.graph.kind(right) == Kind::Aggregate && self.chance(8) {
+            right = self.graph.add(Aggregate::new(Columns::new(), []), &[self.graph.input(right)]);
+        }
+        vec![left, right]
     }
 
     pub(super) fn join(&mut self, inputs: &[Rel]) -> Join {
         use JoinType::*;
         let join_type =
             self.pick(&[Inner, Inner, Inner, Left, Left, Left, Right, Full, Semi, Anti]);
+        let join_type = if self.generator.exotic && self.chance(6) { LeftMark } else { join_type };
         let (columns, left) = (self.side_by_side(inputs), self.graph.width(inputs[0]));
         let outer = self.own_row.take();
         let count = self.pick(&[0, 1, 1, 1, 1, 1, 2, 2, 3]);
@@ -76,10 +86,10 @@ impl Maker<'_> {
     }
 
     pub(super) fn correlated_inputs(&mut self, below: Below<'_>) -> Vec<Rel> {
-        let left = self.input(below, 0, None);
-        let (variable, row) = (self.graph.fresh_variable(), self.graph.row_as_type(left));
-        let reference = self.graph.variable(variable, row);
-        self.outer.push(reference);
+        let unnests = matches!(below, Below::Operands(parent) if asks_for_uncollect(parent));
+        let with_array = [Type::INTEGER, self.array_type()];
+        let left = self.input(below, 0, unnests.then_some(&with_array));
+        self.enter(left);
         let mut right = self.input(below, 1, None);
         let is_matched = matches!(below, Below::Operands(parent) if parent.inputs().get(1).is_some_and(|right| !right.admits(Kind::Other)));
         if !is_matched {
@@ -168,4 +178,8 @@ impl Maker<'_> {
         let columns = self.side_by_side(inputs);
         HyperGraph::new(edges, Row { names: self.names(columns.len()), types: columns.into() })
     }
+}
+
+fn asks_for_uncollect(operand: &Operand) -> bool {
+    operand.admits(Kind::Uncollect) && !operand.admits(Kind::Other) || operand.inputs().iter().any(asks_for_uncollect)
 }

@@ -16,15 +16,18 @@ mod grouping;
 mod join;
 mod operator;
 mod scalar;
+mod sketch;
 mod style;
+mod table;
 
 use std::sync::Arc;
 
 use fastrand::Rng;
 
 use self::style::Style;
-use crate::plan::{Catalog, Class, Expr, Graph, Plan, Rel, Settings};
+use crate::plan::{Catalog, Class, Expr, Graph, Plan, Rel, Settings, Variable};
 use crate::rule::Operand;
+use crate::util::HashMap;
 
 /// Four narrow tables with keys, a foreign key, NULLs and the common types.
 pub const SCHEMA: &str = include_str!("schema.sql");
@@ -35,7 +38,8 @@ pub struct Generator {
     catalog: Arc<Catalog>,
     settings: Settings,
     classes: Vec<Class>,
-    volatile: bool,
+    exotic: bool,
+    invents_tables: bool,
     rng: Rng,
 }
 
@@ -51,7 +55,7 @@ impl Generator {
             catalog: catalog.into(),
             settings,
             classes,
-            volatile: false,
+            exotic: false, invents_tables: false,
             rng: Rng::with_seed(seed),
         }
     }
@@ -68,10 +72,11 @@ impl Generator {
         Self { classes: classes.into_iter().collect(), ..self }
     }
 
-    /// Lets the operators made for operands call RAND.
-    #[must_use]
-    pub fn volatile(self, volatile: bool) -> Self {
-        Self { volatile, ..self }
+    /// Also makes what SQL does not give, or what no two engines agree on: calls of RAND, mark
+    /// joins, WITHIN DISTINCT, rows of no columns, plans that read an outer row, and if
+    /// `invents_tables` is set, tables that are not in the catalog.
+    pub(crate) fn exotic(self, invents_tables: bool) -> Self {
+        Self { exotic: true, invents_tables, ..self }
     }
 
     /// A plan up to `depth` operators deep, not counting projections that adapt types, of the
@@ -113,11 +118,18 @@ impl Generator {
             outer: Vec::new(),
             own_row: None,
             shared: Vec::new(),
+            drawn: HashMap::default(),
+            invented: 0,
             nesting: 0,
             chooses: false,
         };
         maker.next_part();
-        maker.style = Style::draw(&mut maker.rng, maker.generator.volatile);
+        maker.style = Style::draw(&mut maker.rng, maker.generator.exotic);
+        if maker.generator.exotic && maker.chance(8) {
+            // The plan is the right input of some Correlate.
+            let left = maker.free(0, None, false);
+            maker.enter(left);
+        }
         let root = build(&mut maker);
         Plan::new(maker.graph, root)
     }
@@ -138,6 +150,10 @@ struct Maker<'a> {
     own_row: Option<Expr>,
     /// Uncorrelated plans that may be used again.
     shared: Vec<Rel>,
+    /// The scalar that each variable of a sketch stands for.
+    drawn: HashMap<usize, Expr>,
+    /// How many tables were made up.
+    invented: usize,
     /// How many sub-queries enclose what is being made.
     nesting: usize,
     /// Whether the operator being made may have several right results. An input that may is
@@ -152,6 +168,18 @@ impl Maker<'_> {
         }
         self.rng.seed(self.recipe.0[self.part]);
         self.part += 1;
+    }
+
+    /// A new correlation variable for the rows of `rel`.
+    fn variable_for(&mut self, rel: Rel) -> (Variable, Expr) {
+        let (variable, row) = (self.graph.fresh_variable(), self.graph.row_as_type(rel));
+        (variable, self.graph.variable(variable, row))
+    }
+
+    /// Brings a new correlation variable for the rows of `rel` into scope.
+    fn enter(&mut self, rel: Rel) {
+        let (_, reference) = self.variable_for(rel);
+        self.outer.push(reference);
     }
 
     fn chance(&mut self, percent: u8) -> bool {

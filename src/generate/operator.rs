@@ -64,7 +64,8 @@ impl Maker<'_> {
         let mut attempts = 0;
         loop {
             self.chooses = true;
-            let op = self.operator(kind, &inputs, wanted);
+            let mut op = self.operator(kind, &inputs, wanted);
+            self.fill_in(&mut op, operand, &inputs);
             let rel = self.graph.add_as(class.clone(), Vec::new(), op, &inputs);
             attempts += 1;
             if attempts == 12 || operand.fits(&self.graph, rel) {
@@ -113,7 +114,7 @@ impl Maker<'_> {
         match kind {
             Kind::Scan | Kind::Values | Kind::TableFunction => Vec::new(),
             Kind::Union | Kind::Intersect | Kind::Minus => self.set_inputs(kind, below, wanted),
-            Kind::Join => (0..2).map(|position| self.input(below, position, None)).collect(),
+            Kind::Join => self.join_inputs(below),
             Kind::MultiJoin | Kind::HyperGraph => (0..self.rng.usize(2..=4))
                 .map(|position| self.input(below, position, None))
                 .collect(),
@@ -175,8 +176,8 @@ impl Maker<'_> {
                 let same = |columns: &[Field]| columns.iter().map(|c| &c.ty).eq(&types);
                 let tables =
                     self.graph.catalog().tables.iter().filter(|table| same(&table.columns));
-                let table = self.pick(&tables.cloned().collect_vec());
-                self.graph.add(Scan::new(table), &[])
+                let table = self.rng.choice(tables.cloned().collect_vec());
+                table.map_or(model, |table| self.graph.add(Scan::new(table), &[]))
             }
             _ => {
                 let other = self.sibling(inputs[0]);
@@ -203,11 +204,11 @@ impl Maker<'_> {
 
     fn operator(&mut self, kind: Kind, inputs: &[Rel], wanted: Wanted<'_>) -> Op {
         let columns = inputs.first().map_or(Vec::new(), |&input| self.graph.types(input).to_vec());
-        let tables = self.graph.catalog().tables.len();
         match kind {
-            Kind::Scan if tables > 0 => {
-                Scan::new(self.graph.catalog().tables[self.rng.usize(..tables)].clone()).into()
-            }
+            Kind::Scan => match self.table(self.chooses) {
+                Some(table) => Scan::new(table).into(),
+                None => self.values(wanted).into(),
+            },
             Kind::Filter => self.filter(inputs[0]).into(),
             Kind::Project => self.project(inputs[0], wanted).into(),
             Kind::Calc => {
@@ -270,8 +271,7 @@ impl Maker<'_> {
         if self.style.sub_queries == 0 {
             return (make(self), Variables::default());
         }
-        let (variable, row) = (self.graph.fresh_variable(), self.graph.row_as_type(input));
-        let reference = self.graph.variable(variable, row);
+        let (variable, reference) = self.variable_for(input);
         let outer = self.own_row.replace(reference);
         let exprs = make(self);
         self.own_row = outer;

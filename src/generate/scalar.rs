@@ -46,7 +46,14 @@ impl Maker<'_> {
         self.graph.literal(value, ty.with_nullable(false))
     }
 
+    pub(super) fn some_type(&mut self, columns: &[Type]) -> Type {
+        self.rng.choice(columns).copied().unwrap_or(Type::INTEGER)
+    }
+
     pub(super) fn any_column(&mut self, columns: &[Type]) -> Expr {
+        if columns.is_empty() {
+            return self.literal(Type::INTEGER);
+        }
         let column =
             if self.chance(self.style.first_columns) { 0 } else { self.rng.usize(..columns.len()) };
         self.graph.column(column, columns[column])
@@ -226,8 +233,12 @@ impl Maker<'_> {
     }
 
     fn comparison(&mut self, columns: &[Type], depth: usize) -> Expr {
-        let ty = self.pick(columns);
+        let ty = self.some_type(columns);
         let first = self.value(columns, ty, depth.min(1));
+        if self.chance(30) && self.has_literals(ty) && let Some(field) = self.outer_field(ty) {
+            let func = self.pick(COMPARISONS);
+            return self.graph.call(func, [first, field]);
+        }
         match self.rng.u8(..20) {
             0..=9 if ty.kind == TypeKind::Boolean && self.graph.func(first) != Some(Func::Cast) => {
                 first

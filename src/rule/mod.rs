@@ -18,6 +18,7 @@
 
 mod call;
 mod operand;
+mod sketch;
 mod spec;
 pub(crate) mod text;
 mod variant;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 
 pub use call::Call;
 pub use operand::Operand;
+pub(crate) use sketch::{Place, Sketch};
 pub use spec::{Meaning, Role, RuleSpec};
 pub use text::{Argument, HelperFunction, Helpers};
 pub(crate) use variant::Variant;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::{Place, Sketch};
 use crate::plan::{Convention, Graph, Kind, Rel, Values};
 
 type Predicate = Arc<dyn Fn(&Graph, Rel) -> bool + Send + Sync>;
@@ -25,6 +26,7 @@ pub struct Operand {
     inputs: Vec<Operand>,
     unordered: bool,
     binds: bool,
+    sketches: Vec<(Place, Sketch)>,
 }
 
 impl Operand {
@@ -38,6 +40,7 @@ impl Operand {
             inputs: Vec::new(),
             unordered: false,
             binds: true,
+            sketches: Vec::new(),
         }
     }
 
@@ -113,6 +116,14 @@ impl Operand {
     #[must_use]
     pub fn over_some(self, input: Operand) -> Self {
         Self { inputs: vec![input], unordered: true, ..self }
+    }
+
+    pub(crate) fn sketched(self, sketches: Vec<(Place, Sketch)>) -> Self {
+        Self { sketches, ..self }
+    }
+
+    pub(crate) fn sketches(&self) -> &[(Place, Sketch)] {
+        &self.sketches
     }
 
     /// The operands of its inputs.

@@ -10,19 +10,11 @@ use super::report::counted;
 use super::{Checker, Difference, Report, Verdict, Witness};
 use crate::format::read_schema;
 use crate::generate::{Generator, Recipe, SCHEMA};
-use crate::plan::{Catalog, Graph, Plan, Rel};
+use crate::plan::{Catalog, Graph, Plan, Rel, Types};
 use crate::rule::{Call, Meaning, Rule};
 use crate::util::{HashMap, HashSet, deep};
 
-/// Tables with the properties that only a few rules look for.
-const SPECIAL_TABLES: &str = "
-    CREATE TABLE NEVER (K INTEGER, V INTEGER) WITH (max_row_count = 0);
-    CREATE TABLE SORTED (ID INTEGER NOT NULL, V INTEGER, PRIMARY KEY (ID))
-      WITH (collation = 'ID ASC', filterable = true, projectable = true);";
-
-static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
-    read_schema(&format!("{SCHEMA}{SPECIAL_TABLES}")).expect("the built-in schema is valid").into()
-});
+static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| read_schema(SCHEMA).expect("the built-in schema is valid").into());
 
 const ATTEMPTS_PER_FIRING: usize = 100;
 /// How many more plans are tried after a refutation, in search of a smaller one.
@@ -37,7 +29,7 @@ impl Checker {
         let generator = Generator::new(catalog, self.seed).settings(self.settings.clone());
         let mut trial = Trial {
             rule,
-            generator: generator.classes(self.classes.clone()).volatile(true),
+            generator: generator.classes(self.classes.clone()).exotic(self.catalog.is_none()),
             rng: Rng::with_seed(self.seed),
             budget: self.budget.unwrap_or(40),
             fruitful: Vec::new(),
@@ -82,8 +74,8 @@ struct Trial<'a> {
     budget: usize,
     /// The recipe of each plan on which the rule fired.
     fruitful: Vec<Recipe>,
-    /// The texts of those plans.
-    seen: HashSet<String>,
+    /// The texts and column types of those plans.
+    seen: HashSet<(String, Types)>,
     databases: usize,
     /// For each firing that could not be checked, why not.
     unchecked: Vec<String>,
@@ -125,7 +117,8 @@ impl Trial<'_> {
         let results = call.results.iter().filter(|&&result| graph.snapshot(result) != root);
         let results = results.copied().collect_vec();
         let text = graph.plan_text(root).ok().filter(|text| text.len() < longest)?;
-        if results.is_empty() || !self.seen.insert(text.clone()) {
+        // Plan text does not tell the columns of a table.
+        if results.is_empty() || !self.seen.insert((text.clone(), graph.types(root).clone())) {
             return None;
         }
         self.fruitful.push(recipe.clone());

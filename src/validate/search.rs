@@ -32,6 +32,10 @@ pub(super) fn check(pair: &Pair<'_>, exact_types: bool, seed: u64, budget: usize
 /// What is wrong with the rewritten plan's types. Harmless differences go into the notes.
 fn compare_types(pair: &Pair<'_>, exact: bool, report: &mut Report) -> Option<String> {
     let (before, after) = (pair.types(0), pair.types(1));
+    // Plan text does not tell even the width of an empty VALUES.
+    if !exact && [before, after].iter().any(|types| types.iter().all(|ty| ty.kind.is_unknown())) {
+        return None;
+    }
     if before.len() != after.len() {
         return Some(format!("the number of columns was {} and is {}", before.len(), after.len()));
     }

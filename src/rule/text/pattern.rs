@@ -6,7 +6,7 @@ use super::scope::{Constant, Scope, Slots, same};
 use super::shape::{Attribute, Shape};
 use crate::Result;
 use crate::plan::{Func, Graph, Rel};
-use crate::rule::Operand;
+use crate::rule::{Operand, Place, Sketch};
 
 #[derive(Debug)]
 pub(super) enum Pattern {
@@ -60,9 +60,15 @@ impl<'s> Scope<'s> {
             |scope: &Self| scope.error(sexp, format!("write this as `{}`", shape.usage(name)));
         let (attributes, inputs) =
             arguments.split_at_checked(shape.positional.len()).ok_or_else(|| misused(self))?;
-        let attributes = (shape.positional.iter().zip(attributes))
+        let mut slot = self.variables.len();
+        let attributes: Vec<_> = (shape.positional.iter().zip(attributes))
             .map(|(&attribute, sexp)| Ok((attribute, self.pattern(sexp, attribute.signature().1)?)))
             .collect::<Result<_>>()?;
+        let sketches = attributes.iter().filter_map(|(attribute, pattern)| {
+            let sketch = pattern.sketch(&mut slot);
+            Some((attribute.place()?, sketch))
+        });
+        let sketches = sketches.collect();
         let mut operands = Vec::new();
         let (inputs, operand) = match (inputs, inputs.first().and_then(Sexp::as_call)) {
             ([], _) if shape.arity.is_none() => (Inputs::Any, shape.operand.clone()),
@@ -86,7 +92,7 @@ impl<'s> Scope<'s> {
                 (Inputs::Listed(items), shape.operand.clone().over(operands))
             }
         };
-        Ok((Pattern::Operator { attributes, inputs }, operand))
+        Ok((Pattern::Operator { attributes, inputs }, operand.sketched(sketches)))
     }
 
     /// The operator at the top of a pattern for a plan.
@@ -211,6 +217,26 @@ impl Pattern {
                 }
             }
             _ => false,
+        }
+    }
+
+    /// Its outline. `slot` is the next that a variable binds.
+    fn sketch(&self, slot: &mut usize) -> Sketch {
+        *slot += usize::from(matches!(self, Self::Bind | Self::As(_)));
+        let (func, items) = match self {
+            Self::Bind => return Sketch::Variable(*slot - 1),
+            Self::Same(slot) => return Sketch::Variable(*slot),
+            Self::As(inner) => return inner.sketch(slot),
+            Self::Constant(Constant::Literal(value)) => return Sketch::Literal(value.clone()),
+            Self::Call(func, items) => (Some(*func), items),
+            Self::List(items) => (None, items),
+            _ => return Sketch::Any,
+        };
+        let first = items.first.iter().map(|item| item.sketch(slot)).collect();
+        Sketch::Items {
+            func,
+            items: first,
+            open: items.rest.as_ref().map(|rest| rest.sketch(slot)).is_some(),
         }
     }
 

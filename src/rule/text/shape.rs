@@ -5,7 +5,7 @@ use crate::plan::{
     Aggregate, Calc, Class, Columns, Expr, Exprs, Filter, Join, JoinType, Kind, List, Op, Project,
     SetKind, SetOp, Sort as SortOp,
 };
-use crate::rule::Operand;
+use crate::rule::{Operand, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Attribute {
@@ -25,6 +25,17 @@ pub(super) enum Attribute {
 }
 
 impl Attribute {
+    /// Which scalars it is, if it is any.
+    pub fn place(self) -> Option<Place> {
+        match self {
+            Self::Condition | Self::OptionalCondition => Some(Place::Condition),
+            Self::Exprs => Some(Place::Exprs),
+            Self::Offset => Some(Place::Offset),
+            Self::Fetch => Some(Place::Fetch),
+            _ => None,
+        }
+    }
+
     /// Its keyword and its sort.
     pub fn signature(self) -> (&'static str, Sort) {
         match self {

@@ -115,6 +115,7 @@ impl Encoder<'_> {
             && rows.iter().flat_map(|row| &row.cells).all(|cell| cell.ty.kind.is_exact());
         match func {
             Count => Ok(count),
+            Sum | Avg if rows.is_empty() => Ok(Cell::null(ty)),
             Sum | Sum0 | Avg if exact => {
                 let scale =
                     rows.iter().map(|row| row.cells[0].scale()).max().unwrap_or(scale_of(ty));

@@ -116,7 +116,7 @@ fn ask(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Outco
 /// Whether some row occurs more often in one relation than in the other.
 fn bags_differ(cells: &mut Cells, a: &Relation, b: &Relation) -> Outcome<Term> {
     let rows = || a.rows.iter().chain(&b.rows);
-    let width = rows().next().map_or(0, |row| row.cells.len());
+    let width = rows().map(|row| row.cells.len()).min().unwrap_or(0);
     let column = |index: usize| {
         let types = rows().map(|row| row.cells[index].ty);
         let ty = types.max_by_key(|ty: &Type| {
