@@ -6,6 +6,7 @@ use hepegg::program::Program;
 use hepegg::rule::SharedRule;
 use hepegg::validate::Checker;
 use hepegg::{Result, rules};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -89,8 +90,8 @@ fn jobs_of(path: &Path, checker: &Checker) -> Result<Vec<(Checker, SharedRule)>>
         .externs()
         .iter()
         .for_each(|name| warn(format!("{name} exists only in Java, and is not checked")));
-    match program.rules() {
-        rules if rules.is_empty() => Err(bad_input(format!("{name} has no rules"))),
-        rules => Ok(rules.into_iter().map(|rule| (checker.clone().like(&program), rule)).collect()),
-    }
+    let rules = program.defined_rules().iter().cloned().chain(program.rules());
+    let rules = rules.unique_by(|rule| rule.spec().name().to_owned());
+    let jobs = rules.map(|rule| (checker.clone().like(&program), rule)).collect_vec();
+    if jobs.is_empty() { Err(bad_input(format!("{name} has no rules"))) } else { Ok(jobs) }
 }

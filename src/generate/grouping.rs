@@ -60,7 +60,11 @@ impl Maker<'_> {
         call.filter = filter;
         call.distinct =
             !types.is_empty() && !func.ignores_duplicates() && self.chance(self.style.distinct);
-        if self.generator.exotic && self.chooses && !call.distinct && !types.is_empty() && self.chance(self.style.distinct / 4)
+        if self.generator.exotic
+            && self.chooses
+            && !call.distinct
+            && !types.is_empty()
+            && self.chance(self.style.distinct / 4)
         {
             // The argument is among the keys, so that it has one value for each.
             call.within_distinct = Some([call.args[0], self.rng.usize(..columns.len())].into());

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::Maker;
 use super::operator::Below;
-use crate::rule::Operand;
 use crate::plan::{
-    Aggregate, Columns, Correlate, Expr, Filter, Func, HyperEdge, HyperGraph, Join, JoinFactor, JoinType,
-    Kind, MultiJoin, Rel, Row, Type,
+    Aggregate, Columns, Correlate, Expr, Filter, Func, HyperEdge, HyperGraph, Join, JoinFactor,
+    JoinType, Kind, MultiJoin, Rel, Row, Type,
 };
+use crate::rule::Operand;
 
 impl Maker<'_> {
     pub(super) fn side_by_side(&self, inputs: &[Rel]) -> Vec<Type> {
@@ -181,5 +181,6 @@ impl Maker<'_> {
 }
 
 fn asks_for_uncollect(operand: &Operand) -> bool {
-    operand.admits(Kind::Uncollect) && !operand.admits(Kind::Other) || operand.inputs().iter().any(asks_for_uncollect)
+    operand.admits(Kind::Uncollect) && !operand.admits(Kind::Other)
+        || operand.inputs().iter().any(asks_for_uncollect)
 }

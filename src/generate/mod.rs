@@ -55,7 +55,8 @@ impl Generator {
             catalog: catalog.into(),
             settings,
             classes,
-            exotic: false, invents_tables: false,
+            exotic: false,
+            invents_tables: false,
             rng: Rng::with_seed(seed),
         }
     }

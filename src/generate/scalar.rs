@@ -235,7 +235,10 @@ impl Maker<'_> {
     fn comparison(&mut self, columns: &[Type], depth: usize) -> Expr {
         let ty = self.some_type(columns);
         let first = self.value(columns, ty, depth.min(1));
-        if self.chance(30) && self.has_literals(ty) && let Some(field) = self.outer_field(ty) {
+        if self.chance(30)
+            && self.has_literals(ty)
+            && let Some(field) = self.outer_field(ty)
+        {
             let func = self.pick(COMPARISONS);
             return self.graph.call(func, [first, field]);
         }

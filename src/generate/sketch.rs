@@ -23,14 +23,24 @@ impl Maker<'_> {
             let is_count = matches!(place, Place::Offset | Place::Fetch);
             let exprs = match sketch {
                 Sketch::Items { func: None, items, open } => {
-                    let more = std::iter::repeat_n(&Sketch::Any, usize::from(*open && ty.is_none() && self.chance(50)));
-                    items.iter().chain(more).map(|item| match item {
-                        Sketch::Any | Sketch::Variable(_) if is_count => self.literal(Type::INTEGER),
-                        _ => self.drawn(item, &columns, ty),
-                    }).collect_vec()
+                    let more = std::iter::repeat_n(
+                        &Sketch::Any,
+                        usize::from(*open && ty.is_none() && self.chance(50)),
+                    );
+                    items
+                        .iter()
+                        .chain(more)
+                        .map(|item| match item {
+                            Sketch::Any | Sketch::Variable(_) if is_count => {
+                                self.literal(Type::INTEGER)
+                            }
+                            _ => self.drawn(item, &columns, ty),
+                        })
+                        .collect_vec()
                 }
                 Sketch::Variable(number) if !self.is_usable(*number, &columns) || is_count => {
-                    let first = op.scalars().first().copied().filter(|_| *place == Place::Condition);
+                    let first =
+                        op.scalars().first().copied().filter(|_| *place == Place::Condition);
                     self.drawn.extend(first.map(|condition| (*number, condition)));
                     continue;
                 }
@@ -42,8 +52,12 @@ impl Maker<'_> {
                 (Op::Filter(op), _, Some(first)) => op.condition = first,
                 (Op::Join(op), _, Some(first)) => op.condition = first,
                 (Op::Calc(op), Place::Condition, _) => op.condition = first,
-                (Op::Calc(op), _, Some(_)) => (op.names, op.exprs) = (self.names(exprs.len()), exprs.into()),
-                (Op::Project(op), _, Some(_)) => (op.names, op.exprs) = (self.names(exprs.len()), exprs.into()),
+                (Op::Calc(op), _, Some(_)) => {
+                    (op.names, op.exprs) = (self.names(exprs.len()), exprs.into())
+                }
+                (Op::Project(op), _, Some(_)) => {
+                    (op.names, op.exprs) = (self.names(exprs.len()), exprs.into())
+                }
                 (Op::Sort(op), Place::Offset, _) => op.offset = first,
                 (Op::Sort(op), _, _) => op.fetch = first,
                 _ => {}
@@ -56,7 +70,10 @@ impl Maker<'_> {
         let Some(&expr) = self.drawn.get(&variable) else { return false };
         let mut fits = self.graph.free_fields(expr).is_empty();
         self.graph.visit(expr, |part| {
-            fits &= self.graph.as_column(part).is_none_or(|at| columns.get(at) == Some(&self.graph.ty(part)));
+            fits &= self
+                .graph
+                .as_column(part)
+                .is_none_or(|at| columns.get(at) == Some(&self.graph.ty(part)));
             fits
         });
         fits
@@ -69,7 +86,11 @@ impl Maker<'_> {
             Sketch::Literal(Value::Bool(_)) => Some(Type::BOOLEAN),
             Sketch::Literal(Value::String(_)) => Some(TEXT),
             Sketch::Items { func: Some(func), .. } if *func <= Func::RLike => Some(Type::BOOLEAN),
-            Sketch::Items { func: Some(func), .. } if (Func::Concat..=Func::Repeat).contains(func) => Some(TEXT),
+            Sketch::Items { func: Some(func), .. }
+                if (Func::Concat..=Func::Repeat).contains(func) =>
+            {
+                Some(TEXT)
+            }
             Sketch::Literal(Value::Exact(_)) => Some(Type::INTEGER),
             Sketch::Items { func: Some(func), .. } if *func >= Func::Add => Some(Type::INTEGER),
             _ => None,
@@ -77,7 +98,8 @@ impl Maker<'_> {
     }
 
     fn drawn(&mut self, sketch: &Sketch, columns: &[Type], ty: Option<Type>) -> Expr {
-        let ty = ty.or_else(|| self.evident_type(sketch)).unwrap_or_else(|| self.some_type(columns));
+        let ty =
+            ty.or_else(|| self.evident_type(sketch)).unwrap_or_else(|| self.some_type(columns));
         match sketch {
             Sketch::Variable(number) if self.is_usable(*number, columns) => self.drawn[number],
             Sketch::Variable(number) => {
@@ -89,16 +111,20 @@ impl Maker<'_> {
             Sketch::Literal(value) => simplify::natural_literal(&mut self.graph, value.clone()),
             Sketch::Items { func: Some(func), items, open } => {
                 let more = usize::from(*open && func.takes(items.len() + 1) && self.chance(60));
-                let items = items.iter().chain(std::iter::repeat_n(&Sketch::Any, more)).collect_vec();
+                let items =
+                    items.iter().chain(std::iter::repeat_n(&Sketch::Any, more)).collect_vec();
                 deep(|| self.drawn_call(*func, &items, columns, ty))
             }
-            _ if ty.kind == TypeKind::Boolean => self.condition(columns, self.style.scalar_depth / 2),
+            _ if ty.kind == TypeKind::Boolean => {
+                self.condition(columns, self.style.scalar_depth / 2)
+            }
             _ => self.value(columns, ty, self.style.scalar_depth / 2),
         }
     }
 
     fn drawn_call(&mut self, func: Func, items: &[&Sketch], columns: &[Type], ty: Type) -> Expr {
-        let is_test = |position: usize| func == Func::Case && position % 2 == 0 && position + 1 < items.len();
+        let is_test =
+            |position: usize| func == Func::Case && position % 2 == 0 && position + 1 < items.len();
         let mut values = items.iter().enumerate().filter(|&(position, _)| !is_test(position));
         let common = match values.find_map(|(_, item)| self.evident_type(item)) {
             Some(evident) => evident,

@@ -25,7 +25,8 @@ impl Maker<'_> {
         if !self.generator.invents_tables || !self.chance(if matched { 80 } else { 12 }) {
             return self.rng.choice(&self.graph.catalog().tables).cloned();
         }
-        let column = |name: &&str| Field::new(*name, self.pick(COLUMN_TYPES).with_nullable(self.chance(50)));
+        let column =
+            |name: &&str| Field::new(*name, self.pick(COLUMN_TYPES).with_nullable(self.chance(50)));
         let mut columns = ["A", "B", "C", "D"].iter().map(column).collect_vec();
         columns.truncate(self.rng.usize(1..=4));
         let key = if self.chance(60) { self.some_of(columns.len(), 2) } else { Vec::new() };
@@ -34,7 +35,9 @@ impl Maker<'_> {
         let mut table = Table::new([format!("X{}", self.invented)], columns);
         table.keys.extend((!key.is_empty()).then(|| key.into_iter().collect()));
         table.max_row_count = self.pick(&[None, None, None, Some(0.0), Some(1.0)]);
-        table.collations.extend(self.chance(30).then(|| [SortKey::new(0, Direction::Ascending)].into()));
+        table
+            .collations
+            .extend(self.chance(30).then(|| [SortKey::new(0, Direction::Ascending)].into()));
         (table.filterable, table.projectable) = (self.chance(50), self.chance(50));
         Some(table.into())
     }

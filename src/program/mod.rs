@@ -58,6 +58,7 @@ pub struct Program {
     pub(crate) planner: PlannerSetup,
     pub(crate) classes: Vec<Class>,
     pub(crate) settings: Settings,
+    pub(crate) defined: Vec<SharedRule>,
 }
 
 /// What belongs to a planner rather than to a list of instructions.
@@ -138,6 +139,11 @@ impl Program {
     /// The type system and builder options that it sets. Plans for it must be read with them.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The rules that its text defines or its reader was given, whether or not it runs them.
+    pub fn defined_rules(&self) -> &[SharedRule] {
+        &self.defined
     }
 
     /// Every rule that it names or registers, once each, in the order first met.

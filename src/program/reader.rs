@@ -77,7 +77,9 @@ impl<'a> ProgramReader<'a> {
         };
         let mut builder = Program::builder();
         reading.file(&source.into(), &mut builder)?;
-        Ok(Program { classes: reading.classes, settings: reading.settings, ..builder.build()? })
+        let defined = reading.rules.into_values().collect();
+        let (classes, settings) = (reading.classes, reading.settings);
+        Ok(Program { classes, settings, defined, ..builder.build()? })
     }
 }
 

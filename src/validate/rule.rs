@@ -14,9 +14,11 @@ use crate::plan::{Catalog, Graph, Plan, Rel, Types};
 use crate::rule::{Call, Meaning, Rule};
 use crate::util::{HashMap, HashSet, deep};
 
-static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| read_schema(SCHEMA).expect("the built-in schema is valid").into());
+static CATALOG: LazyLock<Arc<Catalog>> =
+    LazyLock::new(|| read_schema(SCHEMA).expect("the built-in schema is valid").into());
 
 const ATTEMPTS_PER_FIRING: usize = 100;
+const ATTEMPTS_TO_MATCH: usize = 2000;
 /// How many more plans are tried after a refutation, in search of a smaller one.
 const SHRINKING_ATTEMPTS: usize = 400;
 
@@ -36,12 +38,17 @@ impl Checker {
             seen: HashSet::default(),
             databases: 0,
             unchecked: Vec::new(),
+            matched: false,
             declined: None,
         };
         let wanted = self.firings.unwrap_or(500);
         let mut attempts = 0;
         while trial.fruitful.len() < wanted && attempts < wanted.saturating_mul(ATTEMPTS_PER_FIRING)
         {
+            if attempts == ATTEMPTS_TO_MATCH && !trial.matched {
+                trial.declined = Some(format!("none matched `{}`", rule.spec().operand()));
+                break;
+            }
             attempts += 1;
             let mut recipe = trial.next_recipe(attempts);
             if let Some(witness) = trial.attempt(&mut recipe, usize::MAX) {
@@ -79,6 +86,8 @@ struct Trial<'a> {
     databases: usize,
     /// For each firing that could not be checked, why not.
     unchecked: Vec<String>,
+    /// Whether its operands ever matched.
+    matched: bool,
     /// Why the rule last declined, if it said.
     declined: Option<String>,
 }
@@ -151,6 +160,7 @@ impl Trial<'_> {
         if !self.rule.spec().operand().bind(graph, root, &mut call.bound) {
             return None;
         }
+        self.matched = true;
         if self.rule.matches(graph, &mut call) {
             self.rule.apply(graph, &mut call);
         }
