@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::functions::{allows_filter, rolled_up, skips_nulls};
-use super::{aggregate_over, position_in, register, regrouped, rule};
+use super::{Extended, aggregate_over, position_in, regrouped, rule};
 use crate::builder::{Builder, GroupKey, Projection, call_type};
 use crate::metadata::Metadata;
 use crate::plan::{
@@ -139,14 +139,14 @@ fn filter_to_clauses(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     if graph.ty(condition).nullable {
         condition = graph.call(Func::IsTrue, [condition]);
     }
-    let mut exprs = graph.columns_of(input);
+    let mut exprs = Extended::of(graph, input);
     let mut calls = aggregate.calls.to_vec();
     for agg in &mut calls {
         let clause = agg.filter.map_or(condition, |own| graph.and([condition, exprs[own]]));
-        agg.filter = Some(register(graph, &mut exprs, clause));
+        agg.filter = Some(exprs.register(graph, clause));
     }
     let mut builder = Builder::on(graph, input);
-    builder.project_with(Projection::new(exprs).variables(filter.variables));
+    builder.project_with(Projection::new(exprs.exprs).variables(filter.variables));
     Some(builder.aggregate_calls(GroupKey::of(&aggregate), &calls).build())
 }
 

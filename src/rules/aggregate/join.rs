@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::functions::{CallList, Split, of_one_row};
-use super::{columns_read, logical_aggregate, register, remapped, rule};
+use super::{Extended, columns_read, logical_aggregate, remapped, rule};
 use crate::builder::{Builder, GroupKey};
 use crate::metadata::{JoinKeys, Metadata};
 use crate::plan::{
@@ -208,16 +208,17 @@ fn push_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         && join_columns.is_subset(&with_equals(graph, call[1], &aggregate.group));
 
     let mut builder = Builder::on(graph, left.rel);
-    let mut exprs = builder.join(right.rel, join.join_type, condition).columns();
+    let paired = builder.join(right.rel, join.join_type, condition).build();
+    let mut exprs = Extended::of(builder.graph(), paired);
     let mut upper_calls = Vec::new();
     for (index, agg) in calls.iter().enumerate() {
         let parts = left.parts[index].into_iter().chain(right.parts[index].map(|it| offset + it));
         let parts = parts.map(|column| exprs[column]).collect_vec();
         let (func, value) = combined(builder.graph(), agg, &parts)?;
-        let args = [register(builder.graph(), &mut exprs, value)];
+        let args = [exprs.register(builder.graph(), value)];
         upper_calls.push(AggCall { name: agg.name, ..AggCall::new(func, args, agg.ty) });
     }
-    let joined = builder.project(exprs, &[]).build();
+    let joined = builder.project(exprs.exprs, &[]).build();
     if !one_row_per_group {
         return Some(builder.aggregate_calls(group, &upper_calls).build());
     }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{logical_aggregate, rule};
 use crate::builder::{Aggregation, Builder};
 use crate::metadata::Metadata;
-use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Graph, Kind, Project, Rel};
+use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, SharedRule};
 use crate::simplify;
 use crate::util::HashMap;
@@ -118,9 +118,9 @@ fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     // Without keys the one group may be empty, and then MAX(1) is NULL.
     call.require(!aggregate.group.is_empty(), "there is a key")?;
     let mut exprs = graph.columns_of(call[0]);
-    let mut kept = Vec::new();
+    let (keys, mut kept) = (Keys::of(graph, call[0], &aggregate), Vec::new());
     for (agg, expr) in aggregate.calls.iter().zip(&mut exprs[aggregate.group.len()..]) {
-        let value = constant_argument(agg).and_then(|arg| by_keys(graph, call[0], &aggregate, arg));
+        let value = constant_argument(agg).and_then(|arg| keys.express(graph, arg));
         *expr = match value {
             Some(value) if graph.ty(value) == agg.ty => value,
             Some(value) => simplify::cast(graph, value, agg.ty),
@@ -143,21 +143,36 @@ pub(super) fn constant_argument(call: &AggCall) -> Option<usize> {
     call.columns().exactly_one().ok().filter(|_| passes_on && call.args.len() == 1)
 }
 
-/// An input column of the aggregate at `rel`, as an expression of its keys.
-fn by_keys(graph: &mut Graph, rel: Rel, aggregate: &Aggregate, column: usize) -> Option<Expr> {
-    if let Some(key) = aggregate.group.position(column) {
-        return Some(graph.column_of(rel, key));
+/// An aggregate's keys, and what they decide of the Project beneath it.
+struct Keys {
+    rel: Rel,
+    group: Columns,
+    projected: Exprs,
+    /// For each column that the Project passes on, its first copy.
+    copies: HashMap<usize, usize>,
+}
+
+impl Keys {
+    fn of(graph: &Graph, rel: Rel, aggregate: &Aggregate) -> Self {
+        let project = graph.get::<Project>(graph.input(rel).stripped());
+        let projected = project.map(|project| project.exprs).unwrap_or_default();
+        let copy = |(copy, &expr)| Some((graph.as_column(expr)?, copy));
+        let copies = projected.iter().enumerate().rev().filter_map(copy).collect();
+        Self { rel, group: aggregate.group.clone(), projected, copies }
     }
-    let project: Project = graph.get(graph.input(rel).stripped())?;
-    let expr = project.exprs[column];
-    if !graph.is_deterministic(expr) || graph.has_over(expr) || graph.has_sub_query(expr) {
-        return None;
+
+    /// A column of the aggregate's input, as an expression of its keys.
+    fn express(&self, graph: &mut Graph, column: usize) -> Option<Expr> {
+        if let Some(key) = self.group.position(column) {
+            return Some(graph.column_of(self.rel, key));
+        }
+        let expr = *self.projected.get(column)?;
+        if !graph.is_deterministic(expr) || graph.has_over(expr) || graph.has_sub_query(expr) {
+            return None;
+        }
+        let key_of = |source| Some((source, self.group.position(*self.copies.get(&source)?)?));
+        let keys: HashMap<_, _> =
+            graph.columns_used(&[expr]).iter().map(key_of).collect::<Option<_>>()?;
+        Some(graph.replace_columns(expr, |graph, from, _| graph.column_of(self.rel, keys[&from])))
     }
-    let key_of = |source| {
-        let copy = project.exprs.iter().position(|&it| graph.as_column(it) == Some(source))?;
-        Some((source, aggregate.group.position(copy)?))
-    };
-    let keys: HashMap<_, _> =
-        graph.columns_used(&[expr]).iter().map(key_of).collect::<Option<_>>()?;
-    Some(graph.replace_columns(expr, |graph, source, _| graph.column_of(rel, keys[&source])))
 }

@@ -24,9 +24,12 @@ mod remove;
 mod union;
 mod within_distinct;
 
+use std::ops::Index;
+
 use crate::builder::{Builder, compare_sets};
 use crate::plan::{AggCall, Aggregate, Columns, Expr, Graph, Kind, Rel, Type};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::util::HashMap;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     [
@@ -106,13 +109,33 @@ fn position_in(columns: &Columns) -> impl Fn(usize) -> usize + Copy {
     |column| columns.position(column).unwrap_or(column)
 }
 
-/// The position of `expr` in `exprs`, to which it is added if it is new.
-fn register(graph: &Graph, exprs: &mut Vec<Expr>, expr: Expr) -> usize {
-    let column = graph.as_column(expr);
-    let equal =
-        |&it: &Expr| graph.same(it, expr) || column.is_some() && graph.as_column(it) == column;
-    exprs.iter().position(equal).unwrap_or_else(|| {
-        exprs.push(expr);
-        exprs.len() - 1
-    })
+/// The columns of a projection that passes its input on and computes more, each only once.
+struct Extended {
+    exprs: Vec<Expr>,
+    /// The positions of the computed ones, by normal form.
+    computed: HashMap<Expr, usize>,
+}
+
+impl Extended {
+    fn of(graph: &mut Graph, input: Rel) -> Self {
+        Self { exprs: graph.columns_of(input), computed: HashMap::default() }
+    }
+
+    /// The position of `expr`, which is added if it is new.
+    fn register(&mut self, graph: &Graph, expr: Expr) -> usize {
+        graph.as_column(expr).unwrap_or_else(|| {
+            *self.computed.entry(graph.normal(expr)).or_insert_with(|| {
+                self.exprs.push(expr);
+                self.exprs.len() - 1
+            })
+        })
+    }
+}
+
+impl Index<usize> for Extended {
+    type Output = Expr;
+
+    fn index(&self, position: usize) -> &Expr {
+        &self.exprs[position]
+    }
 }

@@ -83,6 +83,9 @@ fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(project.variables.is_empty(), "no sub-query reads the aggregate's row")?;
     let keys = aggregate.group.len();
     let mut calls = aggregate.calls.to_vec();
+    let unnamed = calls.iter().map(|agg| AggCall { name: None, ..agg.clone() });
+    let sums = unnamed.enumerate().filter(|(_, agg)| agg.func == AggFunc::Sum0);
+    let mut sums: HashMap<_, _> = sums.rev().map(|(index, agg)| (agg, index)).collect();
     let mut has_case = false;
     let mut to_sum0 = |graph: &mut Graph, expr: Expr| {
         has_case |= graph.func(expr) == Some(Func::Case);
@@ -91,9 +94,11 @@ fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             aggregate.calls.get(column.checked_sub(keys)?).filter(|it| it.func == AggFunc::Sum)?;
         let ty = sum.ty.with_nullable(false);
         let sum0 = AggCall { func: AggFunc::Sum0, ty, name: None, ..sum.clone() };
-        let known = calls.iter().position(|it| AggCall { name: None, ..it.clone() } == sum0);
-        let column = graph.column(keys + known.unwrap_or(calls.len()), ty);
-        calls.extend(known.is_none().then_some(sum0));
+        let index = *sums.entry(sum0).or_insert_with_key(|sum0| {
+            calls.push(sum0.clone());
+            calls.len() - 1
+        });
+        let column = graph.column(keys + index, ty);
         let exact = graph.ty(cast) == ty || simplify::is_lossless_cast(graph, cast);
         Some(if exact { column } else { graph.with_args(cast, [column]) })
     };

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::functions::CallList;
 use super::keys::constant_argument;
-use super::{has_empty_set, logical_aggregate, register, rule};
+use super::{Extended, has_empty_set, logical_aggregate, rule};
 use crate::builder::{Builder, GroupKey};
 use crate::plan::{
     AggCall, AggFunc, Aggregate, BigDecimal, Expr, Func, Graph, List, Rel, Type, TypeKind, Value,
@@ -44,7 +44,7 @@ fn reduce(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (input, names) = (graph.input(call[0]), graph.names(call[0]).clone());
     let mut exprs = graph.columns_of(call[0]);
     let mut reducer = Reducer {
-        arguments: graph.columns_of(input),
+        arguments: Extended::of(graph, input),
         graph,
         key_count: aggregate.group.len(),
         may_be_empty: has_empty_set(&aggregate),
@@ -65,8 +65,8 @@ fn reduce(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let Reducer { arguments, calls, .. } = reducer;
     let input_names = graph.names(input).clone();
     let mut builder = Builder::on(graph, input);
-    if arguments.len() > input_names.len() {
-        builder.project(arguments, &input_names);
+    if arguments.exprs.len() > input_names.len() {
+        builder.project(arguments.exprs, &input_names);
     }
     builder.aggregate_calls(GroupKey::of(&aggregate), &calls.into_vec());
     Some(builder.project(exprs, &names).build())
@@ -77,8 +77,7 @@ struct Reducer<'a> {
     graph: &'a mut Graph,
     key_count: usize,
     may_be_empty: bool,
-    /// The input's columns, and then the computed ones.
-    arguments: Vec<Expr>,
+    arguments: Extended,
     calls: CallList,
 }
 
@@ -145,7 +144,7 @@ impl Reducer<'_> {
     fn product(&mut self, call: &AggCall, x: usize, y: usize) -> usize {
         let factors = [x, y].map(|column| self.as_type(self.arguments[column], call.ty));
         let product = self.graph.call(Func::Multiply, factors);
-        register(self.graph, &mut self.arguments, product)
+        self.arguments.register(self.graph, product)
     }
 
     /// `call`, on only the rows in which none of `columns` is NULL.
@@ -157,10 +156,7 @@ impl Reducer<'_> {
         }
         tests.extend(call.filter.map(|own| self.arguments[own]));
         let all = tests.into_iter().reduce(|a, b| self.graph.call(Func::And, [a, b]));
-        AggCall {
-            filter: all.map(|all| register(self.graph, &mut self.arguments, all)),
-            ..call.clone()
-        }
+        AggCall { filter: all.map(|all| self.arguments.register(self.graph, all)), ..call.clone() }
     }
 
     /// `CASE WHEN count = number THEN NULL ELSE value END`, where the NULL has type `ty`.
