@@ -7,6 +7,7 @@ use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
 use codespan_reporting::term::{self, Config, DisplayStyle};
+use hepegg::format::{Dialect, to_json, to_sql};
 use hepegg::{Error, ErrorKind, Plan};
 
 /// A longer line is not worth showing under its error.
@@ -79,6 +80,8 @@ enum Form {
     Text,
     /// Calcite's plan JSON, which keeps every type
     Json,
+    /// One SQL query
+    Sql,
 }
 
 #[derive(Clone, clap::Args)]
@@ -86,13 +89,17 @@ pub struct FormArgs {
     /// The form in which plans are printed
     #[arg(long, value_name = "FORM", default_value = "text")]
     to: Form,
+    /// The dialect of `--to sql`: standard, duckdb, postgres or sqlite
+    #[arg(long, value_name = "DIALECT", default_value = "standard")]
+    dialect: Dialect,
 }
 
 impl FormArgs {
     pub fn render(&self, plan: &Plan) -> hepegg::Result<String> {
         match self.to {
             Form::Text => plan.to_text(),
-            Form::Json => hepegg::format::to_json(plan),
+            Form::Json => to_json(plan),
+            Form::Sql => to_sql(plan, self.dialect),
         }
     }
 }

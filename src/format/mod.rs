@@ -7,8 +7,10 @@ mod schema;
 mod spelling;
 mod sql;
 mod text;
+mod unparse;
 
 pub use json::to_json;
 pub use reader::Reader;
 pub use schema::read_schema;
 pub use sql::{InputDialect, sample_schema};
+pub use unparse::{Dialect, to_sql};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use super::Printer;
-use super::scalar::is_default;
+
 use crate::plan::{
     AggCall, Aggregate, Attribute, Collation, Custom, Direction, Distribution, Exclusion, Expr,
     HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Sort, SortKey, Variable, Window, WindowGroup,
@@ -236,7 +236,7 @@ impl Printer<'_> {
             self.clause(start, "order by ")?;
             self.collation(order)?;
         }
-        if !is_default(frame, !order.is_empty()) {
+        if !frame.is_default(!order.is_empty()) {
             self.clause(start, if frame.rows { "rows between " } else { "range between " })?;
             self.bound(frame.lower)?;
             self.write_str(" and ")?;

@@ -66,6 +66,30 @@ impl SubQueryKind {
     }
 }
 
+impl Frame {
+    /// Whether the bounds are those that SQL gives a window without a frame clause.
+    pub(crate) fn is_default(&self, is_ordered: bool) -> bool {
+        self.lower == FrameBound::UnboundedPreceding
+            && match is_ordered {
+                true => self.upper == FrameBound::CurrentRow && !self.rows,
+                false => self.upper == FrameBound::UnboundedFollowing,
+            }
+    }
+}
+
+impl FrameBound {
+    /// The bound in SQL, without its offset.
+    pub(crate) fn words(self) -> &'static str {
+        match self {
+            Self::UnboundedPreceding => "UNBOUNDED PRECEDING",
+            Self::Preceding(_) => "PRECEDING",
+            Self::CurrentRow => "CURRENT ROW",
+            Self::Following(_) => "FOLLOWING",
+            Self::UnboundedFollowing => "UNBOUNDED FOLLOWING",
+        }
+    }
+}
+
 impl Exclusion {
     /// The clause in SQL.
     pub(crate) fn clause(self) -> &'static str {
@@ -195,7 +219,7 @@ impl Printer<'_> {
                 })
             })?;
         }
-        let says_nothing = order.is_empty() && !frame.rows || is_default(frame, !order.is_empty());
+        let says_nothing = order.is_empty() && !frame.rows || frame.is_default(!order.is_empty());
         if call.func.allows_frame() && !says_nothing {
             self.clause(start, if frame.rows { "ROWS " } else { "RANGE " })?;
             if frame.upper == FrameBound::CurrentRow {
@@ -222,22 +246,8 @@ impl Printer<'_> {
     pub(super) fn bound(&mut self, bound: FrameBound) -> fmt::Result {
         if let FrameBound::Preceding(offset) | FrameBound::Following(offset) = bound {
             self.scalar(offset)?;
+            self.write_str(" ")?;
         }
-        self.write_str(match bound {
-            FrameBound::UnboundedPreceding => "UNBOUNDED PRECEDING",
-            FrameBound::Preceding(_) => " PRECEDING",
-            FrameBound::CurrentRow => "CURRENT ROW",
-            FrameBound::Following(_) => " FOLLOWING",
-            FrameBound::UnboundedFollowing => "UNBOUNDED FOLLOWING",
-        })
+        self.write_str(bound.words())
     }
-}
-
-/// Whether the bounds are those that SQL gives a window without a frame clause.
-pub(super) fn is_default(frame: &Frame, ordered: bool) -> bool {
-    frame.lower == FrameBound::UnboundedPreceding
-        && match ordered {
-            true => frame.upper == FrameBound::CurrentRow && !frame.rows,
-            false => frame.upper == FrameBound::UnboundedFollowing,
-        }
 }

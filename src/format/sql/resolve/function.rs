@@ -60,7 +60,9 @@ impl<'a> Resolver<'a> {
                     "MULTISET" => SubQueryKind::Multiset,
                     "MAP" => SubQueryKind::Map,
                     _ => {
-                        return Err(self.error(&**query, "a sub-query needs parentheses of its own"));
+                        return Err(
+                            self.error(&**query, "a sub-query needs parentheses of its own")
+                        );
                     }
                 };
                 return self.sub_query(kind, query);

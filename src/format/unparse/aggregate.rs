@@ -1,0 +1,380 @@
+//! GROUP BY, aggregate functions and window functions.
+
+use itertools::Itertools;
+
+use super::fragment::{Holds, Level, Sql, sql};
+use super::select::Select;
+use super::{Dialect, Writer};
+use crate::Result;
+use crate::plan::{
+    AggCall, AggFunc, Aggregate, Columns, Exclusion, Frame, FrameBound, Nulls, Over, Rel, SortKey,
+    Type, TypeKind, Value, WindowCall,
+};
+
+/// An aggregate or window function with its arguments and clauses written.
+struct Call {
+    func: AggFunc,
+    args: Vec<Sql>,
+    ty: Type,
+    distinct: bool,
+    ignore_nulls: bool,
+    filter: Option<Sql>,
+    /// The keys of WITHIN GROUP.
+    order: Option<Sql>,
+    /// The OVER clause.
+    window: Option<Sql>,
+}
+
+impl Writer<'_> {
+    pub(super) fn aggregate(&mut self, aggregate: &Aggregate, rel: Rel) -> Result<Select> {
+        let input = self.graph.input(rel);
+        let mut select = self.relation(input)?.unordered();
+        let keys = || aggregate.group.iter().map(|key| &select.columns[key]);
+        let is_constant = keys().all(Sql::is_constant);
+        // SQL takes a constant key for a position, and an aggregate of outer columns for the outer
+        // query's. Between grouping sets it tells keys apart by their spelling.
+        let is_key = |key: &Sql| match aggregate.is_simple() {
+            true => key.is_cheap() && key.holds == Holds::COLUMN,
+            false => key.level == Level::Column && key.holds == Holds::COLUMN,
+        };
+        let is_argument = |column: usize| (select.columns[column].holds - Holds::COLUMN).is_empty();
+        if !select.is_plain()
+            || !keys().all(is_key)
+            || !keys().map(|key| &key.text).all_unique()
+            || !aggregate.calls.iter().flat_map(AggCall::columns).all(is_argument)
+        {
+            select = self.wrap(select)?;
+        }
+        select.names = self.graph.names(rel).clone();
+        select.is_single_row = aggregate.is_simple() && (is_constant || select.is_single_row);
+        let sets = aggregate.grouping_sets();
+        if sets.len() == 1 {
+            return self.grouped(select, aggregate, Some(&sets[0]), rel);
+        } else if self.dialect != Dialect::Sqlite {
+            return self.grouped(select, aggregate, None, rel);
+        }
+        sets.iter().try_fold(Select::default(), |union, set| {
+            let branch = self.grouped(select.clone(), aggregate, Some(set), rel)?;
+            self.add_branch(union, "UNION ALL", branch)
+        })
+    }
+
+    /// The aggregate over one of its grouping sets, or else over all.
+    fn grouped(
+        &mut self,
+        input: Select,
+        aggregate: &Aggregate,
+        only: Option<&Columns>,
+        rel: Rel,
+    ) -> Result<Select> {
+        let sets = only.map_or(aggregate.grouping_sets(), std::slice::from_ref);
+        let keys = |set: &Columns| {
+            Sql::list(&set.iter().map(|key| input.columns[key].clone()).collect_vec())
+        };
+        let mut columns = Vec::new();
+        for (key, &ty) in aggregate.group.iter().zip(self.graph.peek_types(rel)) {
+            let is_grouped = sets.iter().any(|set| set.contains(key));
+            columns.push(if is_grouped {
+                input.columns[key].clone()
+            } else {
+                self.literal(&Value::Null, ty)?
+            });
+        }
+        for call in aggregate.calls.iter() {
+            columns.push(match only {
+                Some(set) if call.func.kind() == AggFunc::Grouping => {
+                    let bits = call.args.iter().map(|&key| u64::from(!set.contains(key)));
+                    Sql::atom(bits.fold(0, |number, bit| number << 1 | bit))
+                }
+                _ => self.aggregate_call(call, &input.columns)?,
+            });
+        }
+        let is_rollup = sets.len() == aggregate.group.len() + 1
+            && sets
+                .iter()
+                .rev()
+                .enumerate()
+                .all(|(count, set)| set.iter().eq(aggregate.group.iter().take(count)));
+        let group = match only {
+            Some(set) => keys(set),
+            None if is_rollup => Sql::atom(format_args!("ROLLUP ({})", keys(&aggregate.group))),
+            None => Sql::atom(format_args!(
+                "GROUPING SETS ({})",
+                sets.iter().map(|set| format!("({})", keys(set))).format(", ")
+            )),
+        };
+        let mut select = Select { columns, group: Some(group), ..input };
+        if select.is_total() && !select.values_hold(Holds::AGGREGATE) {
+            // It gives one row of constants whatever its input holds.
+            select = Select {
+                columns: select.columns,
+                names: select.names,
+                is_single_row: true,
+                ..Select::default()
+            };
+        }
+        Ok(select)
+    }
+
+    fn aggregate_call(&mut self, call: &AggCall, columns: &[Sql]) -> Result<Sql> {
+        if call.within_distinct.is_some() {
+            return Err(self.cannot("WITHIN DISTINCT"));
+        }
+        let mut args = self.scalars(&call.constants, &[])?;
+        args.extend(call.args.iter().map(|&arg| columns[arg].clone()));
+        let order = call.within_group.iter().map(|key| key.with_key(columns[key.key].clone()));
+        self.apply(&Call {
+            func: call.func,
+            args,
+            ty: call.ty,
+            distinct: call.distinct,
+            ignore_nulls: call.ignore_nulls,
+            filter: call.filter.map(|column| columns[column].clone()),
+            order: self.sort_keys(&order.collect_vec()),
+            window: None,
+        })
+    }
+
+    /// The keys that are not constant, if there are any.
+    fn sort_keys(&self, keys: &[SortKey<Sql>]) -> Option<Sql> {
+        let keys = keys.iter().filter(|key| !key.key.is_constant());
+        let keys = keys.map(|key| Sql::atom(self.sort_key(key)).holding(&key.key)).collect_vec();
+        (!keys.is_empty()).then(|| Sql::list(&keys))
+    }
+
+    pub(super) fn over(&mut self, over: &Over, columns: &[Sql]) -> Result<Sql> {
+        let partition = self.scalars(&over.partition, columns)?;
+        let mut order = Vec::new();
+        for key in &over.order {
+            let nulls =
+                if self.graph.ty(key.key).nullable { key.nulls } else { Nulls::Unspecified };
+            order.push(SortKey { nulls, ..key.with_key(self.scalar(key.key, columns)?) });
+        }
+        let window = self.window_clause(&partition, &order);
+        self.window_call(&over.call, &window, &over.frame, columns)
+    }
+
+    /// A window's PARTITION BY and ORDER BY, each if it has one.
+    pub(super) fn window_clause(
+        &self,
+        partition: &[Sql],
+        order: &[SortKey<Sql>],
+    ) -> [Option<Sql>; 2] {
+        let keys = Sql::list(partition);
+        let order =
+            order.iter().map(|key| Sql::atom(self.sort_key(key)).holding(&key.key)).collect_vec();
+        let order = Sql::list(&order);
+        [(keys, "PARTITION"), (order, "ORDER")].map(|(keys, word)| {
+            (!keys.text.is_empty()).then(|| sql!(Atom, [keys], "{word} BY {keys}"))
+        })
+    }
+
+    pub(super) fn window_call(
+        &mut self,
+        call: &WindowCall,
+        [partition, order]: &[Option<Sql>; 2],
+        frame: &Frame,
+        columns: &[Sql],
+    ) -> Result<Sql> {
+        let mut clauses = partition.iter().chain(order).cloned().collect_vec();
+        let is_implied = frame.exclude == Exclusion::NoOthers
+            && (frame.is_default(order.is_some()) || order.is_none() && !frame.rows);
+        if call.func.allows_frame() && !is_implied {
+            let (lower, upper) =
+                (self.bound(frame.lower, columns)?, self.bound(frame.upper, columns)?);
+            let unit = if frame.rows { "ROWS" } else { "RANGE" };
+            clauses.push(Sql::atom(format_args!("{unit} BETWEEN {lower} AND {upper}")));
+            clauses.extend(
+                (frame.exclude != Exclusion::NoOthers).then(|| Sql::atom(frame.exclude.clause())),
+            );
+        }
+        if call.distinct && matches!(self.dialect, Dialect::Postgres | Dialect::Sqlite) {
+            return Err(self.cannot("DISTINCT in a window function"));
+        }
+        let window = clauses.iter().fold(Sql::atom(clauses.iter().format(" ")), Sql::holding);
+        let args = self.scalars(&call.args, columns)?;
+        let WindowCall { func, ty, distinct, ignore_nulls, .. } = *call;
+        self.apply(&Call {
+            func,
+            args,
+            ty,
+            distinct,
+            ignore_nulls,
+            filter: None,
+            order: None,
+            window: Some(window),
+        })
+    }
+
+    fn bound(&mut self, bound: FrameBound, columns: &[Sql]) -> Result<String> {
+        Ok(match bound {
+            FrameBound::Preceding(offset) | FrameBound::Following(offset) => {
+                if self.dialect == Dialect::Sqlite && self.graph.ty(offset).kind.is_interval() {
+                    return Err(self.cannot("a frame that is bounded by an interval"));
+                }
+                format!("{} {}", self.scalar(offset, columns)?, bound.words())
+            }
+            _ => bound.words().to_owned(),
+        })
+    }
+
+    /// Writes the call as one of the dialect's functions, or as a formula over several.
+    fn apply(&self, call: &Call) -> Result<Sql> {
+        use AggFunc::*;
+        use Dialect::{DuckDb, Postgres, Sqlite, Standard};
+        let Call { args, ty, .. } = call;
+        let plain = |name: &str| self.with_clauses(name, args, call);
+        let is_boolean = ty.kind == TypeKind::Boolean;
+        let extreme = |is_min| match (self.dialect, is_min) {
+            (Postgres, true) if is_boolean => plain("BOOL_AND"),
+            (Postgres, false) if is_boolean => plain("BOOL_OR"),
+            (_, true) => plain("MIN"),
+            (_, false) => plain("MAX"),
+        };
+        let count_all = || self.with_clauses("COUNT", &[Sql::atom("*")], call);
+        match (call.func.kind(), self.dialect, &**args) {
+            (LiteralAgg, _, [value]) => Ok(value.clone()),
+            (Count, _, []) => count_all(),
+            (Count, DuckDb | Postgres | Sqlite, [_, _, ..]) => self.count_rows(call),
+            (Count, ..) => plain("COUNT"),
+            (CountIf, _, [test]) => self.with_clauses(
+                "COUNT",
+                &[sql!(Atom, [test], "CASE WHEN {test} THEN 1 END")],
+                call,
+            ),
+            (Sum | Sum0, ..) => {
+                let mut sum = plain("SUM")?;
+                // PostgreSQL's sum of BIGINT is NUMERIC, which would not divide as an integer.
+                if self.dialect == Postgres && ty.kind == TypeKind::BigInt {
+                    sum = sum.cast("BIGINT");
+                }
+                Ok(if call.func == Sum0 {
+                    Sql::call("COALESCE", &[sum, Sql::atom(0)])
+                } else {
+                    sum
+                })
+            }
+            (Min | AnyValue, ..) => extreme(true),
+            (Max, ..) => extreme(false),
+            (SingleValue, ..) => {
+                let (count, value) = (count_all()?, extreme(true)?);
+                let null = self.literal(&Value::Null, *ty)?;
+                let failure = match self.dialect {
+                    DuckDb => "ERROR('a scalar sub-query gave several rows')".to_owned(),
+                    Standard => format!("(VALUES ({null}), ({null}))"),
+                    Postgres | Sqlite => format!("(SELECT {null} UNION ALL SELECT {null})"),
+                };
+                Ok(sql!(
+                    Atom,
+                    [count, value],
+                    "CASE WHEN {count} > 1 THEN {failure} ELSE {value} END"
+                ))
+            }
+            (StddevPop | StddevSamp | VarPop | VarSamp, Sqlite, [value]) => {
+                self.variance(value, call)
+            }
+            (ListAgg, DuckDb | Postgres, [value]) => {
+                self.with_clauses("STRING_AGG", &[value.clone(), Sql::atom("','")], call)
+            }
+            (ListAgg, DuckDb | Postgres, _) => plain("STRING_AGG"),
+            (ListAgg, Sqlite, _) if call.order.is_none() => plain("GROUP_CONCAT"),
+            (Collect, DuckDb | Postgres, _) => plain("ARRAY_AGG"),
+            (Named(name), ..) => plain(&self.function_name(name)?),
+            (func, dialect, _) => {
+                let is_everywhere =
+                    func == Avg || func.requires_over() || matches!(func, FirstValue | LastValue);
+                let is_in_servers = matches!(
+                    func,
+                    StddevPop
+                        | StddevSamp
+                        | VarPop
+                        | VarSamp
+                        | CovarPop
+                        | CovarSamp
+                        | RegrSxx
+                        | RegrSyy
+                        | RegrCount
+                        | BitAnd
+                        | BitOr
+                        | BitXor
+                        | Grouping
+                        | ArrayAgg
+                        | PercentileCont
+                        | PercentileDisc
+                );
+                let name = self.graph.agg_func_name(func);
+                match dialect {
+                    Standard if !matches!(func, MeasureToValue | MeasureToMeasure) => plain(name),
+                    DuckDb if matches!(func, ArgMin | ArgMax | Mode) => plain(name),
+                    DuckDb | Postgres if is_in_servers => plain(name),
+                    _ if is_everywhere => plain(name),
+                    _ => Err(self.cannot(format_args!("the aggregate `{name}`"))),
+                }
+            }
+        }
+    }
+
+    /// `name(args)` with the clauses of `call`.
+    fn with_clauses(&self, name: &str, args: &[Sql], call: &Call) -> Result<Sql> {
+        let args = Sql::list(args);
+        let mut inside =
+            format!("{}{args}", if call.distinct && &*args.text != "*" { "DISTINCT " } else { "" });
+        let mut after = String::new();
+        match (call.ignore_nulls, self.dialect) {
+            (false, _) => {}
+            (true, Dialect::Standard) => after += " IGNORE NULLS",
+            (true, Dialect::DuckDb) if call.window.is_some() => inside += " IGNORE NULLS",
+            (true, _) => return Err(self.cannot("IGNORE NULLS")),
+        }
+        match &call.order {
+            Some(keys) if name.ends_with("_AGG") => inside += &format!(" ORDER BY {keys}"),
+            Some(keys)
+                if name == "LISTAGG"
+                    || name.starts_with("PERCENTILE")
+                    || matches!(call.func, AggFunc::Named(_) | AggFunc::Collect) =>
+            {
+                after += &format!(" WITHIN GROUP (ORDER BY {keys})");
+            }
+            _ => {}
+        }
+        after.extend(call.filter.iter().map(|test| format!(" FILTER (WHERE {test})")));
+        after.extend(call.window.iter().map(|window| format!(" OVER ({window})")));
+        let holds = if call.window.is_some() { Holds::WINDOW } else { Holds::AGGREGATE };
+        let written = sql!(Atom, [args], "{name}({inside}){after}").with(holds);
+        Ok(call.filter.iter().chain(&call.window).fold(written, Sql::holding))
+    }
+
+    /// COUNT of several arguments: the rows in which none is NULL.
+    fn count_rows(&self, call: &Call) -> Result<Sql> {
+        let known = call.args.iter().map(|arg| arg.postfix("IS NOT NULL")).collect_vec();
+        let known = Sql::chain(Level::And, "AND", &known);
+        let counted = match (call.distinct, self.dialect) {
+            (false, _) => Sql::atom(1),
+            (true, Dialect::Sqlite) => Sql::call("JSON_ARRAY", &call.args),
+            (true, _) => Sql::call("ROW", &call.args),
+        };
+        self.with_clauses(
+            "COUNT",
+            &[sql!(Atom, [known], "CASE WHEN {known} THEN {counted} END")],
+            call,
+        )
+    }
+
+    /// SQLite has no statistical aggregates.
+    fn variance(&self, value: &Sql, call: &Call) -> Result<Sql> {
+        if call.distinct {
+            return Err(self.cannot("the variance of distinct values"));
+        }
+        let (func, value) = (call.func.kind(), value.cast("REAL"));
+        let squares =
+            self.with_clauses("SUM", &[value.binary(Level::Product, "*", &value)], call)?;
+        let sum = self.with_clauses("SUM", &[value.clone()], call)?;
+        let count = self.with_clauses("COUNT", &[value], call)?;
+        let is_sample = matches!(func, AggFunc::StddevSamp | AggFunc::VarSamp);
+        let divisor = if is_sample { format!("({count} - 1)") } else { count.to_string() };
+        let variance =
+            sql!(Product, [sum], "MAX({squares} - {sum} * {sum} / {count}, 0) / {divisor}");
+        let is_root = matches!(func, AggFunc::StddevSamp | AggFunc::StddevPop);
+        Ok(if is_root { Sql::call("SQRT", &[variance]) } else { variance })
+    }
+}

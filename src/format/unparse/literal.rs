@@ -1,0 +1,178 @@
+//! Literals, and SEARCH as the comparisons that it stands for.
+
+use std::ops::Bound;
+
+use itertools::Itertools;
+
+use super::fragment::{Holds, Level, Sql, sql, string};
+use super::{Dialect, Writer};
+use crate::Result;
+use crate::plan::{Sarg, Type, TypeKind, UnknownAs, Value};
+
+fn number(text: String) -> Sql {
+    Sql::new(if text.starts_with('-') { Level::Sign } else { Level::Atom }, text)
+}
+
+impl Writer<'_> {
+    pub(super) fn literal(&self, value: &Value, ty: Type) -> Result<Sql> {
+        let is_sqlite = self.dialect == Dialect::Sqlite;
+        let datetime = |keyword: &str| match self.graph.value_text(value, ty) {
+            _ if !matches!(
+                ty.kind,
+                TypeKind::Date | TypeKind::Time | TypeKind::Timestamp | TypeKind::Unknown
+            ) =>
+            {
+                Err(self.cannot(format_args!("a literal of type {}", ty.kind.name())))
+            }
+            text if is_sqlite => Ok(Sql::atom(format_args!("'{text}'"))),
+            text => Ok(Sql::atom(format_args!("{keyword} '{text}'"))),
+        };
+        Ok(match value {
+            Value::Null => match self.type_name(ty) {
+                Ok(name) if !is_sqlite => Sql::atom("NULL").cast(&name),
+                _ => Sql::atom("NULL"),
+            },
+            Value::Bool(value) => Sql::atom(if *value { "TRUE" } else { "FALSE" }),
+            Value::Exact(value) => {
+                // Without a point it would be an integer, and divide as one.
+                let needs_point = !ty.kind.is_integer()
+                    && ty.kind.is_numeric()
+                    && value.fractional_digit_count() <= 0;
+                number(value.to_plain_string() + if needs_point { ".0" } else { "" })
+            }
+            Value::Double(value) => self.double(*value)?,
+            Value::String(text) => self.string(text)?,
+            Value::Binary(bytes) => Sql::atom(match self.dialect {
+                Dialect::Standard | Dialect::Sqlite => {
+                    format!("X'{:02x}'", bytes.iter().format(""))
+                }
+                Dialect::DuckDb => format!("UNHEX('{:02x}')", bytes.iter().format("")),
+                Dialect::Postgres => format!("DECODE('{:02x}', 'hex')", bytes.iter().format("")),
+            }),
+            Value::Date(_) => datetime("DATE")?,
+            Value::Time(_) => datetime("TIME")?,
+            Value::Timestamp(_) => datetime("TIMESTAMP")?,
+            Value::Interval(amount) if is_sqlite => number(amount.to_plain_string()),
+            Value::Interval(amount) => self.interval(amount, ty),
+            Value::Symbol(_) | Value::Sarg(_) => {
+                return Err(
+                    self.cannot(format_args!("`{}` here", self.graph.value_text(value, ty)))
+                );
+            }
+        })
+    }
+
+    pub(super) fn string(&self, text: &str) -> Result<Sql> {
+        // A setting decides what a backslash is in PostgreSQL's plain strings.
+        let is_escaped = self.dialect == Dialect::Postgres && text.contains('\\');
+        let quoted = if is_escaped {
+            format!("E{}", string(text)?.replace('\\', "\\\\"))
+        } else {
+            string(text)?
+        };
+        Ok(Sql::new(Level::String, quoted))
+    }
+
+    fn double(&self, value: f64) -> Result<Sql> {
+        Ok(match self.dialect {
+            // PostgreSQL reads an exponent as part of an exact number.
+            Dialect::Postgres if value.is_finite() => {
+                number(format!("{value:E}")).cast("DOUBLE PRECISION")
+            }
+            _ if value.is_finite() => number(format!("{value:E}")),
+            Dialect::Sqlite if value.is_nan() => return Err(self.cannot("NaN")),
+            Dialect::Sqlite => number(if value < 0.0 { "-9E999" } else { "9E999" }.into()),
+            _ => self
+                .string(&self.graph.value_text(&Value::Double(value), Type::DOUBLE))?
+                .cast("DOUBLE PRECISION"),
+        })
+    }
+
+    /// Whether `subject`, of type `subject_type`, is among the values of `sarg`.
+    pub(super) fn search(
+        &self,
+        subject: &Sql,
+        subject_type: Type,
+        sarg: &Sarg,
+        ty: Type,
+    ) -> Result<Sql> {
+        let literal = |value: &Value| {
+            let written = self.literal(value, ty)?;
+            Ok(if subject_type.kind == TypeKind::Char { written.unpadded() } else { written })
+        };
+        let subject = &if ty.kind == TypeKind::Char { subject.unpadded() } else { subject.clone() };
+        let compare = |operator: &str, value: &Value| {
+            Result::Ok(subject.binary(Level::Comparison, operator, &literal(value)?))
+        };
+        let among = |values: &[&Value], one, many| match values {
+            [only] => compare(one, only),
+            _ => {
+                let list: Vec<_> =
+                    values.iter().map(|value| literal(value)).collect::<Result<_>>()?;
+                Ok(subject.postfix(&format!("{many} ({})", Sql::list(&list))))
+            }
+        };
+        let mut points = Vec::new();
+        let mut terms = Vec::new();
+        match sarg.excluded_points() {
+            _ if sarg.is_all() || sarg.is_none() => return Ok(trivial_search(subject, sarg)),
+            Some(values) => terms.push(among(&values, "<>", "NOT IN")?),
+            None => {
+                for (lower, upper) in &sarg.ranges {
+                    match (lower, upper) {
+                        (Bound::Included(low), Bound::Included(high)) if low == high => {
+                            points.push(low)
+                        }
+                        (Bound::Included(low), Bound::Included(high)) => {
+                            terms.push(subject.postfix(&format!(
+                                "BETWEEN {} AND {}",
+                                literal(low)?,
+                                literal(high)?
+                            )));
+                        }
+                        _ => {
+                            let ends = [(lower, ">=", ">"), (upper, "<=", "<")].into_iter();
+                            let tests = ends.filter_map(|(bound, closed, open)| match bound {
+                                Bound::Included(value) => Some(compare(closed, value)),
+                                Bound::Excluded(value) => Some(compare(open, value)),
+                                Bound::Unbounded => None,
+                            });
+                            terms.push(Sql::chain(
+                                Level::And,
+                                "AND",
+                                &tests.collect::<Result<Vec<_>>>()?,
+                            ));
+                        }
+                    }
+                }
+            }
+        }
+        if !points.is_empty() {
+            terms.insert(0, among(&points, "=", "IN")?);
+        }
+        if subject.holds.contains(Holds::VOLATILE)
+            && (terms.len() > 1 || terms[0].level == Level::And)
+        {
+            return Err(self.cannot("several comparisons with one random value"));
+        }
+        let found = Sql::chain(Level::Or, "OR", &terms);
+        Ok(match sarg.null_as {
+            UnknownAs::True if subject_type.nullable => found.postfix("IS NOT FALSE"),
+            UnknownAs::False if subject_type.nullable => found.postfix("IS TRUE"),
+            _ => found,
+        })
+    }
+}
+
+/// A search for all values or for none.
+fn trivial_search(subject: &Sql, sarg: &Sarg) -> Sql {
+    let answer = if sarg.is_all() { "TRUE" } else { "FALSE" };
+    match (sarg.is_all(), sarg.null_as) {
+        (true, UnknownAs::False) => subject.postfix("IS NOT NULL"),
+        (false, UnknownAs::True) => subject.postfix("IS NULL"),
+        (_, UnknownAs::Unknown) => {
+            sql!(Atom, [subject], "CASE WHEN {} THEN {answer} END", subject.postfix("IS NOT NULL"))
+        }
+        _ => Sql::atom(answer),
+    }
+}

@@ -1,0 +1,103 @@
+//! Plans as SQL queries.
+//!
+//! Each operator is merged into the SELECT of its input where the order of SQL's clauses allows,
+//! and otherwise that SELECT becomes a derived table.
+
+mod aggregate;
+mod cast;
+mod datetime;
+mod dialect;
+mod fragment;
+mod function;
+mod join;
+mod literal;
+mod relation;
+mod scalar;
+mod select;
+mod table;
+
+pub use self::dialect::Dialect;
+use self::fragment::{BREAK, Sql};
+use crate::plan::{Graph, Names, Plan, Variable};
+use crate::util::{HashMap, HashSet};
+use crate::{Error, Result};
+
+/// The most bytes of SQL, which repeats the parts that a plan shares.
+const MAX_SQL: usize = 32 << 20;
+
+/// The most levels of sub-queries and derived tables. Databases take fewer.
+const MAX_QUERY_DEPTH: usize = 250;
+
+/// The most levels of one expression.
+const MAX_SCALAR_DEPTH: usize = 5_000;
+
+/// The plan as one query, with the plan's meaning where dialects differ.
+///
+/// Fails, naming the cause, on what the dialect cannot express.
+///
+/// ```
+/// use hepegg::format::{Dialect, Reader, read_schema, to_sql};
+///
+/// let plan = Reader::new().catalog(read_schema("CREATE TABLE t (x INTEGER)")?).read(
+///     "LogicalProject(half=[/($0, 2)])
+///        LogicalTableScan(table=[[t]])",
+/// )?;
+/// assert_eq!(to_sql(&plan, Dialect::DuckDb)?, "SELECT \"t\".\"x\" // 2 AS \"half\"\nFROM \"t\"\n");
+/// # Ok::<(), hepegg::Error>(())
+/// ```
+pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
+    let mut writer = Writer {
+        graph: &plan.graph,
+        dialect,
+        aliases: HashSet::default(),
+        alias_numbers: HashMap::default(),
+        bindings: Vec::new(),
+        operators: 0,
+        scalar_depth: 0,
+    };
+    let mut select = writer.relation(plan.root)?;
+    if plan.sort_columns > 0 {
+        if select.set_operator.is_some() || select.is_total() {
+            select = writer.wrap_in_order(select)?;
+        }
+        select.columns.truncate(select.columns.len().saturating_sub(plan.sort_columns));
+    }
+    Ok(writer.render(&select)?.replace(BREAK, "\n") + "\n")
+}
+
+struct Writer<'g> {
+    graph: &'g Graph,
+    dialect: Dialect,
+    /// The table aliases in use, in lower case. No two are alike, so none hides another.
+    aliases: HashSet<String>,
+    /// For each stem of an alias, the last number that was put after it.
+    alias_numbers: HashMap<String, usize>,
+    /// The correlation variables in scope, innermost last.
+    bindings: Vec<Binding>,
+    /// How many operators have been written, counting a shared one each time.
+    operators: usize,
+    scalar_depth: usize,
+}
+
+/// The row that correlation variables hold.
+struct Binding {
+    variables: Vec<Variable>,
+    columns: Vec<Sql>,
+    /// The names of the last columns, if they are a join's right input: a variable that the plan
+    /// does not declare may hold those alone.
+    right: Option<Names>,
+}
+
+impl Writer<'_> {
+    fn cannot(&self, what: impl std::fmt::Display) -> Error {
+        Error::input(format!("{} cannot express {what}", self.dialect.title()))
+    }
+}
+
+fn too_large() -> Error {
+    Error::input(format!("the SQL would be over {} MiB long", MAX_SQL >> 20))
+}
+
+fn too_deep(what: &str, limit: usize) -> Error {
+    Error::input(format!("the SQL would nest {what} over {limit} deep"))
+}
