@@ -1,6 +1,7 @@
 //! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 
 pub mod builder;
+pub mod calcite;
 mod error;
 pub mod eval;
 pub mod format;

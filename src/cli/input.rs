@@ -82,10 +82,14 @@ pub struct SchemaArgs {
 
 impl SchemaArgs {
     pub fn load(&self) -> Result<Arc<Catalog>> {
-        let catalog = self.schema.as_deref().map(|path| read_schema(load(path)?)).transpose()?;
-        let catalog = catalog.unwrap_or_default();
+        self.load_with_text().map(|(_, catalog)| catalog)
+    }
+
+    fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
+        let source = self.schema.as_deref().map_or(Ok("".into()), load)?;
+        let catalog = read_schema(&source)?;
         catalog.warnings.iter().for_each(warn);
-        Ok(catalog.into())
+        Ok((source, catalog.into()))
     }
 }
 
@@ -99,9 +103,15 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     pub fn load(&self, program: &Program) -> Result<Plan> {
-        let plan = reader(self.schema.load()?, program).read(load(&self.plan)?)?;
+        self.load_with_schema(program).map(|(_, plan)| plan)
+    }
+
+    /// The schema's text, and the plan.
+    pub fn load_with_schema(&self, program: &Program) -> Result<(String, Plan)> {
+        let (schema, catalog) = self.schema.load_with_text()?;
+        let plan = reader(catalog, program).read(load(&self.plan)?)?;
         plan.warnings.iter().for_each(warn);
-        Ok(plan)
+        Ok((schema.text().into(), plan))
     }
 }
 

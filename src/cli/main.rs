@@ -1,6 +1,7 @@
 //! The `hepegg` command. Each subcommand has a file; `input` and `output` serve them all.
 
 mod batch;
+mod calcite;
 mod check;
 mod convert;
 mod input;
@@ -34,6 +35,7 @@ enum Command {
     Batch(batch::Args),
     Check(check::Args),
     Validate(validate::Args),
+    Calcite(calcite::Args),
     Rules(rules::Args),
 }
 
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
         Command::Batch(args) => batch::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Validate(args) => validate::run(&args),
+        Command::Calcite(args) => calcite::run(&args),
         Command::Rules(args) => rules::run(&args),
     };
     ExitCode::from(done.unwrap_or_else(Failure::report) as u8)

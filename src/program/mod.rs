@@ -59,6 +59,7 @@ pub struct Program {
     pub(crate) classes: Vec<Class>,
     pub(crate) settings: Settings,
     pub(crate) defined: Vec<SharedRule>,
+    text: Option<String>,
 }
 
 /// What belongs to a planner rather than to a list of instructions.
@@ -129,6 +130,11 @@ impl Program {
     /// The names of the built-in programs.
     pub fn built_in_names() -> impl Iterator<Item = &'static str> {
         built_in::names()
+    }
+
+    /// The text that it was read from, if any, with each `include` replaced by what it names.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
     }
 
     /// The operator classes that it declares. Plans for it must be read with them.

@@ -74,12 +74,14 @@ impl<'a> ProgramReader<'a> {
             open_files: Vec::new(),
             files_read: Vec::new(),
             depth: 0,
+            text: String::new(),
+            copied: 0,
         };
         let mut builder = Program::builder();
         reading.file(&source.into(), &mut builder)?;
-        let defined = reading.rules.into_values().collect();
-        let (classes, settings) = (reading.classes, reading.settings);
-        Ok(Program { classes, settings, defined, ..builder.build()? })
+        let Reading { classes, settings, text, rules, .. } = reading;
+        let defined = rules.into_values().collect();
+        Ok(Program { classes, settings, defined, text: Some(text), ..builder.build()? })
     }
 }
 
@@ -92,6 +94,9 @@ struct Reading<'r> {
     open_files: Vec<Source>,
     files_read: Vec<Source>,
     depth: usize,
+    /// The text so far with its includes expanded, and how much of the open file is in it.
+    text: String,
+    copied: usize,
 }
 
 impl Reading<'_> {
@@ -101,6 +106,7 @@ impl Reading<'_> {
         if self.items(&mut lexer, builder)? != Token::End {
             return Err(lexer.error("this `}` closes nothing"));
         }
+        self.text += &source.text()[self.copied..];
         self.files_read.extend(self.open_files.pop());
         Ok(())
     }
@@ -218,6 +224,7 @@ impl Reading<'_> {
     }
 
     fn include(&mut self, lexer: &mut Lexer, builder: &mut ProgramBuilder) -> Result<()> {
+        self.text += &lexer.source.text()[self.copied..lexer.span.start];
         let name = lexer.name("a file or the name of a built-in program")?;
         let here = lexer.source.place(lexer.span.clone());
         let loaded = self.reader.loader.as_ref().map_or(Ok(None), |load| load(name, lexer.source));
@@ -231,7 +238,11 @@ impl Reading<'_> {
         } else if self.files_read.len() >= MAX_INCLUDES {
             return Err(lexer.error(format!("a program can have at most {MAX_INCLUDES} includes")));
         }
-        self.file(&source, builder)
+        self.copied = 0;
+        self.file(&source, builder)?;
+        self.text.push('\n');
+        self.copied = lexer.span.end;
+        Ok(())
     }
 
     /// Whether the text being read has been included before, so that it repeats its declarations.

@@ -67,6 +67,7 @@
             </goals>
             <configuration>
               <outputFile>${driver.jar}</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>

@@ -9,7 +9,8 @@
 //! ```
 //!
 //! Recording adds `-- before`, `-- after` and `-- firings`. A case without a query has a `before`
-//! written by hand. `-- schema` names a file in `tests/schemas/` other than `shop`. `-- differs`
+//! written by hand. `-- schema` names a file in `tests/schemas/` other than `shop`, or is
+//! `generated` for the plan generator's. `-- differs`
 //! says why `after` and `firings`, which are then written by hand, are not Calcite's.
 
 use std::fmt;
@@ -116,8 +117,10 @@ impl Case {
     }
 
     pub fn schema(&self) -> String {
-        let name = self.get("schema").unwrap_or("shop").trim();
-        fs::read_to_string(tests_dir().join(format!("schemas/{name}.sql"))).unwrap()
+        match self.get("schema").unwrap_or("shop").trim() {
+            "generated" => hepegg::generate::SCHEMA.into(),
+            name => fs::read_to_string(tests_dir().join(format!("schemas/{name}.sql"))).unwrap(),
+        }
     }
 
     pub fn program(&self) -> Result<Program> {

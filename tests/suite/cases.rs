@@ -81,10 +81,9 @@ fn request(case: &Case) -> Value {
     let program = case.program().unwrap_or_else(|error| panic!("{}: {error}", case.name));
     let plan = match case.get("query") {
         Some(query) => query.to_owned(),
-        None if !program.classes().is_empty() => case.text("before").to_owned(),
-        None => case.text("before").to_owned(),
+        None => hepegg::format::to_json(&case.plan("before", &program).unwrap()).unwrap(),
     };
-    json!({"schema": case.schema(), "plan": plan, "program": case.text("program"), "emulate": true})
+    json!({"schema": case.schema(), "plan": plan, "program": program.text(), "emulate": true})
 }
 
 /// Puts Calcite's answer into `case`, and says what that changed or why it could not.

@@ -2,6 +2,10 @@
 
 mod case_file;
 mod cases;
+mod command;
+mod differential;
 mod driver;
 mod expressions;
 mod metadata;
+mod errors;
+mod programs;

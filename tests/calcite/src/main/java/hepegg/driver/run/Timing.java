@@ -15,7 +15,8 @@ import org.apache.calcite.util.Util;
  * @param settled false if the time allowed ran out first
  */
 public record Timing(long nanos, int runs, boolean settled) {
-  private static final long BATCH_NANOS = 100_000_000;
+  private static final long SHORTEST_BATCH_NANOS = 20_000_000;
+  private static final long LONGEST_BATCH_NANOS = 100_000_000;
   private static final int BATCH_RUNS = 3;
   /** The batches that must be steady; as many before them are what they are compared with. */
   private static final int WINDOW = 5;
@@ -28,9 +29,11 @@ public record Timing(long nanos, int runs, boolean settled) {
   /** Repeats a run, which gives its own time, until it gets no faster and the JIT is idle. */
   public static Timing measure(LongSupplier run, int seconds) {
     long deadline = System.nanoTime() + seconds * 1_000_000_000L;
+    long length =
+        Math.max(SHORTEST_BATCH_NANOS, Math.min(LONGEST_BATCH_NANOS, seconds * 10_000_000L));
     List<Batch> batches = new ArrayList<>();
     do {
-      batches.add(batch(run, deadline));
+      batches.add(batch(run, length, deadline));
     } while (!isSettled(batches) && System.nanoTime() < deadline);
     return new Timing(median(Util.last(batches, Math.min(WINDOW, batches.size()))),
         batches.stream().mapToInt(batch -> batch.times.size()).sum(), isSettled(batches));
@@ -47,13 +50,13 @@ public record Timing(long nanos, int runs, boolean settled) {
             <= MOST_COMPILING * recent.stream().mapToLong(Batch::elapsedNanos).sum();
   }
 
-  private static Batch batch(LongSupplier run, long deadline) {
+  private static Batch batch(LongSupplier run, long length, long deadline) {
     long compiled = compilingNanos();
     long start = System.nanoTime();
     List<Long> times = new ArrayList<>();
     do {
       times.add(run.getAsLong());
-    } while ((times.size() < BATCH_RUNS || System.nanoTime() < start + BATCH_NANOS)
+    } while ((times.size() < BATCH_RUNS || System.nanoTime() < start + length)
         && System.nanoTime() < deadline);
     return new Batch(times, System.nanoTime() - start, compilingNanos() - compiled);
   }

@@ -1,0 +1,270 @@
+//! hepegg beside the real HepPlanner, in one run. `notes/benchmarks.md` gives the method.
+//!
+//! `cargo bench --bench calcite -- [--program FILE] [--only PART] [WORKLOAD_FOLDER...]`
+
+mod shared;
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use clap::{Parser, ValueEnum};
+use hepegg::calcite::{Driver, End, Timing, Trial};
+use hepegg::program::Program;
+use hepegg::{Plan, Result};
+use serde_json::{Value, json};
+
+use shared::{MERGE_RULES, SHAPE_SCHEMA, Workload};
+
+/// The most time that one plan gets to settle, once the JVM is warm from the whole workload.
+const SETTLE_SECONDS: u32 = 2;
+const WARM_UP: Duration = Duration::from_secs(30);
+const COLD_STARTS: usize = 5;
+
+#[derive(Parser)]
+struct Args {
+    /// Folders with `schema.sql` and `queries/`; by default `benches/workload`
+    workloads: Vec<PathBuf>,
+    /// The program for the workloads; by default the standard one
+    #[arg(long)]
+    program: Option<PathBuf>,
+    /// Run only these parts
+    #[arg(long)]
+    only: Vec<Part>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Workloads,
+    Shapes,
+    Cold,
+}
+
+/// A program, and the same in large-plan mode.
+struct Modes([Program; 2]);
+
+impl Modes {
+    fn new(text: &str) -> Result<Self> {
+        Ok(Self([Program::parse(text)?, Program::parse(&format!("option large_plan\n{text}"))?]))
+    }
+}
+
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let args = Args::parse();
+    let wanted = |part| args.only.is_empty() || args.only.contains(&part);
+    let folders = if args.workloads.is_empty() {
+        vec![Workload::own_folder()]
+    } else {
+        args.workloads.clone()
+    };
+    let workloads: Vec<_> = folders.iter().map(|folder| Workload::read(folder)).collect();
+    let program = match &args.program {
+        Some(path) => Program::parse(&std::fs::read_to_string(path)?)?,
+        None => Program::built_in("standard")?,
+    };
+    let program = program.text().unwrap_or_default();
+    if wanted(Part::Workloads) {
+        time_workloads(&workloads, &Modes::new(program)?)?;
+    }
+    if wanted(Part::Shapes) {
+        time_shapes()?;
+    }
+    if wanted(Part::Cold) {
+        time_cold_starts(&workloads[0], program)?;
+    }
+    Ok(())
+}
+
+/// One query's times in seconds: hepegg, Calcite, and Calcite's large-plan mode if its plan is the same.
+struct Times {
+    query: String,
+    firings: usize,
+    ours: f64,
+    theirs: f64,
+    large_plan: Option<f64>,
+    settled: bool,
+}
+
+fn time_workloads(workloads: &[Workload], modes: &Modes) -> Result<()> {
+    let mut driver = Driver::start(None)?;
+    let plans: Vec<_> =
+        workloads.iter().map(|w| calcites_plans(w, &mut driver)).collect::<Result<_>>()?;
+    let begun = Instant::now();
+    for (workload, plans) in
+        workloads.iter().zip(&plans).cycle().take_while(|_| begun.elapsed() < WARM_UP)
+    {
+        for ((_, plan), program) in itertools::iproduct!(plans, &modes.0) {
+            Trial::new(&workload.schema, plan, program).on_calcite(&mut driver)?;
+        }
+    }
+    println!(
+        "| workload | identical | hepegg | Calcite | speed-up | over its faster mode | least | a firing |"
+    );
+    println!("|---|---|---|---|---|---|---|---|");
+    let (mut all, mut remarks) = (Vec::new(), Vec::new());
+    for (workload, plans) in workloads.iter().zip(&plans) {
+        let mut times = Vec::new();
+        for (query, plan) in plans {
+            let query = format!("{}/{query}", workload.name);
+            let timed = time_plan(&query, &workload.schema, plan, modes, &mut driver)?;
+            remarks
+                .extend(timed.is_none().then(|| format!("not identical, so not timed: {query}")));
+            times.extend(timed);
+        }
+        print_row(&workload.name, &times, plans.len());
+        all.append(&mut times);
+    }
+    if workloads.len() > 1 {
+        print_row("all", &all, plans.iter().map(Vec::len).sum());
+    }
+    let unsettled = all.iter().filter(|times| !times.settled).count();
+    println!("\nCalcite's time had not settled for {unsettled} plans.\n{}", remarks.join("\n"));
+    Ok(())
+}
+
+/// The plans that Calcite makes of a workload's queries.
+fn calcites_plans(workload: &Workload, driver: &mut Driver) -> Result<Vec<(String, Plan)>> {
+    let (reader, mut plans) = (shared::reader(&workload.schema), Vec::new());
+    for (name, query) in &workload.queries {
+        let answer = driver
+            .ask(&json!({"schema": workload.schema, "plan": query, "program": "", "json": true}))?;
+        match answer["before_json"].as_str() {
+            Some(plan) => plans.push((name.clone(), reader.read(plan)?)),
+            None => println!("Calcite refuses {}/{name}: {}", workload.name, answer["error"]),
+        }
+    }
+    Ok(plans)
+}
+
+fn time_plan(
+    query: &str,
+    schema: &str,
+    plan: &Plan,
+    modes: &Modes,
+    driver: &mut Driver,
+) -> Result<Option<Times>> {
+    let [usual, large] = modes.0.each_ref().map(|program| Trial::new(schema, plan, program));
+    let ours = usual.on_hepegg();
+    if !matches!(ours.end, End::Plan(_)) || !ours.agrees_with(&usual.on_calcite(driver)?) {
+        return Ok(None);
+    }
+    let large_is_same = large.on_calcite(driver)?.end == ours.end;
+    let theirs = settled_time(&usual, driver)?;
+    let large_plan = large_is_same.then(|| settled_time(&large, driver)).transpose()?;
+    Ok(Some(Times {
+        query: query.into(),
+        firings: ours.firings.len(),
+        ours: usual.time_hepegg()?.median.as_secs_f64(),
+        theirs: theirs.median.as_secs_f64(),
+        large_plan: large_plan.map(|time| time.median.as_secs_f64()),
+        settled: theirs.settled && large_plan.is_none_or(|time| time.settled),
+    }))
+}
+
+fn settled_time(trial: &Trial, driver: &mut Driver) -> Result<Timing> {
+    let first = trial.time_calcite(driver, SETTLE_SECONDS)?;
+    if first.settled { Ok(first) } else { trial.time_calcite(driver, SETTLE_SECONDS) }
+}
+
+fn print_row(name: &str, times: &[Times], of: usize) {
+    let mean = |figure: &dyn Fn(&Times) -> f64| {
+        (times.iter().map(|times| figure(times).ln()).sum::<f64>() / times.len() as f64).exp()
+    };
+    let over_faster = |t: &Times| t.large_plan.unwrap_or(t.theirs).min(t.theirs) / t.ours;
+    let least = times.iter().min_by(|a, b| over_faster(a).total_cmp(&over_faster(b)));
+    let least = least.map_or(String::new(), |t| format!("{:.1}× ({})", over_faster(t), t.query));
+    let firings: usize = times.iter().map(|t| t.firings).sum();
+    let per_firing =
+        |time: fn(&Times) -> f64| 1e6 * times.iter().map(time).sum::<f64>() / firings as f64;
+    println!(
+        "| {name} | {} of {of} | {:.0} µs | {:.0} µs | {:.1}× | {:.1}× | {least} | {:.1} µs against {:.0} |",
+        times.len(),
+        1e6 * mean(&|t| t.ours),
+        1e6 * mean(&|t| t.theirs),
+        mean(&|t| t.theirs / t.ours),
+        mean(&over_faster),
+        per_firing(|t| t.ours),
+        per_firing(|t| t.theirs),
+    );
+}
+
+fn time_shapes() -> Result<()> {
+    let (mut driver, modes) = (Driver::start(None)?, Modes::new(MERGE_RULES)?);
+    let union = |n| shared::reader(SHAPE_SCHEMA).read(&shared::union_all(n));
+    let mut shapes = vec![
+        ("UNION ALL of 100".to_owned(), union(100)?),
+        ("UNION ALL of 1000".into(), union(1_000)?),
+    ];
+    shapes.extend(
+        [8, 12].map(|depth| (format!("diamond chain of {depth}"), shared::diamond_chain(depth))),
+    );
+    println!(
+        "\n| shape | hepegg | Calcite | hepegg, large-plan mode | Calcite, large-plan mode |\n|---|---|---|---|---|"
+    );
+    for (name, plan) in &shapes {
+        print!("| {name} |");
+        for program in &modes.0 {
+            let trial = Trial::new(SHAPE_SCHEMA, plan, program);
+            if trial.on_hepegg().agrees_with(&trial.on_calcite(&mut driver)?) {
+                let theirs = trial.time_calcite(&mut driver, 10)?;
+                let mark = if theirs.settled { "" } else { " (not settled)" };
+                print!(" {:.1?} | {:.1?}{mark} |", trial.time_hepegg()?.median, theirs.median);
+            } else {
+                print!(" not identical | |");
+            }
+        }
+        println!();
+    }
+    Ok(())
+}
+
+/// From starting a process to its answer for one query, and its peak memory after all of them.
+fn time_cold_starts(workload: &Workload, program: &str) -> std::io::Result<()> {
+    let request = |(name, query): &(String, String)| json!({"name": name, "schema": workload.schema, "plan": query, "program": program, "emulate": true});
+    let requests: Vec<_> = workload.queries.iter().map(request).collect();
+    let mut ours = Command::new(env!("CARGO_BIN_EXE_hepegg"));
+    ours.args(["batch", "-", "--to", "sql"]);
+    println!(
+        "\n| engine, on {} | cold start, median | peak memory |\n|---|---|---|",
+        workload.name
+    );
+    for (engine, mut command) in
+        [("hepegg", ours), ("Calcite", Driver::command(None).map_err(std::io::Error::other)?)]
+    {
+        let starts =
+            requests.chunks(1).take(COLD_STARTS).map(|one| Ok(converse(&mut command, one)?.0));
+        let mut starts = starts.collect::<std::io::Result<Vec<_>>>()?;
+        starts.sort();
+        println!(
+            "| {engine} | {:.1?} | {} |",
+            starts[starts.len() / 2],
+            converse(&mut command, &requests)?.1
+        );
+    }
+    Ok(())
+}
+
+/// The time until a new process has answered all the requests, and its peak memory by then.
+fn converse(command: &mut Command, requests: &[Value]) -> std::io::Result<(Duration, String)> {
+    let start = Instant::now();
+    let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (mut input, output) =
+        process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+    let mut answers = BufReader::new(output).lines();
+    for request in requests {
+        input.write_all(format!("{request}\n").as_bytes())?;
+        let answer: Value = answers.next().expect("every line is answered")?.parse()?;
+        assert!(answer["plan"].is_string(), "{answer}");
+    }
+    let time = start.elapsed();
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    drop(input);
+    process.wait()?;
+    Ok((time, peak.map_or("known on Linux only", str::trim).into()))
+}

@@ -1,0 +1,12 @@
+CREATE TABLE customers (
+  id INTEGER NOT NULL PRIMARY KEY,
+  name VARCHAR(30) NOT NULL,
+  city VARCHAR(20)
+);
+
+CREATE TABLE orders (
+  id INTEGER NOT NULL PRIMARY KEY,
+  customer INTEGER NOT NULL REFERENCES customers (id),
+  quantity INTEGER NOT NULL,
+  placed DATE NOT NULL
+);

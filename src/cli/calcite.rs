@@ -1,0 +1,133 @@
+//! `hepegg calcite`
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use hepegg::calcite::{Driver, End, Run, Timing, Trial};
+use serde_json::{Value, json};
+
+use crate::Done;
+use crate::input::{PlanArgs, ProgramArgs};
+use crate::output::{Status, print};
+
+/// Run a plan and a program through hepegg and the real HepPlanner, and compare
+///
+/// Shows whether they agree, the first firing at which they part, and both times. The status is 1
+/// if they differ. It needs Java 17 and the driver, which `mvn -q -f tests/calcite package` builds.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hepegg calcite query.sql --schema schema.sql --program my.hep")]
+pub struct Args {
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    program: ProgramArgs,
+    /// The driver's jar [default: $HEPEGG_CALCITE_DRIVER, or the one built under tests/calcite]
+    #[arg(long, value_name = "JAR")]
+    driver: Option<PathBuf>,
+    /// Stop either engine after this many firings
+    #[arg(long, value_name = "FIRINGS", default_value_t = 10_000)]
+    budget: usize,
+    /// The longest that the JVM is warmed before it is timed
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u32).range(..=3600))]
+    warm: u32,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// One engine's part of the report.
+struct Side {
+    engine: &'static str,
+    run: Run,
+    time: Option<Timing>,
+}
+
+pub fn run(args: &Args) -> Done {
+    let program = args.program.load()?;
+    let (schema, plan) = args.plan.load_with_schema(&program)?;
+    let mut driver = Driver::start(args.driver.as_deref())?;
+    let trial = Trial::new(&schema, &plan, &program).with_budget(args.budget);
+    let (mut ours, mut theirs) = (trial.on_hepegg(), trial.on_calcite(&mut driver)?);
+    let agree = ours.agrees_with(&theirs);
+    if !agree {
+        // Plans can part while the rules still agree, but never after the rules have parted.
+        let steps = ours.parts_from(&theirs).map_or(args.budget, |index| index + 1);
+        let traced = trial.with_budget(steps).traced();
+        (ours.plans, theirs.plans) =
+            (traced.on_hepegg().plans, traced.on_calcite(&mut driver)?.plans);
+    }
+    let ended = |run: &Run| matches!(run.end, End::Plan(_));
+    let our_time = ended(&ours).then(|| trial.time_hepegg()).transpose()?;
+    let their_time =
+        ended(&theirs).then(|| trial.time_calcite(&mut driver, args.warm)).transpose()?;
+
+    let parting = ours.parts_from(&theirs);
+    let sides = [
+        Side { engine: "hepegg", run: ours, time: our_time },
+        Side { engine: "Calcite", run: theirs, time: their_time },
+    ];
+    print(&if args.json {
+        as_json(agree, parting, &sides)
+    } else {
+        as_text(agree, parting, &sides)
+    })?;
+    Ok(if agree { Status::Done } else { Status::Finding })
+}
+
+fn as_json(agree: bool, parting: Option<usize>, [ours, theirs]: &[Side; 2]) -> String {
+    let side = |Side { run, time, .. }: &Side| -> Value {
+        let (plan, error) = match &run.end {
+            End::Plan(plan) => (Some(plan), None),
+            other => (None, Some(ending(other))),
+        };
+        let (nanos, settled) =
+            time.map(|time| (time.median.as_nanos() as u64, time.settled)).unzip();
+        json!({"plan": plan, "error": error, "firings": run.firings, "nanos": nanos, "settled": settled})
+    };
+    let parting = parting.map(|index| index + 1);
+    format!(
+        "{}\n",
+        json!({"agree": agree, "parting": parting, "hepegg": side(ours), "calcite": side(theirs)})
+    )
+}
+
+fn ending(end: &End) -> String {
+    match end {
+        End::Plan(_) => "gives a plan".into(),
+        End::Failed(error) => format!("fails: {error}"),
+        _ => "does not end within the budget".into(),
+    }
+}
+
+fn as_text(agree: bool, parting: Option<usize>, sides: &[Side; 2]) -> String {
+    let mut text =
+        String::from(if agree { "The engines agree.\n" } else { "The engines differ.\n" });
+    for Side { engine, run, time } in sides {
+        _ = write!(text, "  {engine:7} {}, after {} firings", ending(&run.end), run.firings.len());
+        if let Some(time) = time {
+            let caveat = if time.settled { "" } else { " (still warming; raise --warm)" };
+            _ = write!(text, ", in {:.1?}{caveat}", time.median);
+        }
+        text.push('\n');
+    }
+    let [ours, theirs] = sides.each_ref().map(|side| &side.run);
+    let plans = match (parting, &ours.end, &theirs.end) {
+        (Some(index), ..) => {
+            let rule = |run: &Run| run.firings.get(index).map_or("nothing".into(), String::clone);
+            let (number, a, b) = (index + 1, rule(ours), rule(theirs));
+            _ = writeln!(text, "\nThey part at firing {number}: hepegg fires {a}, Calcite {b}.");
+            let after = |run: &'_ Run| match &run.end {
+                End::Plan(last) => Some(run.plans.get(index).unwrap_or(last).clone()),
+                _ => run.plans.get(index).cloned(),
+            };
+            after(ours).zip(after(theirs))
+        }
+        (None, End::Plan(a), End::Plan(b)) if !agree => Some((a.clone(), b.clone())),
+        _ => None,
+    };
+    if let Some((a, b)) = plans {
+        let diff = similar::TextDiff::from_lines(&b, &a);
+        _ = write!(text, "{}", diff.unified_diff().header("Calcite", "hepegg"));
+    }
+    text
+}

@@ -1,0 +1,221 @@
+//! Generated plans and programs, run on both engines.
+//!
+//! `cargo test --test suite differential -- --ignored --nocapture` runs a quick round and prints
+//! its report. `TRIALS` sets how many trials count, `SEED` the first seed, and `SHRINK` how many
+//! differences are shrunk and shown. With `RECORD=1`, some trials are saved as case files.
+
+mod declared;
+mod relational;
+mod shrink;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use hepegg::calcite::{Driver, End, Run, Trial};
+use hepegg::format::{Reader, read_schema, to_json};
+use hepegg::hep::{Firing, HepPlanner, Observer};
+use hepegg::plan::{Graph, Rel};
+use hepegg::program::Program;
+use hepegg::{Error, ErrorKind, Plan, generate};
+
+use crate::case_file::{firings_text, tests_dir};
+
+/// Enough to tell a loop, and few enough for Calcite, whose walks list every path.
+const BUDGET: usize = 40;
+/// Sharing lets a plan double at each firing. Calcite is spared those that get past this size.
+const MAX_TREE_SIZE: usize = 2_000;
+
+#[derive(Clone)]
+pub struct Input {
+    pub plan: Plan,
+    pub program: String,
+}
+
+enum Verdict {
+    Same(Run),
+    Different {
+        ours: Run,
+        theirs: Run,
+    },
+    /// The trial says nothing, for this reason.
+    Void(String),
+}
+
+impl Input {
+    fn judge(&self, driver: &mut Driver) -> Verdict {
+        let Ok(program) = Program::parse(&self.program) else {
+            return Verdict::Void("refused program".into());
+        };
+        let trial = Trial::new(generate::SCHEMA, &self.plan, &program).with_budget(BUDGET);
+        let mut guard = SizeGuard(false);
+        _ = HepPlanner::new(&program)
+            .with_budget(BUDGET)
+            .run_observed(self.plan.clone(), &mut guard);
+        if guard.0 {
+            return Verdict::Void("too large for Calcite".into());
+        }
+        let ours = trial.on_hepegg();
+        if matches!(&ours.end, End::Failed(error) if error.contains("made a cycle")) {
+            return Verdict::Void("a rule makes a cycle".into());
+        }
+        let theirs = trial.on_calcite(driver).unwrap_or_else(|error| panic!("{error}\n{self}"));
+        match &theirs.end {
+            End::Failed(error) => {
+                let kind = error.split([':', '\n']).next().unwrap_or_default();
+                Verdict::Void(format!("Calcite fails: {kind}"))
+            }
+            _ if !ours.agrees_with(&theirs) => Verdict::Different { ours, theirs },
+            _ if ours.firings.is_empty() => Verdict::Void("no rule fires".into()),
+            _ => Verdict::Same(ours),
+        }
+    }
+
+    /// The trial as a case, if plan text holds all of it.
+    fn as_case(&self, title: &str, run: &Run) -> Option<String> {
+        let (End::Plan(after), before) = (&run.end, self.plan.to_text().ok()?) else { return None };
+        let classes = Program::parse(&self.program).ok()?.classes().to_vec();
+        let reader = Reader::new().catalog(read_schema(generate::SCHEMA).ok()?).classes(classes);
+        let lossless = to_json(&reader.read(&before).ok()?).ok()? == to_json(&self.plan).ok()?;
+        let (program, firings) =
+            (&self.program, firings_text(run.firings.iter().map(String::as_str)));
+        (lossless && before.len() + after.len() < 2_000).then(|| {
+            format!(
+                "\n== {title}\n-- schema\ngenerated\n-- program\n{program}-- before\n{before}\
+                 -- after\n{after}-- firings\n{firings}"
+            )
+        })
+    }
+}
+
+impl std::fmt::Display for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "-- program\n{}-- before\n{}", self.program, self.plan.to_text().unwrap())
+    }
+}
+
+/// Ends a run, and notes so, when the plan gets too large as a tree.
+struct SizeGuard(bool);
+
+impl Observer for SizeGuard {
+    fn fired(&mut self, graph: &mut Graph, _: &Firing, root: Rel) -> hepegg::Result<()> {
+        let (mut pending, mut size) = (vec![root], 0);
+        while let Some(rel) = pending.pop().filter(|_| size <= MAX_TREE_SIZE) {
+            pending.extend(graph.inputs(rel));
+            size += 1;
+        }
+        self.0 = size > MAX_TREE_SIZE;
+        if self.0 { Err(Error::new(ErrorKind::Input, "too large")) } else { Ok(()) }
+    }
+}
+
+fn setting(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().expect(name))
+}
+
+#[derive(Default)]
+struct Round {
+    same: usize,
+    different: usize,
+    void: BTreeMap<String, usize>,
+    /// Calcite's firings of each rule.
+    firings: BTreeMap<String, usize>,
+    /// The differences, by the rule that either engine fired where they part.
+    partings: BTreeMap<String, Vec<u64>>,
+}
+
+impl Round {
+    fn play(name: &str, trials: usize, recorded: usize, generate: impl Fn(u64) -> Input) -> Self {
+        let (mut driver, mut round) = (Driver::start(None).unwrap(), Self::default());
+        let (mut cases, mut to_shrink) = (Vec::new(), setting("SHRINK", 3));
+        for seed in setting("SEED", 0) as u64.. {
+            if round.same + round.different >= setting("TRIALS", trials) {
+                break;
+            }
+            let input = generate(seed);
+            let calcite = match input.judge(&mut driver) {
+                Verdict::Void(reason) => {
+                    *round.void.entry(reason).or_default() += 1;
+                    continue;
+                }
+                Verdict::Same(run) => {
+                    round.same += 1;
+                    cases.extend(
+                        (cases.len() < recorded)
+                            .then(|| input.as_case(&format!("seed {seed}"), &run))
+                            .flatten(),
+                    );
+                    run
+                }
+                Verdict::Different { theirs, .. } => {
+                    round.different += 1;
+                    let seeds = round.partings.entry(parting(&input, &mut driver).0).or_default();
+                    seeds.push(seed);
+                    if seeds.len() == 1 && to_shrink > 0 {
+                        to_shrink -= 1;
+                        let differs = |input: &Input| {
+                            matches!(input.judge(&mut driver), Verdict::Different { .. })
+                        };
+                        let small = shrink::shrink(input, differs);
+                        println!(
+                            "== seed {seed}, shrunk\n{small}{}",
+                            parting(&small, &mut driver).1
+                        );
+                    }
+                    theirs
+                }
+            };
+            calcite
+                .firings
+                .into_iter()
+                .for_each(|rule| *round.firings.entry(rule).or_default() += 1);
+        }
+        if std::env::var_os("RECORD").is_some() {
+            let text =
+                format!("Generated trials, as live Calcite answered them.\n{}", cases.concat());
+            std::fs::write(tests_dir().join(format!("cases/generated-{name}.case")), text).unwrap();
+        }
+        println!(
+            "{name}: {} identical, {} different; not counted: {:#?}",
+            round.same, round.different, round.void
+        );
+        for (rules, seeds) in &round.partings {
+            println!("{:5} part at {rules}; seeds {:?}", seeds.len(), &seeds[..seeds.len().min(5)]);
+        }
+        round
+    }
+}
+
+/// The rules at the firing where the engines part, and what each made of it.
+fn parting(input: &Input, driver: &mut Driver) -> (String, String) {
+    let program = Program::parse(&input.program).unwrap();
+    let trial = Trial::new(generate::SCHEMA, &input.plan, &program).with_budget(BUDGET).traced();
+    let runs = [trial.on_hepegg(), trial.on_calcite(driver).unwrap()];
+    let index = runs[0].parts_from(&runs[1]).unwrap_or(runs[0].firings.len());
+    let rules = runs.each_ref().map(|run| run.firings.get(index).map_or("nothing", String::as_str));
+    let mut text = String::new();
+    if let Some(plan) = index.checked_sub(1).and_then(|last| runs[0].plans.get(last)) {
+        write!(text, "-- both, after {index} firings\n{plan}").unwrap();
+    }
+    for ((engine, run), rule) in ["hepegg", "Calcite"].iter().zip(&runs).zip(rules) {
+        let plan = run.plans.get(index).cloned().unwrap_or_else(|| format!("{:?}\n", run.end));
+        write!(text, "-- {engine} fires {rule}\n{plan}").unwrap();
+    }
+    (if rules[1] == "nothing" { rules[0] } else { rules[1] }.into(), text)
+}
+
+#[test]
+#[ignore = "needs Java and the Calcite driver"]
+fn declared_operators_are_scheduled_as_in_calcite() {
+    assert_eq!(Round::play("declared", 2_000, 200, declared::generate).different, 0);
+}
+
+#[test]
+#[ignore = "needs Java and the Calcite driver"]
+fn stock_rules_rewrite_as_in_calcite() {
+    let round = Round::play("relational", 2_000, 300, relational::generate);
+    for rule in hepegg::rules::all().iter().map(|rule| rule.spec().name()) {
+        println!("{:7} firings of {rule}", round.firings.get(rule).unwrap_or(&0));
+    }
+    // Where Calcite's result is wrong, ours differs on purpose: see notes/differences.md.
+    assert!(round.different * 100 <= round.same + round.different);
+}
