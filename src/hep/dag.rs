@@ -80,8 +80,8 @@ pub(super) struct Dag {
 /// The progress and findings of interning one expression.
 #[derive(Default)]
 pub(super) struct Interning {
-    /// Whether operators are copied even if their inputs are vertices already.
-    copy_all: bool,
+    /// Whether this is a whole new plan, in which no input is a vertex yet, opaque or not.
+    is_root: bool,
     done: HashMap<Rel, V>,
     /// Whether a vertex stood for a form that it no longer has.
     pub met_stale_answer: bool,
@@ -123,7 +123,7 @@ impl Dag {
             respellings: Vec::new(),
         };
         dag.root =
-            dag.intern(graph, root, &mut Interning { copy_all: true, ..Default::default() })?;
+            dag.intern(graph, root, &mut Interning { is_root: true, ..Default::default() })?;
         Ok(dag)
     }
 
@@ -169,7 +169,7 @@ impl Dag {
     /// once its inputs are, or else gets a new vertex.
     pub fn intern(&mut self, graph: &mut Graph, rel: Rel, state: &mut Interning) -> Result<V> {
         let holder = self.vertex_of(rel);
-        if let Some(v) = holder.filter(|&v| rel.is_opaque() && self[v].alive) {
+        if let Some(v) = holder.filter(|&v| rel.is_opaque() && self[v].alive && !state.is_root) {
             return Ok(v);
         }
         if let Some(&v) = state.done.get(&rel) {
@@ -197,7 +197,7 @@ impl Dag {
             }
             None => {
                 let same_operator =
-                    inputs.is_empty() || !state.copy_all && *inputs == *graph.inputs(rel);
+                    inputs.is_empty() || !state.is_root && *inputs == *graph.inputs(rel);
                 let reusable = same_operator && holder.is_none();
                 let own = if reusable { rel.stripped() } else { graph.with_inputs(rel, &inputs) };
                 self.create(graph, own, hash, holder.filter(|_| same_operator))

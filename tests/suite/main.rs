@@ -5,7 +5,7 @@ mod cases;
 mod command;
 mod differential;
 mod driver;
+mod errors;
 mod expressions;
 mod metadata;
-mod errors;
 mod programs;

@@ -2,7 +2,8 @@
 //!
 //! `cargo test --test suite differential -- --ignored --nocapture` runs a quick round and prints
 //! its report. `TRIALS` sets how many trials count, `SEED` the first seed, and `SHRINK` how many
-//! differences are shrunk and shown. With `RECORD=1`, some trials are saved as case files.
+//! differences are shrunk and shown. `RULES=SORT,LIMIT` aims at the rules with such names.
+//! With `RECORD=1`, some trials are saved as case files.
 
 mod declared;
 mod relational;

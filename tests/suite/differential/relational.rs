@@ -33,7 +33,11 @@ static RULES: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
 pub fn generate(seed: u64) -> Input {
     let mut rng = Rng::with_seed(seed);
     // The rules take turns, so that none is left to chance.
-    let main = &RULES[seed as usize % RULES.len()];
+    let wanted = std::env::var("RULES").unwrap_or_default();
+    let is_wanted =
+        |rule: &&SharedRule| wanted.split(',').any(|part| rule.spec().name().contains(part));
+    let mains = RULES.iter().filter(is_wanted).collect_vec();
+    let main = mains[seed as usize % mains.len()];
     let alone =
         Program::builder().add_match_limit(1).add_rule_instance(main.clone()).build().unwrap();
     let mut generator = Generator::new(CATALOG.clone(), seed);
@@ -46,7 +50,7 @@ pub fn generate(seed: u64) -> Input {
             .map_or(true, |outcome| !outcome.firings.is_empty())
     };
     // Some plans are taken unseen, or a rule that we fire too seldom would never be caught.
-    let draws = if seed / RULES.len() as u64 % 4 == 3 { 1 } else { DRAWS };
+    let draws = if seed / mains.len() as u64 % 4 == 3 { 1 } else { DRAWS };
     let plan = (0..draws).map(draw).find_or_last(fires).unwrap();
     Input { plan, program: program(&mut rng, main.spec().name()) }
 }
