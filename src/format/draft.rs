@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::Reader;
 use crate::plan::{
     AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
-    JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type, TypeDetail,
-    Value, WindowGroup, uniquify,
+    HyperGraph, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type,
+    TypeDetail, Value, WindowGroup, uniquify,
 };
 use crate::util::{HashMap, IndexSet};
 use crate::{Error, Result};
@@ -257,6 +257,12 @@ impl<'r> Draft<'r> {
 
     /// The row type of a HyperGraph, as far as its edges tell.
     pub fn hyper_graph_row(&mut self, edges: &[HyperEdge], inputs: &[Rel]) -> Row {
+        // A join hides or pads all the inputs under it, not only those that its edge names.
+        let mut edges = edges.to_vec();
+        let sides = HyperGraph::sides(&edges, inputs.len()).unwrap_or_default();
+        for (edge, [left, right]) in edges.iter_mut().zip(sides) {
+            (edge.left, edge.right) = (left, right);
+        }
         let hides =
             |edge: &HyperEdge, i| !edge.join_type.projects_right() && edge.right.contains(i);
         let pads = |edge: &HyperEdge, i| {

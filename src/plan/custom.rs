@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Class, Expr, Graph, Rel, Row, Table};
+use super::{Class, Expr, Graph, Names, Rel, Row, Table};
 
 /// The definition of an operator of the user's own. Its instances are [`Custom`] values.
 pub trait UserOperator: fmt::Debug + Send + Sync + 'static {
@@ -40,6 +40,8 @@ pub enum Attribute {
     Columns(Vec<usize>),
     /// Scalar expressions.
     Scalars(Vec<Expr>),
+    /// Field names.
+    Names(Names),
     /// A number.
     Integer(i64),
     /// A string.

@@ -191,7 +191,9 @@ operators! {
         /// The call.
         call: Expr,
         /// The row type.
-        row: Row
+        row: Row;
+        /// Whether each column is that of its input, unchanged.
+        passes_columns: bool
     }
     /// A join of any number of inputs, in no order yet.
     MultiJoin {
@@ -247,6 +249,31 @@ impl Aggregate {
     pub fn with_sets(self, sets: Vec<Columns>) -> Self {
         let simple = sets.is_empty() || sets == std::slice::from_ref(&self.group);
         Self { sets: (!simple).then(|| sets.into()), ..self }
+    }
+}
+
+impl HyperGraph {
+    /// For each edge, all the inputs to the left and to the right of the join that it came from.
+    /// `None` unless the edges are those of a tree of joins over `inputs` inputs, in pre-order.
+    pub(crate) fn sides(edges: &[HyperEdge], inputs: usize) -> Option<Vec<[Columns; 2]>> {
+        let mut trees: Vec<_> = (0..inputs).map(|input| Columns::from([input])).collect();
+        let mut sides: Vec<[Columns; 2]> = Vec::new();
+        for edge in edges.iter().rev() {
+            let tree = |end: &Columns| trees.iter().position(|tree| end.is_subset(tree));
+            let (left, right) = (tree(&edge.left)?, tree(&edge.right)?);
+            if left == right {
+                // Another term of the last join's condition.
+                let same_join =
+                    |[a, b]: &&[_; 2]| edge.left.is_subset(a) && edge.right.is_subset(b);
+                sides.push(sides.last().filter(same_join)?.clone());
+            } else {
+                sides.push([trees[left].clone(), trees[right].clone()]);
+                trees[left] = trees[left].union(&trees[right]);
+                trees.swap_remove(right);
+            }
+        }
+        sides.reverse();
+        (trees.len() == 1).then_some(sides)
     }
 }
 

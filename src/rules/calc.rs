@@ -1,6 +1,7 @@
-//! Turning filters and projections into Calcs, and merging those.
+//! Turning filters and projections into Calcs, merging those, and taking them apart.
 
 use super::steps::{keep_spellings, simplify_steps};
+use crate::builder::Builder;
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 
@@ -62,23 +63,56 @@ pub(super) fn rules() -> Vec<SharedRule> {
                 let upper = of_project(graph, call[0])?;
                 merge(graph, call, upper, call[1])
             }),
+        RuleSpec::new("CALC_REMOVE", Operand::logical(Kind::Calc))
+            .described("CalcRemoveRule")
+            .documented(
+                "Removes a Calc that passes on every row and column. Only names are lost. Each \
+                 firing removes a Calc.",
+            )
+            .with(|graph, call| {
+                let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
+                call.require(is_trivial(graph, &calc, input), "it passes its input on")?;
+                Some(input)
+            }),
+        RuleSpec::new("CALC_SPLIT", Operand::kind(Kind::Calc))
+            .described("CalcSplitRule")
+            .documented(
+                "Turns a Calc back into a Project over a Filter, leaving out whichever does \
+                 nothing. Each firing removes a Calc; the rules that make Calcs undo it.",
+            )
+            .with(|graph, call| {
+                let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
+                Some(split(graph, calc, input))
+            }),
     ]
 }
 
-fn of_filter(graph: &mut Graph, rel: Rel) -> Option<Calc> {
+/// Whether `calc` passes on every row and column of `input`.
+pub(super) fn is_trivial(graph: &Graph, calc: &Calc, input: Rel) -> bool {
+    let columns = calc.exprs.iter().map(|&expr| graph.as_column(expr));
+    calc.condition.is_none() && columns.eq((0..graph.width(input)).map(Some))
+}
+
+/// What `calc` does, as a Project over a Filter.
+pub(super) fn split(graph: &mut Graph, calc: Calc, input: Rel) -> Rel {
+    let conditions = calc.condition.map_or_else(Vec::new, |condition| graph.conjuncts(condition));
+    Builder::on(graph, input).filter(conditions).project(calc.exprs, &calc.names).build()
+}
+
+pub(super) fn of_filter(graph: &mut Graph, rel: Rel) -> Option<Calc> {
     let filter: Filter = graph.get(rel)?;
     let input = graph.input(rel);
     let calc = Calc::new(graph.columns_of(input), graph.names(input).clone(), filter.condition);
     Some(normalized(graph, calc))
 }
 
-fn of_project(graph: &mut Graph, rel: Rel) -> Option<Calc> {
+pub(super) fn of_project(graph: &mut Graph, rel: Rel) -> Option<Calc> {
     let project: Project = graph.get(rel)?;
     graph.read_row_type(graph.input(rel));
     Some(normalized(graph, Calc::new(project.exprs, project.names, None)))
 }
 
-fn evaluates_measure(graph: &Graph, exprs: &[Expr]) -> bool {
+pub(super) fn evaluates_measure(graph: &Graph, exprs: &[Expr]) -> bool {
     let mut found = false;
     for &expr in exprs {
         graph.visit(expr, |part| {

@@ -17,14 +17,25 @@
 
 mod aggregate;
 mod calc;
+mod constant;
+mod enumerable;
+mod exchange;
+mod hypergraph;
 mod join;
+mod measure;
 mod multi_join;
 mod project;
 mod reduce;
+mod sample;
+mod scan;
 mod scope;
+mod set;
+mod sort;
 mod steps;
 mod subquery;
+mod table_function;
 mod text;
+mod window;
 
 use std::sync::LazyLock;
 
@@ -36,13 +47,36 @@ use crate::{Error, Result};
 const FAMILIES: &[fn() -> Vec<SharedRule>] = &[
     aggregate::rules,
     calc::rules,
+    enumerable::rules,
+    exchange::rules,
+    hypergraph::rules,
     join::rules,
+    measure::rules,
     multi_join::rules,
     project::rules,
     reduce::rules,
+    sample::rules,
+    scan::rules,
+    set::rules,
+    sort::rules,
     subquery::rules,
+    table_function::rules,
     text::rules,
+    window::rules,
 ];
+
+/// The `CoreRules` constants that are not here, each with what it works on.
+const LEFT_OUT: [(&str, &str); 5] = {
+    const LATTICE: &str = "a lattice's star table, which a schema cannot declare";
+    const INTERPRETER: &str = "an EnumerableInterpreter, which only the cost-based planner adds";
+    [
+        ("MATCH", "MATCH_RECOGNIZE, for which there is no operator"),
+        ("AGGREGATE_STAR_TABLE", LATTICE),
+        ("AGGREGATE_PROJECT_STAR_TABLE", LATTICE),
+        ("FILTER_INTERPRETER_SCAN", INTERPRETER),
+        ("PROJECT_INTERPRETER_TABLE_SCAN", INTERPRETER),
+    ]
+};
 
 static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();
@@ -62,8 +96,13 @@ pub fn find(name: &str) -> Result<SharedRule> {
         LazyLock::new(|| all().iter().map(|r| (r.spec().name().to_uppercase(), r)).collect());
 
     let upper = name.to_uppercase();
-    if let Some(&rule) = BY_NAME.get(upper.strip_prefix("CORERULES.").unwrap_or(&upper)) {
+    let constant = upper.strip_prefix("CORERULES.").unwrap_or(&upper);
+    if let Some(&rule) = BY_NAME.get(constant) {
         return Ok(rule.clone());
+    }
+    if let Some((constant, needs)) = LEFT_OUT.iter().find(|(left_out, _)| *left_out == constant) {
+        return Err(Error::input(format!("hepegg does not have {constant}: it needs {needs}"))
+            .with_help(format!("write `extern {constant}` to skip it")));
     }
     let goes_by = |rule: &&SharedRule| {
         let constant = rule.spec().name().rsplit('.').next().unwrap_or_default();

@@ -308,6 +308,10 @@ impl Printer<'_> {
                 Attribute::Table(table) => this.list(&table.name, Self::show),
                 Attribute::Columns(columns) => this.list(columns, Self::show),
                 Attribute::Scalars(scalars) => this.list(scalars.iter().copied(), Self::scalar),
+                Attribute::Names(names) => {
+                    let graph = this.graph;
+                    this.list(names.iter().map(|&name| graph.text(name)), Self::show)
+                }
                 Attribute::Integer(number) => this.show(number),
                 Attribute::Text(text) => this.write_str(text),
                 Attribute::Flag(flag) => this.show(flag),

@@ -7,16 +7,24 @@ import java.io.IOException;
 import java.net.URISyntaxException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
+import org.apache.calcite.adapter.enumerable.EnumerableRules;
+import org.apache.calcite.interpreter.Bindables;
 import org.apache.calcite.plan.CommonRelSubExprRule;
 import org.apache.calcite.plan.RelOptRule;
 import org.apache.calcite.plan.RelRule;
+import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.convert.ConverterRule;
+import org.apache.calcite.rel.logical.LogicalIntersect;
+import org.apache.calcite.rel.logical.LogicalMinus;
+import org.apache.calcite.rel.logical.LogicalUnion;
+import org.apache.calcite.rel.rules.CoerceInputsRule;
 import org.apache.calcite.rel.rules.CoreRules;
 
 /** Finds Calcite's rules by reflection over its rules package. */
@@ -78,6 +86,14 @@ final class StockRules {
     static final List<Named> CONFIGURED = new ArrayList<>();
 
     static {
+      CONSTANTS.addAll(constants(EnumerableRules.class, "EnumerableRules."));
+      CONSTANTS.addAll(constants(Bindables.class, "Bindables."));
+      for (Class<? extends RelNode> type
+          : List.of(LogicalUnion.class, LogicalIntersect.class, LogicalMinus.class)) {
+        String kind = type.getSimpleName().replace("Logical", "").toUpperCase(Locale.ROOT);
+        addConfigured("CoerceInputsRule." + kind,
+            CoerceInputsRule.Config.DEFAULT.withOperandFor(type));
+      }
       for (Class<?> type : CLASSES) {
         if (RelRule.Config.class.isAssignableFrom(type) && type.getEnclosingClass() != null) {
           Reflect.constants(type, RelRule.Config.class).forEach((name, config) ->

@@ -1,5 +1,6 @@
 package hepegg.driver.schema;
 
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.calcite.rel.RelCollation;
@@ -24,6 +25,7 @@ final class DeclaredTable extends AbstractTable implements BuiltInMetadata.MaxRo
   private final List<RelReferentialConstraint> foreignKeys = new ArrayList<>();
   private final List<RelCollation> collations = new ArrayList<>();
   private List<Integer> primaryKey = List.of();
+  private final List<Class<?>> abilities = new ArrayList<>();
   private Double rowCount;
   private double maxRowCount = Double.POSITIVE_INFINITY;
 
@@ -66,6 +68,20 @@ final class DeclaredTable extends AbstractTable implements BuiltInMetadata.MaxRo
 
   void setMaxRowCount(double maxRowCount) {
     this.maxRowCount = maxRowCount;
+  }
+
+  /** Has the table pass for one of Calcite's interfaces, which planning only asks about. */
+  void addAbility(Class<?> ability) {
+    abilities.add(ability);
+  }
+
+  @Override public <C> C unwrap(Class<C> type) {
+    if (!abilities.contains(type)) {
+      return super.unwrap(type);
+    }
+    return type.cast(
+        Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type},
+            (proxy, method, arguments) -> method.invoke(this, arguments)));
   }
 
   @Override public RelDataType getRowType(RelDataTypeFactory typeFactory) {

@@ -15,6 +15,8 @@ import org.apache.calcite.rel.RelFieldCollation;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rel.type.RelDataTypeFactory;
 import org.apache.calcite.rel.type.RelDataTypeField;
+import org.apache.calcite.schema.FilterableTable;
+import org.apache.calcite.schema.ProjectableFilterableTable;
 
 /** Reads one {@code CREATE TABLE} statement, from its name on. */
 final class TableStatement {
@@ -130,8 +132,19 @@ final class TableStatement {
       table.setMaxRowCount(number());
     } else if (tokens.take("collation", "=")) {
       table.addCollation(collation());
+    } else if (tokens.take("filterable")) {
+      ability(FilterableTable.class);
+    } else if (tokens.take("projectable")) {
+      ability(ProjectableFilterableTable.class);
     } else {
-      throw tokens.unexpected("row_count, max_row_count or collation");
+      throw tokens.unexpected("row_count, max_row_count, collation, filterable or projectable");
+    }
+  }
+
+  private void ability(Class<?> type) {
+    if (!tokens.take("=", "false")) {
+      tokens.take("=", "true");
+      table.addAbility(type);
     }
   }
 
