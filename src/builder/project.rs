@@ -278,7 +278,7 @@ fn node_count(graph: &Graph, expr: Expr) -> usize {
 
 /// The names that a Project gets when it is made without a builder: a missing or repeated name
 /// ends in its position, as in `$f3` and `DEPTNO3`.
-pub(crate) fn distinct_names(graph: &Graph, names: &[Option<Name>]) -> Names {
+fn distinct_names(graph: &Graph, names: &[Option<Name>]) -> Names {
     number_clashes(graph, names, Numbering::ByPosition)
 }
 

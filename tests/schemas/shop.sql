@@ -38,3 +38,9 @@ CREATE TABLE refunds (
   id INTEGER NOT NULL,
   amount DECIMAL(9, 2)
 ) WITH (row_count = 0, max_row_count = 0);
+
+-- Narrow, and with no key.
+CREATE TABLE coupons (
+  id INTEGER NOT NULL,
+  amount DECIMAL(9, 2)
+) WITH (row_count = 50);
