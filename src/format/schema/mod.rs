@@ -74,6 +74,10 @@ impl sqlparser::dialect::Dialect for Definitions {
         true
     }
 
+    fn supports_copy_from_stdin_data(&self) -> bool {
+        true
+    }
+
     fn supports_hash_comment(&self) -> bool {
         self.mysql
     }
@@ -84,7 +88,7 @@ const OTHER_STATEMENTS: &[&str] = &[
     "CREATE", "ALTER", "SET", "SELECT", "DROP", "COMMENT", "GRANT", "REVOKE", "USE", "LOCK",
     "UNLOCK", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "BEGIN", "START", "COMMIT", "END",
     "PRAGMA", "ANALYZE", "VACUUM", "REFRESH", "RESET", "SECURITY", "DO", "CALL", "INSTALL", "LOAD",
-    "COPY",
+    "COPY", "WITH", "MERGE", "RETURN", "VALUES",
 ];
 
 #[derive(Default)]
@@ -103,6 +107,10 @@ impl Schema {
         // A psql command, such as `\connect`, or a batch separator.
         if *tokens.peek(0) == Token::Backslash || tokens.at_any(&["GO"]) {
             tokens.skip_line();
+            return Ok(());
+        }
+        if matches!(tokens.peek(0), Token::CopyData { .. }) {
+            tokens.advance();
             return Ok(());
         }
         // MySQL's routines and triggers, whose bodies hold statements of their own.
@@ -160,7 +168,11 @@ impl Schema {
         if tokens.at_any(&["AS", "LIKE", "PARTITION", "OF"]) {
             return Ok(false);
         }
-        let draft = Draft::read(&name, tokens, &mut self.types)?;
+        let mut draft = Draft::read(&name, tokens, &mut self.types)?;
+        for parent in std::mem::take(&mut draft.parents).iter().rev() {
+            let parent = self.find(parent).ok_or_else(|| self.unknown_table(tokens, parent))?;
+            draft.inherit(&mut self.drafts[parent]);
+        }
         let last = &name[name.len() - 1];
         let namesakes = self.by_name.entry(last.text.to_lowercase()).or_default();
         if namesakes.iter().any(|&other| self.drafts[other].table.name == draft.table.name) {
@@ -293,7 +305,8 @@ impl Schema {
             } else if tokens.take_any(&["DETERMINISTIC", "IMMUTABLE", "STABLE"]) {
                 stated = Some(true);
             } else {
-                is_postgres |= matches!(tokens.peek(0), Token::DollarQuotedString(_));
+                is_postgres |= matches!(tokens.peek(0), Token::DollarQuotedString(_))
+                    || tokens.at_any(&["ATOMIC", "RETURN"]);
                 tokens.advance();
             }
         }

@@ -1,5 +1,6 @@
 //! The columns, constraints and statistics of one table.
 
+use itertools::Itertools;
 use sqlparser::tokenizer::Token;
 
 use super::tokens::{Tokens, Word};
@@ -32,6 +33,10 @@ pub(super) struct Draft {
     pub keys: Vec<(KeyKind, Vec<Word>)>,
     pub references: Vec<Reference>,
     pub primary_key: Vec<usize>,
+    /// The tables named by INHERITS.
+    pub parents: Vec<Vec<Word>>,
+    /// Whether a scan of it also gives the rows of other tables, which its keys do not cover.
+    has_heirs: bool,
     not_null: Vec<bool>,
     /// The position of each column, by its name as written.
     positions: HashMap<String, usize>,
@@ -47,6 +52,9 @@ impl Draft {
             if tokens.at_any(&["WITH"]) && *tokens.peek(1) == Token::LParen {
                 tokens.advance();
                 tokens.list(|tokens| draft.read_option(tokens))?;
+            } else if tokens.take("INHERITS") {
+                tokens
+                    .list(|tokens| tokens.qualified_name().map(|name| draft.parents.push(name)))?;
             } else if tokens.at_any(&["CREATE", "ALTER"]) {
                 break;
             } else {
@@ -54,6 +62,17 @@ impl Draft {
             }
         }
         Ok(draft)
+    }
+
+    /// Puts the columns of `parent` before its own.
+    pub fn inherit(&mut self, parent: &mut Self) {
+        parent.has_heirs = true;
+        let columns =
+            |draft: &Self| draft.table.columns.clone().into_iter().zip(draft.not_null.clone());
+        let all = columns(parent).chain(columns(self)).unique_by(|(column, _)| column.name.clone());
+        (self.table.columns, self.not_null) = all.unzip();
+        let names = self.table.columns.iter().map(|column| column.name.to_string());
+        self.positions = names.zip(0..).collect();
     }
 
     /// Reads a column or a constraint.
@@ -188,6 +207,7 @@ impl Draft {
                 let collation = self.read_collation(tokens)?;
                 self.table.collations.push(collation);
             }
+            _ if *tokens.peek(0) == Token::Period => tokens.skip_item(),
             other if closest(other, OPTIONS).is_some() => {
                 let error = tokens.error(name.span, format!("unknown option `{other}`"));
                 return Err(error.suggest(other, OPTIONS));
@@ -247,7 +267,7 @@ impl Draft {
             let columns = self.positions(tokens, columns)?;
             let holds = *kind != KeyKind::Index || columns.iter().all(|&c| self.not_null[c]);
             let key = columns.into_iter().collect();
-            if holds && !self.table.keys.contains(&key) {
+            if holds && !self.has_heirs && !self.table.keys.contains(&key) {
                 self.table.keys.push(key);
             }
         }

@@ -178,7 +178,7 @@ impl<'a> Tokens<'a> {
                 _ => {}
             }
             self.advance();
-            if depth <= 0 || self.at_end() {
+            if depth <= 0 || self.at_end() || self.at_table() {
                 return;
             }
         }
@@ -194,15 +194,18 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// A forgotten semicolon must not make the next table vanish.
     pub fn at_statement_end(&self) -> bool {
-        matches!(self.peek(0), Token::SemiColon | Token::EOF)
-            || self.at_any(&["CREATE"]) && self.keyword(1).eq_ignore_ascii_case("TABLE")
+        matches!(self.peek(0), Token::SemiColon | Token::EOF) || self.at_table()
+    }
+
+    /// A forgotten semicolon or parenthesis must not make the next table vanish.
+    fn at_table(&self) -> bool {
+        self.at_any(&["CREATE"]) && self.keyword(1).eq_ignore_ascii_case("TABLE")
     }
 
     pub fn skip_statement(&mut self) {
         while !self.at_statement_end() {
-            self.advance();
+            self.skip();
         }
     }
 

@@ -6,7 +6,7 @@
 use std::any::TypeId;
 
 use itertools::Itertools;
-use sqlparser::ast::{DataType, Ident, ObjectName, Query};
+use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
 use sqlparser::dialect::{Dialect, GenericDialect};
 use sqlparser::keywords::{self, Keyword};
 use sqlparser::parser::{Parser, ParserError};
@@ -20,6 +20,8 @@ use crate::{Error, Result, Source};
 pub(super) const WITHIN_DISTINCT: &str = "\0WITHIN DISTINCT";
 /// Around the match condition of a LEFT ASOF JOIN.
 pub(super) const LEFT_ASOF: &str = "\0LEFT ASOF";
+/// Around the lower bound of BETWEEN SYMMETRIC.
+pub(super) const SYMMETRIC: &str = "\0SYMMETRIC";
 /// In the name of a window's base window, before what its frame excludes.
 pub(super) const EXCLUDE: char = '\0';
 
@@ -125,8 +127,11 @@ fn respell(source: &Source, mut tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenW
     let removed = vec![false; tokens.len()];
     let mut respelling = Respelling { tokens, partners, inserted: Vec::new(), removed };
     for index in 0..respelling.tokens.len() {
-        if respelling.has_words(index, "AS MEASURE") && respelling.is_name(index + 2) {
-            return Err(error(respelling.tokens[index + 1].span, "measures are not supported"));
+        if let Some(feature) = respelling.lacking_feature(index) {
+            return Err(error(
+                respelling.tokens[index].span,
+                &format!("{feature} is not supported"),
+            ));
         }
         respelling.respell_at(index);
     }
@@ -148,6 +153,21 @@ impl Respelling {
             if !keywords::RESERVED_FOR_TABLE_ALIAS.contains(&word.keyword))
     }
 
+    /// Names what starts at `index`, if it would otherwise be misread or taken for a slip.
+    fn lacking_feature(&self, index: usize) -> Option<&'static str> {
+        let phrases = ["GROUP BY DISTINCT", "FOR SYSTEM_TIME", "MULTISET UNION"];
+        match self.tokens[index].token {
+            Token::Word(_) if self.has_words(index, "AS MEASURE") && self.is_name(index + 2) => {
+                Some("AS MEASURE")
+            }
+            Token::LBracket if index > 0 && self.has_words(index - 1, "MULTISET") => {
+                Some("MULTISET[...]")
+            }
+            Token::Word(_) => phrases.into_iter().find(|p| self.has_words(index, p)),
+            _ => None,
+        }
+    }
+
     /// The position of the first token from `start` on, at its depth, that `stops` or closes it.
     fn find(&self, start: usize, stops: impl Fn(usize) -> bool) -> usize {
         let (mut index, mut brackets) = (start, 0);
@@ -163,6 +183,17 @@ impl Respelling {
             index += 1;
         }
         index
+    }
+
+    /// The position of the `]` for the `[` at `start`, or `start` if there is none.
+    fn closing_bracket(&self, start: usize) -> usize {
+        let mut depth = 0;
+        let closes = |next: &TokenWithSpan| {
+            depth +=
+                i32::from(next.token == Token::LBracket) - i32::from(next.token == Token::RBracket);
+            depth == 0
+        };
+        start + self.tokens[start..].iter().position(closes).unwrap_or(0)
     }
 
     fn parenthesize(&mut self, start: usize, end: usize) {
@@ -203,6 +234,16 @@ impl Respelling {
                 self.parenthesize_rows(at + 1);
             }
             Keyword::ASOF if self.has_words(at + 1, "JOIN") => self.respell_asof_join(at),
+            Keyword::MAP if self.is(at + 1, &Token::LBracket) && !follows(&Token::Period) => {
+                let end = self.closing_bracket(at + 1);
+                self.removed[at + 1] = true;
+                self.removed[end] = true;
+                self.parenthesize(at + 1, end);
+            }
+            Keyword::BETWEEN if self.has_words(at + 1, "SYMMETRIC") => {
+                self.tokens[at + 1].token = Token::make_word(SYMMETRIC, Some('"'));
+                self.parenthesize(at + 2, self.find(at + 2, |index| self.has_words(index, "AND")));
+            }
             Keyword::EXCLUDE => self.respell_exclusion(at),
             _ => {}
         }
@@ -349,6 +390,16 @@ impl Dialect for Syntax {
         supports_tilde_like_match_operator supports_unicode_string_literal
         supports_values_as_table_factor supports_window_clause_named_window_reference
         supports_window_function_null_treatment_arg
+    }
+
+    /// `(VALUES ...)` as a value, which sqlparser would take for a call.
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let [open, next] = parser.peek_tokens_ref();
+        (open.token == Token::LParen && is_word(next, "VALUES")).then(|| {
+            parser.advance_token();
+            let query = parser.parse_query()?;
+            parser.expect_token(&Token::RParen).map(|_| Expr::Subquery(query))
+        })
     }
 
     /// Hands the type in `CAST(x AS type)` on as text, for the schema reader's wider grammar.

@@ -135,8 +135,6 @@ pub(super) struct Row {
 pub(super) struct Item {
     pub term: Term,
     pub name: Option<Arc<str>>,
-    /// Whether AS gave the name.
-    pub is_aliased: bool,
 }
 
 #[derive(Debug)]

@@ -150,7 +150,15 @@ impl<'a> Lowering<'a> {
     pub(super) fn literal_rows(&mut self, cells: &[Expr], row: Row) -> Rel {
         let widen = |(&cell, &ty): (&Expr, &Type)| match self.graph.as_literal(cell) {
             Some(Value::Null) => self.graph.null(ty),
-            _ if matches!(ty.kind, TypeKind::Decimal | TypeKind::Char) => {
+            Some(Value::String(text)) if ty.kind == TypeKind::Char => {
+                let length = ty.precision().unwrap_or(0) as usize;
+                let spaces = " ".repeat(length.saturating_sub(text.encode_utf16().count()));
+                self.graph.literal(
+                    Value::String(format!("{text}{spaces}").into()),
+                    ty.with_nullable(false),
+                )
+            }
+            _ if ty.kind == TypeKind::Decimal => {
                 let wide = simplify::cast(self.graph, cell, ty.with_nullable(false));
                 if self.graph.as_literal(wide).is_some() { wide } else { cell }
             }

@@ -108,6 +108,12 @@ impl Lowering<'_> {
                 simplify::cast(graph, value, graph.ty(value).with_nullable(false))
             }
             (Form::Call(Func::Case), _) => self.case(args),
+            (Form::Call(Func::Nvl), &[value, default]) => {
+                let (ty, test) =
+                    (graph.return_type(Func::Nvl, &args), graph.call(Func::IsNotNull, [value]));
+                let [value, default] = [value, default].map(|result| self.cast(result, ty));
+                self.graph.typed_call(Func::Case, ty, [test, value, default])
+            }
             (&Form::Call(func @ (Func::IsDistinctFrom | Func::IsNotDistinctFrom)), &[a, b]) => {
                 let (outer, inner, test, verdict) = match func {
                     Func::IsDistinctFrom => (Func::And, Func::Or, Func::IsNotNull, Func::IsNotTrue),
@@ -118,13 +124,28 @@ impl Lowering<'_> {
                 let parts = [graph.call(inner, tests), graph.call(verdict, [equal])];
                 graph.call(outer, parts)
             }
+            (&Form::Call(func), &[a, b]) if func.is_comparison() => self.compare(func, [a, b]),
             (&Form::Call(func), _) => graph.call(func, args),
             _ => unreachable!("`build` takes the other forms, and arguments were counted"),
         }
     }
 
+    /// A comparison. A string that meets a VARCHAR of any length becomes one.
+    fn compare(&mut self, func: Func, mut sides: [Expr; 2]) -> Expr {
+        let (text, types) = (Type::new(TypeKind::Varchar), sides.map(|side| self.graph.ty(side)));
+        if types.iter().all(|ty| ty.kind.is_character())
+            && types.iter().any(|ty| ty.equals_sans_nullability(text))
+        {
+            sides = sides.map(|side| simplify::ensure_type(self.graph, side, text, true));
+        }
+        self.graph.call(func, sides)
+    }
+
     /// `CAST(value AS ty)`, which is as nullable as `value`, in its parts too.
     pub(super) fn cast(&mut self, value: Expr, ty: Type) -> Expr {
+        if ty == Type::UNKNOWN {
+            return value;
+        }
         let ty = self.graph.with_nullability_of(ty, self.graph.ty(value));
         if self.graph.is_null(value) {
             self.graph.null(ty)
@@ -286,9 +307,9 @@ impl Lowering<'_> {
         for row in values.chunks(keys.len()) {
             let mut comparisons = Vec::new();
             for (&key, &value) in keys.iter().zip(row) {
-                let sides = self.each(&[key, value])?;
+                let sides = [self.scalar(key)?, self.scalar(value)?];
                 nullable |= sides.iter().any(|&side| self.graph.ty(side).nullable);
-                comparisons.push(self.graph.call(func, sides));
+                comparisons.push(self.compare(func, sides));
             }
             rows.push(simplify::and(self.graph, comparisons));
         }

@@ -46,7 +46,7 @@ impl<'a> Lowering<'a> {
         let order = if limits || outermost { &select.order[..] } else { &[] };
         let (mut items, collation) = self.with_sort_items(select, order);
         let name = Some("QualifyExpression".into());
-        items.extend(select.qualify.map(|term| Item { term, name, is_aliased: true }));
+        items.extend(select.qualify.map(|term| Item { term, name }));
         rel = match &select.grouping {
             Some(grouping) => self.aggregate(rel, grouping, select.having, &items, columns)?,
             None => self.project(rel, &items)?,
@@ -80,7 +80,7 @@ impl<'a> Lowering<'a> {
                     }
                     _ => None,
                 };
-                items.push(Item { term: key.key, name, is_aliased: false });
+                items.push(Item { term: key.key, name });
                 items.len() - 1
             }))
         });

@@ -87,11 +87,7 @@ impl Lowering<'_> {
 
     /// `value`, cast unless it has exactly the type `ty`.
     fn as_type(&mut self, value: Expr, ty: Type) -> Expr {
-        if self.graph.ty(value) == ty || ty.kind.is_unknown() {
-            value
-        } else {
-            self.cast(value, ty)
-        }
+        if self.graph.ty(value) == ty { value } else { self.cast(value, ty) }
     }
 
     fn average(&mut self, over: &Over, arg: Expr) -> Expr {

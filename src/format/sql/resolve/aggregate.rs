@@ -2,18 +2,18 @@
 
 use itertools::Itertools;
 use sqlparser::ast::{
-    self, Expr, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
+    self, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, Ident,
     NullTreatment, Spanned, WindowFrameBound, WindowFrameUnits,
 };
 
 use super::coerce::VARCHAR;
 use super::scope::Aliases;
-use super::{At, Resolver, parts};
+use super::{At, Resolver};
 use crate::Result;
 use crate::format::sql::InputDialect;
 use crate::format::sql::parse::{EXCLUDE, WITHIN_DISTINCT};
 use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
-use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, Value, same_name};
+use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name};
 
 impl<'a> Resolver<'a> {
     /// The aggregate or window function that `name`, in capitals, stands for.
@@ -91,11 +91,10 @@ impl<'a> Resolver<'a> {
             within_group: self.sort_keys(&call.within_group)?,
         };
         let mut args = &list.args[..];
-        if let Some((FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Function(marker))), rest)) =
-            args.split_last()
-            && parts(&marker.name).iter().any(|part| part.value == WITHIN_DISTINCT)
+        if let Some((FunctionArg::Unnamed(FunctionArgExpr::Expr(last)), rest)) = args.split_last()
+            && let Some(keys) = self.marked(last, WITHIN_DISTINCT)
         {
-            let keys = self.arguments(marker)?.into_iter().map(|key| self.scalar(key));
+            let keys = keys.into_iter().map(|key| self.scalar(key));
             (aggregate.within_distinct, args) = (Some(keys.try_collect()?), rest);
         }
         if func == AggFunc::Count
@@ -105,6 +104,11 @@ impl<'a> Resolver<'a> {
         }
         let (name, args) = (func.stock_name().unwrap_or_default(), self.expressions(args, call)?);
         aggregate.args = self.fitted(name, func.parameters(), &args, call)?;
+        for (position, arg) in aggregate.args.iter_mut().enumerate() {
+            if func.parameters().letter(position) == 'n' && self.ty(*arg).kind == TypeKind::Null {
+                *arg = self.coerce(*arg, self.widest_decimal());
+            }
+        }
         if aggregate.distinct && args.is_empty() {
             return Err(self.error(call, "DISTINCT needs an argument"));
         }
@@ -273,14 +277,14 @@ impl<'a> Resolver<'a> {
             WindowFrameBound::Following(offset) => (Bound::Following, offset),
         };
         let Some(offset) = offset.as_deref() else { return Ok(side(None)) };
-        if window.rows {
-            return Ok(side(Some(self.row_count(offset)?)));
+        let mut distance = self.scalar(offset)?;
+        match *window.order {
+            _ if window.rows => distance = self.argument(distance, 'i', offset, "ROWS")?,
+            [key] => _ = self.arithmetic(Func::Add, key.key, distance, offset)?,
+            _ => {
+                return Err(self.error(offset, "RANGE with a distance needs ORDER BY with one key"));
+            }
         }
-        let [key] = *window.order else {
-            return Err(self.error(offset, "RANGE with a distance needs ORDER BY with one key"));
-        };
-        let distance = self.scalar(offset)?;
-        self.arithmetic(Func::Add, key.key, distance, offset)?;
         if matches!(&self.tree[distance].form, Form::Literal(Value::Exact(number)) if *number < 0) {
             return Err(self.error(offset, "a distance cannot be negative"));
         }

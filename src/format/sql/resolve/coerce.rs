@@ -88,7 +88,9 @@ impl Resolver<'_> {
         let is_idle = own.equals_sans_nullability(ty)
             || Family::of(ty) == Family::Open
             || own.kind.is_character() && ty.kind.is_character() && ty.precision().is_none()
-            || Family::of(own) == Family::Open && !self.is_untyped(term);
+            || Family::of(own) == Family::Open
+                && own.kind != TypeKind::Null
+                && !self.is_untyped(term);
         if is_idle { term } else { self.cast(term, ty) }
     }
 
@@ -108,6 +110,9 @@ impl Resolver<'_> {
             let (from, to) = (self.type_name(self.ty(term)), self.type_name(ty));
             return Err(self.error(at, format!("{from} cannot be cast to {to}")));
         }
+        // A parameter takes the type and keeps the cast.
+        let is_parameter = matches!(self.tree[term].form, Form::Parameter(_));
+        let term = if is_parameter && self.is_untyped(term) { self.cast(term, ty) } else { term };
         Ok(self.cast(term, ty))
     }
 
@@ -136,12 +141,7 @@ impl Resolver<'_> {
         let types = match &mut body {
             Body::Select(select) => {
                 let item = &mut select.items[position];
-                let before = item.term;
-                item.term = self.coerce(before, ty);
-                // Calcite forgets to keep the name of a column that it casts under DISTINCT.
-                if item.term != before && !item.is_aliased && select.distinct {
-                    item.name = None;
-                }
+                item.term = self.coerce(item.term, ty);
                 vec![self.ty(item.term)]
             }
             Body::SetOp { inputs, .. } => {

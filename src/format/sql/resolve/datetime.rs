@@ -163,6 +163,15 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    pub(super) fn is_datetime_difference(&self, term: Term) -> bool {
+        let node = &self.tree[term];
+        match node.form {
+            Form::TypedCall(Func::Cast) => self.is_datetime_difference(node.args[0]),
+            Form::TypedCall(Func::DatetimeSubtract) => node.ty.kind.is_interval(),
+            _ => false,
+        }
+    }
+
     fn days(&mut self, count: Term) -> Term {
         if let Form::Literal(Value::Exact(days)) = &self.tree[count].form {
             let digits = days.digits() as i32;

@@ -104,15 +104,11 @@ impl<'a> Resolver<'a> {
             Anti(on) | LeftAnti(on) => (JoinType::Anti, on),
             CrossApply => return Ok(CROSS),
             OuterApply => return Ok(Link { join_type: JoinType::Left, ..CROSS }),
-            AsOf { match_condition: Expr::Function(marker), constraint }
-                if parts(&marker.name).iter().any(|part| part.value == LEFT_ASOF) =>
-            {
-                matching = self.arguments(marker)?.pop();
-                (JoinType::LeftAsof, constraint)
-            }
             AsOf { match_condition, constraint } => {
-                matching = Some(match_condition);
-                (JoinType::Asof, constraint)
+                let marked =
+                    self.marked(match_condition, LEFT_ASOF).and_then(|mut args| args.pop());
+                matching = marked.or(Some(match_condition));
+                (if marked.is_some() { JoinType::LeftAsof } else { JoinType::Asof }, constraint)
             }
             _ => return Err(self.unsupported(&join.relation, "this kind of join")),
         };
@@ -202,7 +198,7 @@ impl<'a> Resolver<'a> {
             if merged.contains(&kept) || dropped < left.end {
                 return Err(self.error(at, format!("USING names `{}` twice", name.value)));
             }
-            let sides = [self.using_side(depth, kept)?, self.using_side(depth, dropped)?];
+            let sides = [kept, dropped].map(|leader| self.using_side(depth, leader));
             let equal = self.compare(Func::Eq, sides[0], sides[1], at)?;
             condition =
                 Some(condition.map_or(equal, |before| self.call(Func::And, [before, equal])));
@@ -219,11 +215,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// Calcite compares the leftmost of merged columns, which is wrong once that may be padded.
-    fn using_side(&mut self, depth: usize, leader: usize) -> Result<Term> {
+    fn using_side(&mut self, depth: usize, leader: usize) -> Term {
         if self.scopes[depth].pads_left {
             self.merged_column(depth, leader)
         } else {
-            Ok(self.column(depth, leader))
+            self.column(depth, leader)
         }
     }
 
@@ -264,8 +260,11 @@ impl<'a> Resolver<'a> {
                 let hidden = self.scopes.split_off(in_sight.min(self.scopes.len()));
                 let query = self.query(subquery)?;
                 self.scopes.extend(hidden);
-                let scope =
-                    self.relation(Vec::new(), self.tree[query].columns.clone(), alias.as_ref())?;
+                let mut columns = self.tree[query].columns.clone();
+                if matches!(self.tree[query].body, Body::Values(_)) {
+                    self.name_lone_column(&mut columns, alias.as_ref());
+                }
+                let scope = self.relation(Vec::new(), columns, alias.as_ref())?;
                 let from = match self.tree[query].body {
                     Body::Values(_) => renamed(From::Query(query), &scope, alias.as_ref()),
                     _ => From::Query(query),
@@ -424,18 +423,22 @@ impl<'a> Resolver<'a> {
                     return Err(self.error(arg, format!("UNNEST needs a collection, not {ty}")));
                 }
             }
-            items.push(Item { term, name: Some(name), is_aliased: false });
+            items.push(Item { term, name: Some(name) });
         }
         self.leave();
         columns.extend(with_ordinality.then(|| Field::new("ORDINALITY", Type::INTEGER)));
-        // The alias of a lone column of plain values names the column too.
-        if let (Some(alias), [only]) = (alias, &mut *columns)
-            && items[0].name.as_ref() == Some(&only.name)
-        {
-            only.name = self.name(&alias.name);
+        if items[0].name.as_ref() == columns.first().map(|column| &column.name) {
+            self.name_lone_column(&mut columns, alias);
         }
         let scope = self.relation(Vec::new(), columns, alias)?;
         Ok((renamed(From::Unnest { items, with_ordinality }, &scope, alias), scope))
+    }
+
+    /// The alias of VALUES or UNNEST with one column names the column too.
+    fn name_lone_column(&self, columns: &mut [Field], alias: Option<&TableAlias>) {
+        if let (Some(alias), [only]) = (alias, columns) {
+            only.name = self.name(&alias.name);
+        }
     }
 
     fn sampled(

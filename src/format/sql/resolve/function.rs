@@ -114,6 +114,13 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// The arguments of `expr`, if it is a call of one of the parser's marker functions.
+    pub(super) fn marked(&self, expr: &'a Expr, marker: &str) -> Option<Vec<&'a Expr>> {
+        let Expr::Function(call) = expr else { return None };
+        parts(&call.name).first().filter(|name| name.value == marker)?;
+        self.arguments(call).ok()
+    }
+
     pub(super) fn expressions(&self, args: &'a [FunctionArg], at: At) -> Result<Vec<&'a Expr>> {
         let expression = |arg: &'a FunctionArg| match arg {
             FunctionArg::Unnamed(FunctionArgExpr::Expr(expr)) => Ok(expr),
@@ -153,6 +160,7 @@ impl<'a> Resolver<'a> {
         };
         match family {
             _ if fits => Ok(term),
+            _ if self.ty(term).kind == TypeKind::Null => Ok(term),
             Family::Open => Ok(self.coerce(term, default)),
             Family::Text if letter != 'c' => Ok(self.coerce(term, default)),
             _ if letter == 's' && family.is_atomic() => Ok(self.coerce(term, default)),
@@ -224,12 +232,10 @@ impl<'a> Resolver<'a> {
                 let args = vec![self.compare(Func::Eq, value, other, at)?, self.null(), value];
                 return self.case(args, at);
             }
-            (Func::Nvl | Func::Nvl2, &[tested, ..]) => {
+            (Func::Nvl, _) => _ = self.unify(&mut terms, at)?,
+            (Func::Nvl2, &[tested, then, otherwise]) => {
                 let test = self.call(Func::IsNotNull, [tested]);
-                return self.case(
-                    [test].into_iter().chain(terms.split_off(terms.len() - 2)).collect(),
-                    at,
-                );
+                return self.case(vec![test, then, otherwise], at);
             }
             (Func::If, _) => return self.case(terms, at),
             (Func::Greatest | Func::Least, _) => return self.extreme(func, terms, skips_null, at),

@@ -11,9 +11,6 @@ use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Term};
 use crate::plan::{BigDecimal, Type, TypeKind, Value};
 
-/// The most digits of a number. More would make arithmetic on it slow.
-const MAX_DIGITS: usize = 1000;
-
 impl Resolver<'_> {
     pub(super) fn literal(&mut self, value: Value, ty: Type) -> Term {
         self.tree.add(Form::Literal(value), ty, Vec::new())
@@ -85,8 +82,12 @@ impl Resolver<'_> {
             return Ok(self.literal(Value::Double(number), Type::DOUBLE));
         }
         let digits = text.bytes().filter(u8::is_ascii_digit).count();
-        let number = (digits <= MAX_DIGITS).then(|| text.parse::<BigDecimal>().ok()).flatten();
-        let number = number.ok_or_else(|| out_of_range(self))?;
+        let most = self.graph.settings().types.max_decimal_precision as usize;
+        if text.trim_start_matches('0').bytes().filter(u8::is_ascii_digit).count() > most {
+            let error = self.error(at, format!("an exact number may have at most {most} digits"));
+            return Err(error.with_help("write it with an exponent to make it a DOUBLE"));
+        }
+        let number = text.parse::<BigDecimal>().map_err(|_| out_of_range(self))?;
         let scale = number.fractional_digit_count() as i32;
         let value = Value::Exact(number);
         match value.as_i64().filter(|_| scale == 0) {
@@ -118,7 +119,11 @@ impl Resolver<'_> {
             ast::DataType::Custom(name, _) => Some(name.span()),
             _ => None,
         };
-        match read_type(&ty.to_string(), self.graph.type_table_mut()) {
+        let mut text = ty.to_string();
+        if self.capitalizes && !text.contains(['"', '`']) {
+            text = text.to_uppercase();
+        }
+        match read_type(&text, self.graph.type_table_mut()) {
             Ok(ty) => Ok(self.graph.within_limits(ty)),
             Err(refusal) => {
                 let error = self.error_at(span.unwrap_or_else(|| at.span()), refusal.message());

@@ -7,6 +7,7 @@ use super::coerce::{Family, VARCHAR};
 use super::{At, Resolver, bare};
 use crate::Result;
 use crate::format::sql::InputDialect;
+use crate::format::sql::parse::SYMMETRIC;
 use crate::format::sql::tree::{Form, QueryId, Term};
 use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
 use crate::util::deep;
@@ -87,8 +88,7 @@ impl<'a> Resolver<'a> {
                 (self.in_query(SubQueryKind::In, left, query, expr)?, negated)
             }
             Expr::Between { expr: tested, negated, low, high } => {
-                let terms = vec![self.scalar(tested)?, self.scalar(low)?, self.scalar(high)?];
-                (self.between(terms, expr)?, negated)
+                (self.between(tested, low, high, expr)?, negated)
             }
             Expr::Like { negated, any: false, expr, pattern, escape_char } => {
                 (self.matching(Func::Like, expr, pattern, escape_char.as_deref())?, negated)
@@ -339,14 +339,23 @@ impl<'a> Resolver<'a> {
         if node.form == Form::Call(Func::Row) { node.args.clone() } else { vec![term] }
     }
 
-    fn between(&mut self, mut terms: Vec<Term>, at: At) -> Result<Term> {
+    fn between(&mut self, tested: &'a Expr, low: &'a Expr, high: &'a Expr, at: At) -> Result<Term> {
+        let symmetric = self.marked(low, SYMMETRIC).and_then(|args| args.first().copied());
+        let low = symmetric.unwrap_or(low);
+        let mut terms = vec![self.scalar(tested)?, self.scalar(low)?, self.scalar(high)?];
         self.share_type(&mut terms);
         if !terms.iter().map(|&term| self.ty(term).kind).all_equal() {
             terms = self.with_comparison_type(terms);
         }
         self.check_comparable(self.ty(terms[0]), self.ty(terms[1]), at)?;
         self.check_comparable(self.ty(terms[0]), self.ty(terms[2]), at)?;
-        Ok(self.tree.add(Form::Between, Type::BOOLEAN.with_nullable(true), terms))
+        let (ty, swapped) = (Type::BOOLEAN.with_nullable(true), vec![terms[0], terms[2], terms[1]]);
+        let mut between = self.tree.add(Form::Between, ty, terms);
+        if symmetric.is_some() {
+            let swapped = self.tree.add(Form::Between, ty, swapped);
+            between = self.call(Func::Or, [between, swapped]);
+        }
+        Ok(between)
     }
 
     fn matching(

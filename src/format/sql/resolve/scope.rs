@@ -8,7 +8,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use sqlparser::ast::{self, Ident};
 
-use super::{Known, Resolver};
+use super::Resolver;
 use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Item, Row, ScopeId, Term};
 use crate::plan::{Field, Func, same_name};
@@ -195,19 +195,19 @@ impl<'a> Resolver<'a> {
     }
 
     /// The value of a column and of those that USING made one with it.
-    pub(super) fn merged_column(&mut self, depth: usize, leader: usize) -> Result<Term> {
+    pub(super) fn merged_column(&mut self, depth: usize, leader: usize) -> Term {
         let scope = &self.scopes[depth];
         if scope.shown.len() == scope.columns.len() {
-            return Ok(self.column(depth, leader));
+            return self.column(depth, leader);
         }
         let parts = scope.leaders.iter().positions(|&other| other == leader).collect_vec();
         let mut merged = self.column(depth, leader);
         for &part in &parts[1..] {
             let pair = vec![merged, self.column(depth, part)];
             let pair = self.with_comparison_type(pair);
-            merged = self.coalesce(pair, &Known(sqlparser::tokenizer::Span::empty()))?;
+            merged = self.call(Func::Coalesce, pair);
         }
-        Ok(merged)
+        merged
     }
 
     /// What `a`, `t.a` or `t.a.field` means.
@@ -271,7 +271,7 @@ impl<'a> Resolver<'a> {
             }
         }
         match leader {
-            Some(leader) => self.merged_column(depth, leader).map(Some),
+            Some(leader) => Ok(Some(self.merged_column(depth, leader))),
             None if columns.is_empty() => Ok(None),
             None => Err(self.ambiguous(name, depth, &columns)),
         }

@@ -11,7 +11,7 @@ use super::{At, Known, Resolver, bare, parts};
 use crate::Result;
 use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Body, Form, Has, Item, QueryId, Select, Term};
-use crate::plan::{Direction, Field, Nulls, SortKey, same_name};
+use crate::plan::{Direction, Field, INTERVAL_UNITS, Nulls, SortKey, same_name};
 use crate::util::{HashMap, HashSet};
 
 impl<'a> Resolver<'a> {
@@ -132,9 +132,17 @@ impl<'a> Resolver<'a> {
             ) => return self.add_qualified_star(&parts(name), options),
             _ => return Err(self.unsupported(item, "this kind of select item")),
         };
-        let (term, is_aliased) = (self.scalar(expr)?, alias.is_some());
+        let term = self.scalar(expr)?;
+        let names_unit = |alias: &str| INTERVAL_UNITS.iter().any(|unit| same_name(unit, alias));
+        if matches!(expr, Expr::Nested(_))
+            && self.is_datetime_difference(term)
+            && alias.as_deref().is_some_and(names_unit)
+        {
+            let error = self.unsupported(item, "a unit after the difference of two datetimes");
+            return Err(error.with_help("use TIMESTAMPDIFF, or another alias"));
+        }
         let name = alias.or_else(|| self.implied_name(expr));
-        self.scope_mut().items.push(Item { term, name, is_aliased });
+        self.scope_mut().items.push(Item { term, name });
         Ok(())
     }
 
@@ -145,7 +153,7 @@ impl<'a> Resolver<'a> {
         let (depth, mut columns) = (self.scopes.len() - 1, Vec::new());
         for leader in self.scope().shown.clone() {
             let name = self.scope().columns[leader].name.clone();
-            columns.push((name, self.merged_column(depth, leader)?));
+            columns.push((name, self.merged_column(depth, leader)));
         }
         self.add_columns(columns, options)
     }
@@ -201,7 +209,7 @@ impl<'a> Resolver<'a> {
                 name = format!("{base}{number}").into();
                 *number += 1;
             }
-            items.push(Item { term, is_aliased: name != base, name: Some(name) });
+            items.push(Item { term, name: Some(name) });
         }
         Ok(())
     }
