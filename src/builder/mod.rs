@@ -20,7 +20,7 @@ pub use draft::Draft;
 pub(crate) use grouping::compare_sets;
 pub(crate) use join::{collapse_not_distinct, correlation_columns};
 pub use project::Projection;
-pub(crate) use project::{is_identity, merge_projections};
+pub(crate) use project::{is_identity, merge_projections, repeats_random_call};
 
 use crate::plan::{
     BuilderOptions, Collation, Distribution, Exchange, Expr, Exprs, Filter, Graph, Op, Rel, Row,

@@ -241,7 +241,8 @@ pub(crate) fn merge_projections(
     (only_picks() || count(&merged) <= count(lower) + count(upper) + bloat).then_some(merged)
 }
 
-fn repeats_random_call(graph: &Graph, upper: &[Expr], lower: &[Expr]) -> bool {
+/// Whether merging `upper` into `lower` would make a call such as RAND more than once.
+pub(crate) fn repeats_random_call(graph: &Graph, upper: &[Expr], lower: &[Expr]) -> bool {
     if lower.iter().all(|&expr| graph.is_deterministic(expr)) {
         return false;
     }

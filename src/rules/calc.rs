@@ -2,6 +2,7 @@
 
 use super::steps::{keep_spellings, simplify_steps};
 use crate::builder::Builder;
+use crate::builder::repeats_random_call;
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 
@@ -37,7 +38,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .documented(
                 "Merges two Calcs, with the AND of their conditions. A window function must see \
                  the rows that it saw, so the upper one may have none, and may not filter above \
-                 one. Each firing removes a Calc.",
+                 one. No call such as RAND is repeated. Each firing removes a Calc.",
             )
             .with(|graph, call| {
                 let upper = graph.get(call[0])?;
@@ -132,6 +133,8 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
         upper.condition.is_none() || !has_window(call[1]),
         "no condition would move beneath a window function",
     )?;
+    let reads: Exprs = upper.exprs.iter().copied().chain(upper.condition).collect();
+    call.require(!repeats_random_call(graph, &reads, &lower.exprs), "no random call is repeated")?;
     let exprs: Exprs = upper.exprs.iter().map(|&it| graph.substitute(it, &lower.exprs)).collect();
     let condition = match (lower.condition, upper.condition) {
         (first, None) => first,

@@ -161,7 +161,11 @@ fn restate_calls(
 ) -> Option<Rel> {
     let (aggregate, project): (Aggregate, Project) = (graph.get(call[0])?, graph.get(call[1])?);
     let mut exprs = project.exprs.to_vec();
-    let restated = |agg: &AggCall| restate(graph, agg, &mut exprs).unwrap_or_else(|| agg.clone());
+    let restated = |agg: &AggCall| {
+        // The new expressions are copies, which must agree with those that they copy.
+        let can_copy = agg.columns().all(|column| graph.is_deterministic(exprs[column]));
+        can_copy.then(|| restate(graph, agg, &mut exprs)).flatten().unwrap_or_else(|| agg.clone())
+    };
     let calls = aggregate.calls.iter().map(restated).collect_vec();
     call.require(exprs.len() > project.exprs.len(), requirement)?;
     let mut builder = Builder::on(graph, graph.input(call[1]));
