@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hepegg::format::{Reader, read_schema};
+use hepegg::format::{Dialect, Reader, read_schema};
 use hepegg::validate::{Checker, Report};
 use hepegg::{Result, Source};
 use serde::Deserialize;
@@ -41,6 +41,9 @@ pub struct Args {
     /// The z3 program
     #[arg(long, value_name = "PROGRAM", default_value = "z3")]
     solver: PathBuf,
+    /// The dialect of a witness's script: standard, duckdb, postgres or sqlite
+    #[arg(long, value_name = "DIALECT", default_value = "standard")]
+    dialect: Dialect,
     /// Print one JSON object for each pair
     #[arg(long)]
     json: bool,
@@ -57,7 +60,7 @@ struct Line {
 }
 
 pub fn run(args: &Args) -> Done {
-    let mut checker = verdict::checker(&args.seed, args.budget);
+    let mut checker = verdict::checker(&args.seed, args.budget, args.dialect);
     if args.bound > 0 {
         checker = checker.solver(&args.solver, args.bound.into());
     }

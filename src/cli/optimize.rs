@@ -33,7 +33,7 @@ pub fn run(args: &Args) -> Done {
         print(&args.form.render(&planner.run(plan)?.plan)?)?;
         return Ok(Status::Done);
     }
-    let mut observer = verdict::checker(&args.seed, None).observer();
+    let mut observer = verdict::checker(&args.seed, None, args.form.dialect).observer();
     let outcome = planner.run_observed(plan, &mut observer);
     let report = observer.finish();
     // A wrong firing may be why the run went on to fail.

@@ -91,7 +91,7 @@ pub struct FormArgs {
     to: Form,
     /// The dialect of `--to sql`: standard, duckdb, postgres or sqlite
     #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    dialect: Dialect,
+    pub dialect: Dialect,
 }
 
 impl FormArgs {

@@ -1,5 +1,6 @@
 //! What `check`, `validate` and `optimize --check` share.
 
+use hepegg::format::Dialect;
 use hepegg::validate::{Checker, Report, Verdict};
 use serde_json::{Value, json};
 
@@ -12,8 +13,8 @@ pub struct SeedArgs {
     seed: u64,
 }
 
-pub fn checker(args: &SeedArgs, budget: Option<usize>) -> Checker {
-    budget.into_iter().fold(Checker::new().seed(args.seed), Checker::budget)
+pub fn checker(args: &SeedArgs, budget: Option<usize>, dialect: Dialect) -> Checker {
+    budget.into_iter().fold(Checker::new().seed(args.seed).dialect(dialect), Checker::budget)
 }
 
 pub fn status(report: &Report) -> Status {
@@ -43,9 +44,8 @@ pub fn to_json(mut object: Value, report: &Report) -> Value {
             object["schema"] = json!(witness.schema);
             object["bindings"] = json!(witness.bindings);
             object["plans"] = json!(witness.plans);
-            object["queries"] = json!(witness.queries);
             object["results"] = json!(witness.results);
-            object["script"] = witness.script().into();
+            object["script"] = json!(witness.script);
         }
         Verdict::Bounded(rows) => object["rows"] = json!(rows),
         Verdict::Unsupported(reason) => object["reason"] = json!(reason),

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{Failure, Outcome};
 use crate::plan::{
-    Columns, Expr, Filter, Graph, HyperGraph, Join, JoinType, MultiJoin, Op, Over, Project, Rel,
-    Scalar, Window,
+    Calc, Columns, Expr, Filter, Graph, HyperGraph, Join, JoinType, MultiJoin, Names, Op, Over,
+    Project, Rel, Scalar, Window,
 };
 use crate::util::{HashMap, deep};
 
@@ -49,10 +49,7 @@ impl Lowering {
                 let (class, name) = (graph.class_name(rel), &graph.extras(rel)[0].0);
                 return Err(Failure::unsupported(format!("the attribute `{name}` of {class}")));
             }
-            Op::Calc(calc) => {
-                let input = filter(graph, inputs[0], calc.condition);
-                graph.add(Project::new(calc.exprs, calc.names), &[input])
-            }
+            Op::Calc(op) => calc(graph, op, inputs[0]),
             Op::Window(op) => window(graph, &op, inputs[0]),
             Op::Exchange(_) => inputs[0],
             Op::MultiJoin(op) => multi_join(graph, &op, &inputs)?,
@@ -83,6 +80,31 @@ impl Lowering {
 
 fn filter(graph: &mut Graph, input: Rel, condition: Option<Expr>) -> Rel {
     condition.map_or(input, |condition| graph.add(Filter::new(condition), &[input]))
+}
+
+/// A Calc computes each of its different calls once for a row, so its volatile calls come first.
+fn calc(graph: &mut Graph, mut op: Calc, mut input: Rel) -> Rel {
+    let mut columns = graph.columns_of(input);
+    let width = columns.len();
+    for expr in op.exprs.make_mut().iter_mut().chain(&mut op.condition) {
+        *expr = graph.rewrite(*expr, |graph, part| match graph.is_deterministic(part) {
+            true => Some(part),
+            false if graph.args(part).iter().any(|&arg| !graph.is_deterministic(arg)) => None,
+            false => {
+                let index =
+                    columns.iter().position(|&known| known == part).unwrap_or(columns.len());
+                columns.extend((index == columns.len()).then_some(part));
+                Some(graph.column(index, graph.ty(part)))
+            }
+        });
+    }
+    if columns.len() > width {
+        let names: Names =
+            (0..columns.len()).map(|index| graph.name(&format!("$t{index}"))).collect();
+        input = graph.add(Project::new(columns, names), &[input]);
+    }
+    let input = filter(graph, input, op.condition);
+    graph.add(Project::new(op.exprs, op.names), &[input])
 }
 
 fn window(graph: &mut Graph, op: &Window, input: Rel) -> Rel {

@@ -14,3 +14,4 @@ pub use reader::Reader;
 pub use schema::read_schema;
 pub use sql::{InputDialect, sample_schema};
 pub use unparse::{Dialect, to_sql};
+pub(crate) use unparse::{standalone_sql, type_sql};

@@ -2,66 +2,59 @@
 
 use super::pair::{Pair, Side};
 use super::report::counted;
-use super::{Checker, Difference, Report, Verdict, Witness, search};
+use super::{Checker, Report, Verdict, Witness, search};
 use crate::Result;
-use crate::eval::Database;
 use crate::hep::{Attempt, AttemptResult, Observer};
 use crate::plan::{Graph, Kind, Rel};
 use crate::rule::Meaning;
 
-/// Checks that `result` may replace the first of the matched `operators`.
-pub(super) fn check_firing(
-    graph: &mut Graph,
-    operators: &[Rel],
-    result: Rel,
-    seed: u64,
-    budget: usize,
-) -> Report {
-    let sides = match (Side::new(graph, operators[0]), Side::new(graph, result)) {
-        (Ok(before), Ok(after)) => [before, after],
-        (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
-    };
-    let [before, after] = sides.map(|side| graph.id(side.root));
-    let is_outer = |variable| graph.free_fields(before).iter().any(|read| read.0 == variable);
-    let unbound = graph.free_fields(after).iter().find(|read| !is_outer(read.0));
-    // Like Calcite, a rule need not keep the order of an input that it does not match.
-    let ordered = sides[0].ordered && operators.iter().any(|&rel| graph.kind(rel) == Kind::Sort);
-    let pair = Pair::new([graph, graph], sides, ordered);
-    match unbound {
-        Some((variable, _)) => {
-            let summary = format!("the rewritten plan reads {variable}, which nothing binds");
-            let witness = Witness {
-                kind: Difference::Error,
-                summary,
-                ..Witness::new(&pair, &Database::default(), None)
-            };
-            Report::new(Verdict::Refuted(witness.into()))
+impl Checker {
+    /// Checks that `result` may replace the first of the matched `operators`.
+    pub(super) fn firing(
+        &self,
+        graph: &mut Graph,
+        operators: &[Rel],
+        result: Rel,
+        seed: u64,
+        default_budget: usize,
+    ) -> Report {
+        let sides = match (Side::new(graph, operators[0]), Side::new(graph, result)) {
+            (Ok(before), Ok(after)) => [before, after],
+            (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
+        };
+        let [before, after] = sides.map(|side| graph.id(side.root));
+        let is_outer = |variable| graph.free_fields(before).iter().any(|read| read.0 == variable);
+        if let Some((variable, _)) = graph.free_fields(after).iter().find(|read| !is_outer(read.0))
+        {
+            let plans = sides.map(|side| graph.plan_text(side.root).unwrap_or_default());
+            let fault = format!("the rewritten plan reads {variable}, which nothing binds");
+            return Report::new(Verdict::Refuted(Witness::of_malformed(plans, fault).into()));
         }
-        None => search::check(&pair, true, seed, budget),
+        // Like Calcite, a rule need not keep the order of an input that it does not match.
+        let ordered =
+            sides[0].ordered && operators.iter().any(|&rel| graph.kind(rel) == Kind::Sort);
+        let pair = Pair {
+            is_firing: true,
+            dialect: self.dialect,
+            ..Pair::new([graph, graph], sides, ordered)
+        };
+        search::check(&pair, seed, self.budget.unwrap_or(default_budget))
+    }
+
+    /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).
+    pub fn observer(&self) -> FiringChecker {
+        let report = Report { fired: Some(0), ..Report::new(Verdict::Tested) };
+        FiringChecker { checker: self.clone(), report, unchecked: Vec::new() }
     }
 }
 
 /// An [`Observer`] that checks each firing of a run, up to the first wrong one.
 #[derive(Debug)]
 pub struct FiringChecker {
-    seed: u64,
-    budget: usize,
+    checker: Checker,
     report: Report,
     /// The firings that could not be checked, each with its rule and the reason.
     unchecked: Vec<(usize, String, String)>,
-}
-
-impl Checker {
-    /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).
-    pub fn observer(&self) -> FiringChecker {
-        let report = Report { fired: Some(0), ..Report::new(Verdict::Tested) };
-        FiringChecker {
-            seed: self.seed,
-            budget: self.budget.unwrap_or(300),
-            report,
-            unchecked: Vec::new(),
-        }
-    }
 }
 
 impl FiringChecker {
@@ -97,7 +90,7 @@ impl Observer for FiringChecker {
             ));
             return Ok(());
         }
-        let report = check_firing(graph, attempt.operators, result, self.seed, self.budget);
+        let report = self.checker.firing(graph, attempt.operators, result, self.checker.seed, 300);
         self.report.databases += report.databases;
         match report.verdict {
             Verdict::Refuted(_) => {

@@ -23,15 +23,18 @@
 //! | `pair` | whether two plans differ on one database |
 //! | `survey`, `data`, `search`, `shrink` | finding a database on which they do, and making it small |
 //! | `bounded` | asking a solver for such a database |
-//! | `report`, `witness` | saying what was found |
+//! | `report`, `witness`, `script` | saying what was found |
 //! | `rule`, `firings` | checking a rule, and checking a run |
 
+#[cfg(test)]
+mod against_duckdb;
 mod bounded;
 mod data;
 mod firings;
 mod pair;
 mod report;
 mod rule;
+mod script;
 mod search;
 mod shrink;
 mod survey;
@@ -45,13 +48,17 @@ pub use report::{Difference, Report, Verdict};
 pub use witness::Witness;
 
 use self::pair::{Pair, Side};
-use crate::plan::{Catalog, Class, Plan, Settings};
+use self::survey::Survey;
+use crate::eval::{Input, Outcome};
+use crate::format::Dialect;
+use crate::plan::{Catalog, Class, Plan, Project, Settings};
 use crate::program::Program;
 
 /// The settings of a check. The same settings and input give the same report.
 #[derive(Clone, Debug, Default)]
 pub struct Checker {
     seed: u64,
+    dialect: Dialect,
     budget: Option<usize>,
     firings: Option<usize>,
     solver: Option<(PathBuf, usize)>,
@@ -70,6 +77,12 @@ impl Checker {
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Sets the dialect of a witness's script.
+    #[must_use]
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
     }
 
     /// Sets the number of databases to try on each pair of plans. By default it is 2,000 for
@@ -109,17 +122,20 @@ impl Checker {
     /// a difference of numeric type or of nullability is only a note.
     pub fn plans(&self, original: &Plan, rewritten: &Plan) -> Report {
         let mut plans = [original.clone(), rewritten.clone()];
-        let [first, second] = plans.each_mut().map(|plan| Side::new(&mut plan.graph, plan.root));
+        let [first, second] = plans.each_mut().map(side_of);
         let sides = match (first, second) {
             (Ok(first), Ok(second)) => [first, second],
             (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
         };
-        if let Some(variable) = sides.iter().find_map(|side| side.free_variable) {
-            return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
+        let graphs = plans.each_ref().map(|plan| &plan.graph);
+        let pair = Pair { dialect: self.dialect, ..Pair::new(graphs, sides, sides[0].ordered) };
+        for (input, ..) in Survey::of(&pair).empty.inputs {
+            if let Input::Variable(variable) = input {
+                return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
+            }
         }
-        let pair = Pair::new([&plans[0].graph, &plans[1].graph], sides, sides[0].ordered);
         let budget = self.budget.unwrap_or(2000);
-        let report = search::check(&pair, false, self.seed, budget);
+        let report = search::check(&pair, self.seed, budget);
         let is_open =
             matches!(report.verdict, Verdict::Tested) || budget == 0 && report.witness().is_none();
         match &self.solver {
@@ -127,4 +143,14 @@ impl Checker {
             _ => report,
         }
     }
+}
+
+/// The plan, without the columns that only its ORDER BY needs.
+fn side_of(Plan { graph, root, sort_columns, .. }: &mut Plan) -> Outcome<Side> {
+    if *sort_columns > 0 {
+        let width = graph.width(*root).saturating_sub(*sort_columns);
+        let project = Project::new(&graph.columns_of(*root)[..width], &graph.names(*root)[..width]);
+        *root = graph.add(project, &[*root]);
+    }
+    Side::new(graph, *root)
 }

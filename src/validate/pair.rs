@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::Difference;
 use crate::eval::{Choices, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
-use crate::plan::{Columns, Graph, Rel, Type, TypeKind, Variable};
+use crate::format::Dialect;
+use crate::plan::{Columns, Graph, Rel, Type, TypeKind};
 
 /// The most results that are listed for the original, and for the rewritten plan.
 const MAX_RESULTS: [usize; 2] = [200, 16];
@@ -17,15 +18,13 @@ pub(super) struct Side {
     pub root: Rel,
     pub lowered: Rel,
     pub ordered: bool,
-    pub free_variable: Option<Variable>,
 }
 
 impl Side {
     pub fn new(graph: &mut Graph, root: Rel) -> Outcome<Self> {
         let root = graph.snapshot(root);
-        let (lowered, id) = (lower(graph, root)?, graph.id(root));
-        let free_variable = graph.free_fields(id).first().map(|&(variable, _)| variable);
-        Ok(Self { root, lowered, ordered: graph.signature(root).is_ordered(), free_variable })
+        let lowered = lower(graph, root)?;
+        Ok(Self { root, lowered, ordered: graph.signature(root).is_ordered() })
     }
 }
 
@@ -35,6 +34,10 @@ pub(super) struct Pair<'a> {
     pub sides: [Side; 2],
     /// Whether the order that the original promises counts.
     pub ordered: bool,
+    /// Whether they are the two sides of a rule's firing, which must keep the types exactly.
+    pub is_firing: bool,
+    /// The dialect of a witness's script.
+    pub dialect: Dialect,
 }
 
 /// A result of the rewritten plan that the original does not allow.
@@ -78,7 +81,7 @@ struct Results {
 
 impl<'a> Pair<'a> {
     pub fn new(graphs: [&'a Graph; 2], sides: [Side; 2], ordered: bool) -> Self {
-        Self { graphs, sides, ordered }
+        Self { graphs, sides, ordered, is_firing: false, dialect: Dialect::Standard }
     }
 
     pub fn types(&self, side: usize) -> &'a [Type] {
@@ -212,7 +215,7 @@ fn same_bag(a: &[Tuple], b: &[Tuple]) -> bool {
     a.len() == b.len() && a.iter().sorted().eq(b.iter().sorted())
 }
 
-pub(super) fn is_order_of(mut rows: &[Tuple], runs: &Runs) -> bool {
+fn is_order_of(mut rows: &[Tuple], runs: &Runs) -> bool {
     runs.iter().all(|run| rows.split_off(..run.len()).is_some_and(|part| same_bag(part, run)))
         && rows.is_empty()
 }

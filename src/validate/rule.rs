@@ -5,7 +5,6 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::firings::check_firing;
 use super::report::counted;
 use super::{Checker, Difference, Report, Verdict, Witness};
 use crate::format::read_schema;
@@ -33,7 +32,7 @@ impl Checker {
             rule,
             generator: generator.classes(self.classes.clone()).exotic(self.catalog.is_none()),
             rng: Rng::with_seed(self.seed),
-            budget: self.budget.unwrap_or(40),
+            checker: self,
             fruitful: Vec::new(),
             seen: HashSet::default(),
             databases: 0,
@@ -78,7 +77,7 @@ struct Trial<'a> {
     rule: &'a dyn Rule,
     generator: Generator,
     rng: Rng,
-    budget: usize,
+    checker: &'a Checker,
     /// The recipe of each plan on which the rule fired.
     fruitful: Vec<Recipe>,
     /// The texts and column types of those plans.
@@ -137,10 +136,10 @@ impl Trial<'_> {
         }
         for result in results {
             if let Err(fault) = check_operators(&graph, result, &mut HashSet::default()) {
-                return Some(Witness::of_malformed(text, fault).into());
+                return Some(Witness::of_malformed([text, String::new()], fault).into());
             }
             let report =
-                check_firing(&mut graph, call.operators(), result, self.rng.u64(..), self.budget);
+                self.checker.firing(&mut graph, call.operators(), result, self.rng.u64(..), 40);
             self.databases += report.databases;
             match report.verdict {
                 Verdict::Refuted(witness) => return Some(witness),

@@ -11,11 +11,11 @@ use crate::plan::{Columns, Type, TypeKind};
 /// A budget of one database allows this many steps of the evaluator, on average.
 const STEPS_PER_DATABASE: usize = 2000;
 
-/// Checks `pair` on generated data. With `exact_types`, any change of a column's type is wrong.
-pub(super) fn check(pair: &Pair<'_>, exact_types: bool, seed: u64, budget: usize) -> Report {
+/// Checks `pair` on generated data.
+pub(super) fn check(pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
     let mut report = Report::new(Verdict::Tested);
     let survey = Survey::of(pair);
-    let type_fault = compare_types(pair, exact_types, &mut report);
+    let type_fault = compare_types(pair, &mut report);
     let found = search(pair, &survey, seed, budget, &mut report);
     let found = found.map(|(database, mismatch)| shrink(pair, database, mismatch));
     let witness = match (found, type_fault) {
@@ -30,10 +30,12 @@ pub(super) fn check(pair: &Pair<'_>, exact_types: bool, seed: u64, budget: usize
 }
 
 /// What is wrong with the rewritten plan's types. Harmless differences go into the notes.
-fn compare_types(pair: &Pair<'_>, exact: bool, report: &mut Report) -> Option<String> {
+fn compare_types(pair: &Pair<'_>, report: &mut Report) -> Option<String> {
     let (before, after) = (pair.types(0), pair.types(1));
     // Plan text does not tell even the width of an empty VALUES.
-    if !exact && [before, after].iter().any(|types| types.iter().all(|ty| ty.kind.is_unknown())) {
+    if !pair.is_firing
+        && [before, after].iter().any(|types| types.iter().all(|ty| ty.kind.is_unknown()))
+    {
         return None;
     }
     if before.len() != after.len() {
@@ -53,7 +55,7 @@ fn compare_types(pair: &Pair<'_>, exact: bool, report: &mut Report) -> Option<St
             a.kind == b.kind || families.iter().any(|holds| holds(a.kind) && holds(b.kind));
         match () {
             _ if was == is => {}
-            _ if exact || !related => return Some(change),
+            _ if pair.is_firing || !related => return Some(change),
             _ => report.note(change),
         }
     }

@@ -41,8 +41,13 @@ impl Survey {
     pub fn of(pair: &Pair<'_>) -> Self {
         let mut survey = Self::default();
         for (graph, side) in pair.graphs.into_iter().zip(pair.sides) {
-            let mut walk =
-                Walk { graph, survey: &mut survey, done: HashMap::default(), bound: Vec::new() };
+            let mut walk = Walk {
+                graph,
+                survey: &mut survey,
+                done: HashMap::default(),
+                bound: Vec::new(),
+                aims_at_limits: !pair.is_firing,
+            };
             walk.plan(side.lowered);
         }
         survey
@@ -126,6 +131,8 @@ struct Walk<'a> {
     survey: &'a mut Survey,
     done: HashMap<Rel, Vec<Source>>,
     bound: Vec<(Variable, Vec<Source>)>,
+    /// Whether to aim at values that make a cast fail. Any rule that moves a cast would be refuted.
+    aims_at_limits: bool,
 }
 
 impl Walk<'_> {
@@ -224,7 +231,7 @@ impl Walk<'_> {
                 args =
                     columns.into_iter().take(usize::from(ty.kind != TypeKind::Boolean)).collect();
             }
-            Scalar::Call(Func::Cast, _) if ty.kind.is_exact() => {
+            Scalar::Call(Func::Cast, _) if ty.kind.is_exact() && self.aims_at_limits => {
                 // One past what a narrowing cast can hold.
                 let digits = ty
                     .precision()

@@ -1,14 +1,15 @@
 //! A counterexample, written for people and for databases.
 
 use std::fmt;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Difference;
 use super::pair::{Mismatch, Pair};
-use crate::eval::{Database, Datum, Input, Tuple};
-use crate::plan::{Graph, Table};
+use super::{Difference, script};
+use crate::eval::{Database, Input, Tuple};
+use crate::format::standalone_sql;
+
+const TITLES: [&str; 2] = ["The original", "The rewritten plan"];
 
 /// A database on which a rewritten plan differs from its original.
 ///
@@ -28,10 +29,11 @@ pub struct Witness {
     pub bindings: Vec<String>,
     /// The plans, as plan text.
     pub plans: [String; 2],
-    /// The plans as SQL queries, where they can be written so.
-    pub queries: Option<[String; 2]>,
-    /// The results, a row on each line, or an error's message.
+    /// The results, a row on each line, or an error's message. Empty if neither matters.
     pub results: [String; 2],
+    /// One SQL script that makes the database from nothing and runs both queries. Comments give
+    /// the results, and stand for a query that the dialect cannot express.
+    pub script: String,
 }
 
 impl Witness {
@@ -56,16 +58,24 @@ impl Witness {
                     ),
                 ]
             });
-        let tables = || database.tables.iter();
-        let inserts = tables().flat_map(|(table, rows)| {
-            rows.iter().map(|row| {
-                format!("INSERT INTO {} VALUES {};\n", table_name(&table.name), row_text(row))
-            })
-        });
-        let bindings = database.inputs.iter().map(|(input, _, value)| match input {
-            Input::Parameter(index) => format!("?{index} = {}", literal(value)),
-            Input::Variable(variable) => format!("{variable} = {}", literal(value)),
-        });
+        let bindings =
+            database.inputs.iter().map(|(input, _, value)| match (input, value.list()) {
+                (Input::Parameter(index), _) => format!("?{index} = {}", script::literal(value)),
+                (Input::Variable(variable), row) => {
+                    format!("{variable} = {}", script::tuple(row.unwrap_or_default()))
+                }
+            });
+        let bindings = bindings.collect_vec();
+        let mut script =
+            script::setup(pair.graphs[0], database, pair.dialect) + &comment(&bindings.join("\n"));
+        for (side, title) in TITLES.iter().enumerate() {
+            let query =
+                match standalone_sql(pair.graphs[side], pair.sides[side].lowered, pair.dialect) {
+                    Ok(query) => format!("{};\n", query.trim_end()),
+                    Err(error) => comment(error.message()),
+                };
+            script += &format!("\n-- {title}:\n{query}{}", comment(&results[side]));
+        }
         let plan = |side: usize| {
             pair.graphs[side]
                 .plan_text(pair.sides[side].root)
@@ -74,21 +84,18 @@ impl Witness {
         Self {
             kind,
             summary: summary.into(),
-            schema: tables()
-                .map(|(table, _)| create_table(pair.graphs[0], table, database))
-                .collect(),
-            inserts: inserts.collect(),
-            bindings: bindings.collect(),
+            schema: script::create_tables(pair.graphs[0], database, pair.dialect),
+            inserts: script::inserts(database),
+            bindings,
             plans: [0, 1].map(plan),
-            queries: None,
             results,
+            script,
         }
     }
 
-    /// The witness of a rewrite of `plan` whose result is no plan at all.
-    pub(super) fn of_malformed(plan: String, fault: String) -> Self {
-        let (schema, inserts, bindings, queries, results) = Default::default();
-        let plans = [plan, String::new()];
+    /// The witness of a rewrite whose result is no plan at all, on any database.
+    pub(super) fn of_malformed(plans: [String; 2], fault: String) -> Self {
+        let (schema, inserts, bindings, results, script) = Default::default();
         Self {
             kind: Difference::Error,
             summary: fault,
@@ -96,40 +103,28 @@ impl Witness {
             inserts,
             bindings,
             plans,
-            queries,
             results,
+            script,
         }
     }
 
     pub(super) fn of_type(self, fault: String) -> Self {
         Self { kind: Difference::Type, summary: fault, ..self }
     }
-
-    /// One SQL script that creates the database and runs both queries.
-    pub fn script(&self) -> String {
-        let mut script = format!("{}{}", self.schema, self.inserts);
-        script.extend(self.bindings.iter().map(|binding| comment(binding)));
-        for (side, title) in TITLES.iter().enumerate() {
-            script += &format!("\n{}", comment(&format!("The {title}:")));
-            script += &match &self.queries {
-                Some(queries) => format!("{};\n", queries[side].trim_end()),
-                None => comment(&self.plans[side]),
-            };
-            script += &comment(&self.results[side]);
-        }
-        script
-    }
 }
-
-const TITLES: [&str; 2] = ["original", "rewritten plan"];
 
 impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let indented = |text: &str| text.lines().map(|line| format!("  {line}\n")).join("");
-        for (side, title) in TITLES.iter().enumerate() {
-            writeln!(f, "The {title}:\n{}", indented(&self.plans[side]))?;
-        }
-        write!(f, "To reproduce it:\n{}", indented(&self.script()).replace("\n  \n", "\n\n"))
+        let indented = |text: &str| {
+            text.lines().map(|line| format!("  {line}").trim_end().to_owned() + "\n").join("")
+        };
+        let parts = TITLES.into_iter().zip(&self.plans).chain([("To reproduce it", &self.script)]);
+        let parts = parts.filter(|(_, text)| !text.is_empty());
+        write!(
+            f,
+            "{}",
+            parts.map(|(title, text)| format!("{title}:\n{}", indented(text))).format("\n")
+        )
     }
 }
 
@@ -141,64 +136,6 @@ fn rows_text(rows: &[Tuple]) -> String {
     if rows.is_empty() {
         "no rows\n".into()
     } else {
-        rows.iter().map(|row| row_text(row) + "\n").collect()
+        rows.iter().map(|row| script::tuple(row) + "\n").collect()
     }
-}
-
-fn row_text(row: &[Datum]) -> String {
-    format!("({})", row.iter().map(literal).join(", "))
-}
-
-fn quoted(text: impl fmt::Display) -> String {
-    format!("'{}'", text.to_string().replace('\'', "''"))
-}
-
-fn literal(value: &Datum) -> String {
-    match value {
-        Datum::Null => "NULL".into(),
-        Datum::Bool(value) => if *value { "TRUE" } else { "FALSE" }.into(),
-        Datum::Int(number) | Datum::Interval(number) => number.to_string(),
-        Datum::Decimal(number) => number.to_plain_string(),
-        Datum::Double(number) => format!("{number:?}"),
-        Datum::Text(text) => quoted(text),
-        Datum::Bytes(bytes) => format!("X'{:02x}'", bytes.iter().format("")),
-        Datum::Date(date) => quoted(date),
-        Datum::Time(time) => quoted(time),
-        Datum::Timestamp(point) => quoted(format!("{} {}", point.date(), point.time())),
-        Datum::List(items) => format!("ARRAY[{}]", items.iter().map(literal).join(", ")),
-    }
-}
-
-fn identifier(name: &str) -> String {
-    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && name.starts_with(char::is_alphabetic);
-    if plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
-}
-
-fn table_name(name: &[Arc<str>]) -> String {
-    name.iter().map(|part| identifier(part)).join(".")
-}
-
-fn create_table(graph: &Graph, table: &Table, database: &Database) -> String {
-    let names = |table: &Table, columns: &[usize]| {
-        columns.iter().map(|&c| identifier(&table.columns[c].name)).join(", ")
-    };
-    let columns = table
-        .columns
-        .iter()
-        .map(|column| format!("{} {}", identifier(&column.name), graph.type_text(column.ty)));
-    let keys = table
-        .keys
-        .iter()
-        .map(|key| format!("UNIQUE ({})", names(table, &key.iter().collect_vec())));
-    let references = table.foreign_keys.iter().filter_map(|key| {
-        let (other, _) = database.tables.iter().find(|(other, _)| other.name == key.table)?;
-        let (own, referenced) = (names(table, &key.columns), names(other, &key.referenced));
-        Some(format!("FOREIGN KEY ({own}) REFERENCES {} ({referenced})", table_name(&other.name)))
-    });
-    format!(
-        "CREATE TABLE {} ({});\n",
-        table_name(&table.name),
-        columns.chain(keys).chain(references).join(", ")
-    )
 }

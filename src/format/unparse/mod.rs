@@ -18,7 +18,7 @@ mod table;
 
 pub use self::dialect::Dialect;
 use self::fragment::{BREAK, Sql};
-use crate::plan::{Graph, Names, Plan, Variable};
+use crate::plan::{Graph, Names, Plan, Rel, Type, Variable};
 use crate::util::{HashMap, HashSet};
 use crate::{Error, Result};
 
@@ -46,15 +46,7 @@ const MAX_SCALAR_DEPTH: usize = 5_000;
 /// # Ok::<(), hepegg::Error>(())
 /// ```
 pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
-    let mut writer = Writer {
-        graph: &plan.graph,
-        dialect,
-        aliases: HashSet::default(),
-        alias_numbers: HashMap::default(),
-        bindings: Vec::new(),
-        operators: 0,
-        scalar_depth: 0,
-    };
+    let mut writer = Writer::new(&plan.graph, dialect);
     let mut select = writer.relation(plan.root)?;
     if plan.sort_columns > 0 {
         if select.set_operator.is_some() || select.is_total() {
@@ -65,9 +57,24 @@ pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
     Ok(writer.render(&select)?.replace(BREAK, "\n") + "\n")
 }
 
+/// The plan under `root` as a query on tables that are in no schema.
+pub(crate) fn standalone_sql(graph: &Graph, root: Rel, dialect: Dialect) -> Result<String> {
+    let mut writer = Writer { names_schemas: false, ..Writer::new(graph, dialect) };
+    let select = writer.relation(root)?;
+    Ok(writer.render(&select)?.replace(BREAK, "\n") + "\n")
+}
+
+/// The dialect's name for a type, or Calcite's if it has none.
+pub(crate) fn type_sql(graph: &Graph, ty: Type, dialect: Dialect) -> String {
+    let name = Writer::new(graph, dialect).type_name(ty);
+    name.unwrap_or_else(|_| graph.type_text(ty.with_nullable(true)))
+}
+
 struct Writer<'g> {
     graph: &'g Graph,
     dialect: Dialect,
+    /// Whether tables go by their qualified names. SQLite has no schemas.
+    names_schemas: bool,
     /// The table aliases in use, in lower case. No two are alike, so none hides another.
     aliases: HashSet<String>,
     /// For each stem of an alias, the last number that was put after it.
@@ -88,7 +95,20 @@ struct Binding {
     right: Option<Names>,
 }
 
-impl Writer<'_> {
+impl<'g> Writer<'g> {
+    fn new(graph: &'g Graph, dialect: Dialect) -> Self {
+        Self {
+            graph,
+            dialect,
+            names_schemas: dialect != Dialect::Sqlite,
+            aliases: HashSet::default(),
+            alias_numbers: HashMap::default(),
+            bindings: Vec::new(),
+            operators: 0,
+            scalar_depth: 0,
+        }
+    }
+
     fn cannot(&self, what: impl std::fmt::Display) -> Error {
         Error::input(format!("{} cannot express {what}", self.dialect.title()))
     }

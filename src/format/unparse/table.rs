@@ -26,10 +26,9 @@ impl Writer<'_> {
                 format!("SQL needs the names of the columns of `{}`", table.name.join("."));
             return Err(Error::input(message).with_help("supply a schema"));
         }
-        // The database knows the table by the name in the schema, and SQLite has no schemas.
+        // The database knows the table by the name in the schema.
         let name = declared.map_or(&table.name, |declared| &declared.name);
-        let name =
-            &name[if self.dialect == Dialect::Sqlite { name.len().saturating_sub(1) } else { 0 }..];
+        let name = &name[if self.names_schemas { 0 } else { name.len().saturating_sub(1) }..];
         let parts: Vec<_> = name.iter().map(|part| identifier(part)).try_collect()?;
         let alias = self.alias(name.last().map_or("t", |last| last))?;
         let text = match &*parts {

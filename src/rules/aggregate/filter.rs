@@ -219,6 +219,7 @@ fn clause_to_case(graph: &mut Graph, call: &AggCall, exprs: &mut Vec<Expr>) -> O
     let is_count = call.func.kind() == AggFunc::Count;
     if !is_count && (call.distinct || call.args.len() != 1 || !skips_nulls(call))
         || call.within_distinct.is_some()
+        || call.columns().any(|column| !graph.is_deterministic(exprs[column]))
     {
         return None;
     }
