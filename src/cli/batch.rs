@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Done;
-use crate::input::{self, BudgetArgs, MAX_BYTES, bad_input};
+use crate::input::{self, BudgetArgs, MAX_BYTES, ReaderArgs, bad_input};
 use crate::output::{FormArgs, Status};
 
 /// How far reading may run ahead of writing. It keeps memory flat however long the input is.
@@ -36,6 +36,8 @@ pub struct Args {
     jobs: Option<u16>,
     #[command(flatten)]
     budget: BudgetArgs,
+    #[command(flatten)]
+    reader: ReaderArgs,
     #[command(flatten)]
     form: FormArgs,
 }
@@ -146,7 +148,8 @@ fn optimize(name: &Value, case: &Case, args: &Args) -> Result<Value> {
     let program = case.program.as_deref().unwrap_or("include standard");
     let program = PROGRAM
         .with(|last| last.read(program, |text| Program::parse(Source::new("program", text))))?;
-    let plan = input::reader(catalog.clone(), &program).read(Source::new("plan", &*case.plan))?;
+    let plan =
+        args.reader.reader(catalog.clone(), &program).read(Source::new("plan", &*case.plan))?;
     let outcome = args.budget.planner(&program).run(plan)?;
 
     let firings: Vec<_> = outcome.firings.iter().map(|firing| firing.rule.spec().name()).collect();

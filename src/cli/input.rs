@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hepegg::format::{Reader, read_schema};
+use hepegg::format::{InputDialect, Reader, read_schema};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
 use hepegg::{Error, ErrorKind, Plan, Result, Source};
@@ -67,10 +67,19 @@ pub fn load_program(path: &Path) -> Result<Program> {
     ProgramReader::new().includes(beside).read(load(path)?)
 }
 
-/// The reader of plans that `program` will run on.
-pub fn reader(catalog: Arc<Catalog>, program: &Program) -> Reader {
-    let classes = program.classes().iter().cloned();
-    Reader::new().catalog(catalog).settings(program.settings().clone()).classes(classes)
+#[derive(Clone, clap::Args)]
+pub struct ReaderArgs {
+    /// Whose SQL a query is written in: standard, postgres, duckdb, mysql or sqlite
+    #[arg(long, value_name = "DIALECT", default_value = "standard")]
+    input_dialect: InputDialect,
+}
+
+impl ReaderArgs {
+    /// The reader of plans that `program` will run on.
+    pub fn reader(&self, catalog: Arc<Catalog>, program: &Program) -> Reader {
+        let reader = Reader::new().catalog(catalog).dialect(self.input_dialect);
+        reader.settings(program.settings().clone()).classes(program.classes().iter().cloned())
+    }
 }
 
 #[derive(clap::Args)]
@@ -99,6 +108,8 @@ pub struct PlanArgs {
     plan: PathBuf,
     #[command(flatten)]
     schema: SchemaArgs,
+    #[command(flatten)]
+    reader: ReaderArgs,
 }
 
 impl PlanArgs {
@@ -109,7 +120,7 @@ impl PlanArgs {
     /// The schema's text, and the plan.
     pub fn load_with_schema(&self, program: &Program) -> Result<(String, Plan)> {
         let (schema, catalog) = self.schema.load_with_text()?;
-        let plan = reader(catalog, program).read(load(&self.plan)?)?;
+        let plan = self.reader.reader(catalog, program).read(load(&self.plan)?)?;
         plan.warnings.iter().for_each(warn);
         Ok((schema.text().into(), plan))
     }
