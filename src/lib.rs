@@ -12,6 +12,7 @@ pub mod plan;
 pub mod program;
 pub mod rule;
 pub mod rules;
+pub mod saturate;
 pub mod simplify;
 mod util;
 pub mod validate;

@@ -7,6 +7,12 @@ pub(crate) type HashSet<T> = std::collections::HashSet<T, BuildHasher>;
 pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, BuildHasher>;
 pub(crate) type IndexSet<T> = indexmap::IndexSet<T, BuildHasher>;
 
+/// A hash that is the same in every run, and mixed well enough to be summed with others.
+pub(crate) fn hash_of(value: impl std::hash::Hash) -> u64 {
+    let hash = fxhash::hash64(&value);
+    (hash ^ hash >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9).rotate_left(31)
+}
+
 /// Guards one level of a recursion whose depth the input decides.
 #[inline]
 pub(crate) fn deep<T>(level: impl FnOnce() -> T) -> T {

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hepegg::format::{InputDialect, Reader, read_schema};
+use hepegg::format::{InputDialect, Reader, read_schema, read_statistics};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
 use hepegg::{Error, ErrorKind, Plan, Result, Source};
@@ -87,16 +87,24 @@ pub struct SchemaArgs {
     /// A file of CREATE TABLE and CREATE FUNCTION statements; optional for plan text
     #[arg(short, long, value_name = "FILE")]
     schema: Option<PathBuf>,
+    /// A CSV file of `table,rows` or of `table,column,distinct,nulls`; may repeat
+    #[arg(long, value_name = "FILE", requires = "schema")]
+    stats: Vec<PathBuf>,
 }
 
 impl SchemaArgs {
+    pub fn has_statistics(&self) -> bool {
+        !self.stats.is_empty()
+    }
+
     pub fn load(&self) -> Result<Arc<Catalog>> {
         self.load_with_text().map(|(_, catalog)| catalog)
     }
 
     fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
         let source = self.schema.as_deref().map_or(Ok("".into()), load)?;
-        let catalog = read_schema(&source)?;
+        let mut catalog = read_schema(&source)?;
+        self.stats.iter().try_for_each(|path| read_statistics(load(path)?, &mut catalog))?;
         catalog.warnings.iter().for_each(warn);
         Ok((source, catalog.into()))
     }
@@ -105,11 +113,11 @@ impl SchemaArgs {
 #[derive(clap::Args)]
 pub struct PlanArgs {
     /// A file with Calcite's plan text, Calcite's plan JSON or a SQL query; `-` is standard input
-    plan: PathBuf,
+    pub plan: PathBuf,
     #[command(flatten)]
-    schema: SchemaArgs,
+    pub schema: SchemaArgs,
     #[command(flatten)]
-    reader: ReaderArgs,
+    pub reader: ReaderArgs,
 }
 
 impl PlanArgs {

@@ -3,6 +3,7 @@
 mod batch;
 mod calcite;
 mod check;
+mod compare;
 mod convert;
 mod input;
 mod optimize;
@@ -33,6 +34,7 @@ enum Command {
     Optimize(optimize::Args),
     Convert(convert::Args),
     Batch(batch::Args),
+    Compare(compare::Args),
     Check(check::Args),
     Validate(validate::Args),
     Calcite(calcite::Args),
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
         Command::Optimize(args) => optimize::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Batch(args) => batch::run(&args),
+        Command::Compare(args) => compare::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Validate(args) => validate::run(&args),
         Command::Calcite(args) => calcite::run(&args),

@@ -6,6 +6,7 @@ mod reader;
 mod schema;
 mod spelling;
 mod sql;
+mod statistics;
 mod text;
 mod unparse;
 
@@ -13,5 +14,6 @@ pub use json::to_json;
 pub use reader::Reader;
 pub use schema::read_schema;
 pub use sql::{InputDialect, sample_schema};
+pub use statistics::read_statistics;
 pub use unparse::{Dialect, to_sql};
 pub(crate) use unparse::{standalone_sql, type_sql};

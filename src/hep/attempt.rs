@@ -258,7 +258,12 @@ fn broken(rule: &SharedRule, how: &str) -> Error {
 }
 
 /// A result must keep the column types, and read no correlation field that the match did not.
-fn check_signature(graph: &mut Graph, rule: &SharedRule, old: Rel, new: Rel) -> Result<()> {
+pub(crate) fn check_signature(
+    graph: &mut Graph,
+    rule: &SharedRule,
+    old: Rel,
+    new: Rel,
+) -> Result<()> {
     let (before, after) = (graph.types(old), graph.types(new));
     let fits_any = |kind: TypeKind| kind == TypeKind::Any || kind == TypeKind::Unknown;
     if graph.row_index(old) != graph.row_index(new) {
@@ -294,7 +299,7 @@ fn check_signature(graph: &mut Graph, rule: &SharedRule, old: Rel, new: Rel) -> 
 }
 
 /// Where an operator puts its inputs' columns side by side, their numbers depend on the widths.
-fn require_input_widths(graph: &Graph, rule: &SharedRule, rel: Rel) -> Result<()> {
+pub(crate) fn require_input_widths(graph: &Graph, rule: &SharedRule, rel: Rel) -> Result<()> {
     let kind = graph.kind(rel);
     let needs_widths = kind == Kind::Window || kind != Kind::Other && graph.inputs(rel).len() > 1;
     if needs_widths && graph.inputs(rel).iter().any(|&input| graph.has_unknown_width(input)) {

@@ -21,6 +21,7 @@ mod schedule;
 mod sharing;
 mod walk;
 
+pub(crate) use attempt::{check_signature, require_input_widths};
 pub use observer::{Attempt, AttemptResult, Observer};
 pub use outcome::{Closed, Firing, OneWay, Outcome};
 

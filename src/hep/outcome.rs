@@ -5,7 +5,7 @@ use std::fmt;
 use egg::Id;
 
 use crate::Plan;
-use crate::plan::{EGraph, Graph, Signature};
+use crate::plan::{EGraph, Graph, Rel, Signature};
 use crate::rule::{Meaning, SharedRule};
 
 /// A firing that counted toward the match limit.
@@ -77,6 +77,8 @@ pub struct Outcome {
     /// False if the program has `extern` rules, so that Calcite may give another plan.
     pub exact: bool,
     pub(crate) input: Id,
+    /// The plan as it was given, for its names.
+    pub(crate) input_root: Rel,
     /// Terms that became one vertex because Calcite takes their spellings to be equal.
     pub(crate) respellings: Vec<(Id, Id)>,
 }

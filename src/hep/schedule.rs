@@ -28,7 +28,7 @@ pub(super) fn run(
         Instruction::Limit(limit @ Some(_)) => limits += 2 * firings_allowed(*limit).min(1 << 30),
         _ => {}
     });
-    let input = plan.graph.id(plan.root);
+    let (input, input_root) = (plan.graph.id(plan.root), plan.root);
     let mut run = Run {
         graph: &mut plan.graph,
         observer,
@@ -44,7 +44,7 @@ pub(super) fn run(
     planner.execute(&program.instructions)?;
     plan.root = planner.extract();
     let Run { firings, respellings, .. } = run;
-    Ok(Outcome { plan, firings, exact, input, respellings })
+    Ok(Outcome { plan, firings, exact, input, input_root, respellings })
 }
 
 /// Calcite checks the limit after a firing, so there is always one.

@@ -63,6 +63,8 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     /// An estimate of its size.
     pub row_count: Option<f64>,
+    /// By column, as far as any are known.
+    pub column_statistics: Vec<ColumnStatistics>,
     /// A bound on its size.
     pub max_row_count: Option<f64>,
     /// The orders in which it is stored.
@@ -92,6 +94,16 @@ impl Hash for Table {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.name.hash(state);
     }
+}
+
+/// Estimates about the values of one column.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ColumnStatistics {
+    /// How many distinct values it has.
+    pub distinct: Option<f64>,
+    /// How many rows have NULL in it.
+    pub nulls: Option<f64>,
 }
 
 /// Columns whose values occur in a key of another table.

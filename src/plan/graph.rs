@@ -240,9 +240,24 @@ impl Graph {
 
     /// The names that the operator was given, if it is one that keeps them on its handle.
     pub(super) fn own_names(&self, rel: Rel) -> Option<Names> {
+        self.handle(rel).names.get().filter(|_| self.keeps_names(rel)).cloned()
+    }
+
+    pub(super) fn keeps_names(&self, rel: Rel) -> bool {
         use Kind::{Calc, HyperGraph, MultiJoin, Project, Window};
-        let named = matches!(self.kind(rel), Project | Calc | Window | MultiJoin | HyperGraph);
-        self.handle(rel).names.get().filter(|_| named).cloned()
+        matches!(self.kind(rel), Project | Calc | Window | MultiJoin | HyperGraph)
+    }
+
+    /// The inputs of the operator whose node is `id`.
+    pub(super) fn input_ids(&self, id: Id) -> Vec<Id> {
+        let Node { label: Label::Operator { head, .. }, children, .. } = self.node(id) else {
+            return Vec::new();
+        };
+        let mut ids = children[self.store().head(*head).1.scalar_count..].to_vec();
+        while ids.first().is_some_and(|&id| self.node(id).label == Label::List) {
+            ids = ids.iter().flat_map(|&run| self.node(run).children.iter().copied()).collect();
+        }
+        ids
     }
 
     /// The operator, read from its node. This sees through an opaque handle.

@@ -148,6 +148,35 @@ impl Graph {
         snapshot
     }
 
+    /// A handle for exactly the term of each id, which needs a graph with no merged classes.
+    /// An operator takes the names of the first handle that its node has.
+    pub(crate) fn plans_of(&mut self, ids: impl IntoIterator<Item = Id>) -> Vec<Rel> {
+        let mut first = HashMap::default();
+        for (index, handle) in self.store().handles.all.iter().enumerate() {
+            first.entry(handle.node).or_insert(Rel((index as u32) << 1));
+        }
+        let mut done = HashMap::default();
+        ids.into_iter().map(|id| self.plan_of(id, &first, &mut done)).collect()
+    }
+
+    fn plan_of(&mut self, id: Id, first: &HashMap<Id, Rel>, done: &mut HashMap<Id, Rel>) -> Rel {
+        if let Some(&plan) = done.get(&id) {
+            return plan;
+        }
+        let input_ids = self.input_ids(id);
+        let inputs = input_ids.iter().map(|&id| deep(|| self.plan_of(id, first, done))).collect();
+        let plan = self.store_mut().handles.push(Handle::new(id, inputs, None));
+        let numbered = || {
+            let columns = 0..self.peek_types(plan).len();
+            self.keeps_names(plan).then(|| columns.map(|i| self.name(&format!("$f{i}"))).collect())
+        };
+        if let Some(names) = first.get(&id).map_or_else(numbered, |&named| self.own_names(named)) {
+            self.handle_mut(plan).names = names.into();
+        }
+        done.insert(id, plan);
+        plan
+    }
+
     /// A number that changes when anything under `rel` does. Cache by handle and version.
     pub(crate) fn version(&mut self, rel: Rel) -> u32 {
         let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();

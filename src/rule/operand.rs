@@ -141,6 +141,12 @@ impl Operand {
         !self.binds
     }
 
+    /// Whether every operator fits, over any inputs.
+    pub(crate) fn asks_nothing(&self) -> bool {
+        let asks = self.class.is_some() || self.convention.is_some() || self.predicate.is_some();
+        self.kinds == u64::MAX && self.inputs.is_empty() && !asks
+    }
+
     /// Whether an operator of this kind can fit.
     #[inline]
     pub fn admits(&self, kind: Kind) -> bool {

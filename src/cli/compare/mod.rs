@@ -1,0 +1,244 @@
+//! `hepegg compare`
+
+mod folder;
+mod plot;
+mod report;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use hepegg::program::Program;
+use hepegg::saturate::{Budget, CalciteCost, Found, Search, Start, StatisticsCost, Strategy};
+use hepegg::{Plan, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
+
+use crate::Done;
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input};
+use crate::output::{FormArgs, Status, print, warn};
+
+const EXAMPLES: &str = "Examples:
+  hepegg compare query.sql --schema schema.sql --stats rows.csv --program my.hep
+  hepegg compare queries/ --schema schema.sql --search all --csv --svg plot.svg";
+
+/// Search for a cheaper plan than Hep's with the same rules; PLAN may be a folder of queries
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
+    budget: BudgetArgs,
+    /// The searches to run, with commas between them
+    #[arg(long, value_delimiter = ',', default_value = "saturation")]
+    search: Vec<Kind>,
+    /// What each search starts with
+    #[arg(long, default_value = "hep")]
+    from: Origin,
+    /// What plans cost [default: statistics with --stats, else calcite]
+    #[arg(long, value_name = "MODEL")]
+    cost: Option<Model>,
+    /// Stop a search at this many e-nodes
+    #[arg(long, value_name = "COUNT", default_value_t = Budget::default().nodes)]
+    max_nodes: usize,
+    /// Stop a search after this many matches
+    #[arg(long, value_name = "COUNT", default_value_t = Budget::default().matches)]
+    max_matches: usize,
+    /// Stop a search after this many iterations
+    #[arg(long, value_name = "COUNT", default_value_t = Budget::default().iterations)]
+    max_iterations: usize,
+    /// Print JSON: one object, or for a folder one line for each query
+    #[arg(long, group = "format")]
+    json: bool,
+    /// Print CSV, with a line for each query and search
+    #[arg(long, group = "format")]
+    csv: bool,
+    /// Print only the cheapest plan, in the form that --to gives
+    #[arg(long, group = "format")]
+    best: bool,
+    #[command(flatten)]
+    form: FormArgs,
+    /// Add times to JSON and CSV, which then differ from run to run
+    #[arg(long)]
+    timings: bool,
+    /// Plot how much cheaper each search's plans are
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    /// Write the first search's e-graph for Graphviz
+    #[arg(long, value_name = "FILE")]
+    dot: Option<PathBuf>,
+    /// Write the first search's e-graph as egraph-serialize's JSON
+    #[arg(long, value_name = "FILE")]
+    egraph: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Kind {
+    /// All the rules at once
+    Saturation,
+    /// The program's instructions in turn, but nothing is replaced
+    Staged,
+    /// VolcanoPlanner's rule queue
+    Volcano,
+    /// All three
+    All,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Origin {
+    /// Every plan that Hep passed through
+    Hep,
+    /// The input alone
+    Input,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Model {
+    /// Calcite's default estimates and costs
+    Calcite,
+    /// Rows handled, estimated from statistics and keys
+    Statistics,
+}
+
+/// One planner's result for one query.
+struct Entry {
+    planner: &'static str,
+    cost: f64,
+    /// Hep's cost over this one.
+    ratio: f64,
+    plan: String,
+    time: Duration,
+    /// For a search: why it stopped, and what it spent.
+    ending: Option<(hepegg::saturate::Stop, Budget)>,
+    /// The rules from the input to the plan, if they are wanted.
+    steps: Option<Vec<String>>,
+}
+
+impl Args {
+    fn searches(&self) -> Vec<(&'static str, Strategy)> {
+        let all = [
+            (Kind::Saturation, "saturation", Strategy::Saturation),
+            (Kind::Staged, "staged", Strategy::Staged),
+            (Kind::Volcano, "volcano", Strategy::Volcano),
+        ];
+        let is_wanted = |kind| self.search.contains(&kind) || self.search.contains(&Kind::All);
+        all.into_iter().filter(|search| is_wanted(search.0)).map(|(_, a, b)| (a, b)).collect()
+    }
+
+    fn model(&self) -> Model {
+        let usual =
+            if self.plan.schema.has_statistics() { Model::Statistics } else { Model::Calcite };
+        self.cost.unwrap_or(usual)
+    }
+
+    fn model_name(&self) -> &'static str {
+        if self.model() == Model::Calcite { "calcite" } else { "statistics" }
+    }
+
+    fn search<'p>(&self, program: &'p Program) -> Search<'p> {
+        let mut budget = Budget::default();
+        (budget.nodes, budget.matches) = (self.max_nodes, self.max_matches);
+        budget.iterations = self.max_iterations;
+        let search = Search::new(program).with_budget(budget).with_start(match self.from {
+            Origin::Hep => Start::Hep,
+            Origin::Input => Start::Input,
+        });
+        match self.model() {
+            Model::Calcite => search.with_cost(CalciteCost),
+            Model::Statistics => search.with_cost(StatisticsCost),
+        }
+    }
+
+    /// Runs Hep and then each search, which `finish` may add to or keep.
+    fn compare(
+        &self,
+        program: &Program,
+        plan: Plan,
+        bar: &ProgressBar,
+        mut finish: impl FnMut(&mut Entry, Found),
+    ) -> Result<Vec<Entry>> {
+        let start = Instant::now();
+        let hep = self.budget.planner(program).run(plan)?;
+        let mut entries = vec![Entry {
+            planner: "hep",
+            time: start.elapsed(),
+            cost: 0.0,
+            ratio: 1.0,
+            plan: hep.plan.to_text()?,
+            ending: None,
+            steps: Some(
+                hep.firings.iter().map(|firing| firing.rule.spec().name().into()).collect(),
+            ),
+        }];
+        for (planner, strategy) in self.searches() {
+            let (start, bar) = (Instant::now(), bar.clone());
+            bar.set_prefix(planner);
+            let search = self.search(program).with_strategy(strategy).with_progress(move |spent| {
+                bar.set_position(spent.matches as u64);
+                bar.set_message(format!("{} nodes", spent.nodes));
+            });
+            let found = search.run(hep.clone());
+            entries[0].cost = found.hep_cost;
+            let ratio = (found.hep_cost / found.cost).min(f64::MAX);
+            let mut entry = Entry {
+                planner,
+                time: start.elapsed(),
+                cost: found.cost,
+                ratio: if found.beats_hep() { ratio } else { 1.0 },
+                plan: found.plan.to_text()?,
+                ending: Some((found.stop, found.spent)),
+                steps: None,
+            };
+            finish(&mut entry, found);
+            entries.push(entry);
+        }
+        Ok(entries)
+    }
+}
+
+pub fn run(args: &Args) -> Done {
+    let program = args.program.load()?;
+    if args.plan.plan.is_dir() {
+        return folder::run(args, &program);
+    }
+    let bar = progress_bar(args.max_matches, "{prefix}: {pos}/{len} matches, {msg}, {elapsed}");
+    let mut searches = Vec::new();
+    let entries = args.compare(&program, args.plan.load(&program)?, &bar, |entry, found| {
+        let is_wanted = !args.best && !args.csv;
+        entry.steps = is_wanted.then(|| found.steps().iter().map(ToString::to_string).collect());
+        searches.push(found);
+    })?;
+    bar.finish_and_clear();
+    searches.iter().flat_map(|found| &found.plan.warnings).unique().for_each(warn);
+
+    let name = args.plan.plan.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let rows = [(name, Ok(entries))];
+    let entries = rows[0].1.as_deref().unwrap_or_default();
+    match searches.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+        Some(best) if args.best => print(&args.form.render(&best.plan)?)?,
+        _ if args.json => print(&format!("{}\n", report::json(args, entries)))?,
+        _ if args.csv => print(&folder::csv(args, &rows))?,
+        _ => print(&report::text(args, entries))?,
+    }
+    save(args.svg.as_deref(), || plot::svg(&rows))?;
+    save(args.dot.as_deref(), || searches[0].to_dot())?;
+    save(args.egraph.as_deref(), || searches[0].to_serialized())?;
+    Ok(Status::Done)
+}
+
+/// A line on standard error, if that is a terminal.
+fn progress_bar(length: usize, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is fixed");
+    ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+fn save(path: Option<&Path>, text: impl FnOnce() -> String) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    std::fs::write(path, text())
+        .map_err(|e| bad_input(format!("cannot write {}: {e}", path.display())))
+}

@@ -1,0 +1,120 @@
+//! The comparison of one query, as text and as JSON.
+
+use itertools::{EitherOrBoth, Itertools};
+use serde_json::{Map, Value, json};
+
+use super::{Args, Entry};
+
+/// Plans that are wider than this together go one under the other.
+const MAX_WIDTH: usize = 160;
+const TEXT_WIDTH: usize = 100;
+
+impl Entry {
+    pub(super) fn operators(&self) -> usize {
+        let is_operator = |line: &&str| line.trim_start().starts_with(char::is_alphabetic);
+        self.plan.lines().filter(is_operator).count()
+    }
+
+    pub(super) fn milliseconds(&self) -> f64 {
+        self.time.as_micros() as f64 / 1000.0
+    }
+}
+
+pub fn json(args: &Args, entries: &[Entry]) -> Value {
+    let mut all = Map::new();
+    for entry in entries {
+        let mut one = json!({"cost": entry.cost, "plan": entry.plan});
+        if let Some((stop, spent)) = entry.ending {
+            one["stop"] = stop.to_string().into();
+            one["nodes"] = spent.nodes.into();
+            one["matches"] = spent.matches.into();
+            one["iterations"] = spent.iterations.into();
+            one["ratio"] = entry.ratio.into();
+        }
+        one["operators"] = entry.operators().into();
+        if let Some(steps) = &entry.steps {
+            one["steps"] = json!(steps);
+        }
+        if args.timings {
+            one["milliseconds"] = entry.milliseconds().into();
+        }
+        all.insert(entry.planner.into(), one);
+    }
+    all.insert("cost_model".into(), args.model_name().into());
+    all.into()
+}
+
+pub fn text(args: &Args, entries: &[Entry]) -> String {
+    let header = ["", "cost", "hep/cost", "operators", "time", "nodes", "matches", "stop"];
+    let row = |entry: &Entry| {
+        let mut cells = vec![entry.planner.into(), number(entry.cost), number(entry.ratio)];
+        cells.extend([entry.operators().to_string(), format!("{:.1} ms", entry.milliseconds())]);
+        if let Some((stop, spent)) = entry.ending {
+            cells.extend([spent.nodes.to_string(), spent.matches.to_string(), stop.to_string()]);
+        }
+        cells
+    };
+    let mut text =
+        table([header.map(Into::into).into()].into_iter().chain(entries.iter().map(row)));
+    text += &format!("\nCosts are those of `--cost {}`.\n", args.model_name());
+    let (hep, cheaper) =
+        (&entries[0], entries.iter().filter(|entry| entry.ratio > 1.0).collect_vec());
+    if cheaper.is_empty() {
+        return text + "No search found a cheaper plan than Hep's:\n\n" + &hep.plan;
+    }
+    if hep.plan.contains("{\n") {
+        text += "A search also rewrites the plans of sub-queries, which Hep does not enter.\n";
+    }
+    let distinct = cheaper.iter().copied().unique_by(|entry| &entry.plan).collect_vec();
+    text += &plans(&[&[hep], &distinct[..]].concat());
+    for entry in distinct {
+        let steps = entry.steps.as_deref().unwrap_or_default();
+        let run = |(count, step): (usize, &String)| {
+            if count == 1 { step.clone() } else { format!("{step} ×{count}") }
+        };
+        let chain = steps.iter().dedup_with_count().map(run).join(", ");
+        let options =
+            textwrap::Options::new(TEXT_WIDTH).initial_indent("  ").subsequent_indent("  ");
+        let (name, chain) = (entry.planner, textwrap::fill(&chain, options));
+        text +=
+            &format!("\nSteps from the input to the plan of {name}: {}\n{chain}\n", steps.len());
+    }
+    text
+}
+
+fn plans(entries: &[&Entry]) -> String {
+    let titled = |entry: &&Entry| format!("{}:\n{}", entry.planner, entry.plan);
+    let width = |text: &str| text.lines().map(|line| line.chars().count()).max().unwrap_or(0);
+    let plans = entries.iter().map(titled).collect_vec();
+    if plans.iter().map(|plan| width(plan) + 3).sum::<usize>() > MAX_WIDTH {
+        return format!("\n{}", plans.join("\n"));
+    }
+    let beside = |left: String, right: String| {
+        let width = width(&left);
+        let lines = left.lines().zip_longest(right.lines()).map(EitherOrBoth::or_default);
+        lines.map(|(a, b)| format!("{a:width$} | {b}").trim_end().to_owned() + "\n").collect()
+    };
+    format!("\n{}", plans.into_iter().reduce(beside).unwrap_or_default())
+}
+
+/// A cost or ratio, short enough for a table.
+pub fn number(value: f64) -> String {
+    match value {
+        ..1e3 => format!("{value:.2}"),
+        ..1e10 => format!("{value:.0}"),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// Columns with the first aligned to the left, and the others to the right.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows = rows.into_iter().collect_vec();
+    let width = |column| {
+        rows.iter().filter_map(|row| row.get(column)).map(|c: &String| c.chars().count()).max()
+    };
+    let widths = (0..).map_while(width).collect_vec();
+    let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
+        if column == 0 { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+    };
+    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).join("  ") + "\n").collect()
+}

@@ -1,0 +1,126 @@
+//! What plans cost.
+
+use smallvec::SmallVec;
+
+use super::choice::Ranked;
+use super::members::Member;
+use crate::metadata::Metadata;
+use crate::plan::{Contents, Expr, Graph, Kind, Rel, Scalar};
+use crate::util::{HashMap, IndexMap, deep};
+
+/// The cost of a plan is the sum of its operators' own costs, each as often as it runs.
+///
+/// During a search an operator's inputs stand for whole classes, so a model should ask only for
+/// what their members agree on, such as [`Metadata::row_count`]. A negative cost counts as 0, and
+/// NaN as the highest.
+pub trait CostModel: Send + Sync {
+    /// The cost of running the operator at `rel` once, without that of its inputs and sub-queries.
+    fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64;
+
+    /// How often the input at `position` runs for each run of the operator.
+    fn input_runs(&self, _graph: &mut Graph, _rel: Rel, _position: usize) -> f64 {
+        1.0
+    }
+
+    /// How often the sub-query on `plan` runs for each run of the operator that holds it.
+    fn sub_query_runs(&self, _graph: &mut Graph, _rel: Rel, _plan: Rel) -> f64 {
+        1.0
+    }
+}
+
+impl dyn CostModel + '_ {
+    /// The cost of the whole plan under `rel`. A shared input counts once for each use.
+    pub fn plan_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
+        total(self, graph, rel.stripped(), &mut HashMap::default())
+    }
+}
+
+fn total(model: &dyn CostModel, graph: &mut Graph, rel: Rel, known: &mut HashMap<Rel, f64>) -> f64 {
+    if let Some(&cost) = known.get(&rel) {
+        return cost;
+    }
+    let plans: Vec<Rel> = sub_queries(graph, rel).into_values().collect();
+    let children: Vec<Rel> = graph.inputs(rel).iter().chain(&plans).copied().collect();
+    let costs: Vec<f64> = children
+        .iter()
+        .map(|child| deep(|| total(model, graph, child.stripped(), known)))
+        .collect();
+    let cost = Price::of(model, graph, rel).total(costs);
+    known.insert(rel, cost);
+    cost
+}
+
+/// The row component of Calcite's default costs, on Calcite's estimates: a plan costs what
+/// [`Metadata::cumulative_cost`] says. As in Calcite, sub-queries are free.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CalciteCost;
+
+impl CostModel for CalciteCost {
+    fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
+        match graph.kind(rel) {
+            Kind::Correlate => graph.row_count(rel) + graph.row_count(graph.input(rel)),
+            _ => graph.own_cost(rel),
+        }
+    }
+
+    fn input_runs(&self, graph: &mut Graph, rel: Rel, position: usize) -> f64 {
+        match (graph.kind(rel), position) {
+            (Kind::Correlate, 1) => graph.row_count(graph.input(rel)).max(2.0),
+            _ => 1.0,
+        }
+    }
+
+    fn sub_query_runs(&self, _: &mut Graph, _: Rel, _: Rel) -> f64 {
+        0.0
+    }
+}
+
+/// An operator's own cost, and how often each of its inputs and then sub-queries runs.
+pub(super) struct Price {
+    pub own: f64,
+    runs: SmallVec<[f64; 2]>,
+}
+
+impl Price {
+    fn of(model: &dyn CostModel, graph: &mut Graph, rel: Rel) -> Self {
+        let sane = |number| Ranked::new(number).get();
+        let positions = 0..graph.inputs(rel).len();
+        let mut runs: SmallVec<_> =
+            positions.map(|i| sane(model.input_runs(graph, rel, i))).collect();
+        let plans = sub_queries(graph, rel).into_values();
+        runs.extend(plans.map(|plan| sane(model.sub_query_runs(graph, rel, plan))));
+        Self { own: sane(model.own_cost(graph, rel)), runs }
+    }
+
+    /// The price of `member`, over the inputs of `rel`. A link is free, since the extractor folds
+    /// it into the operators above.
+    pub fn of_member(model: &dyn CostModel, graph: &mut Graph, member: &Member, rel: Rel) -> Self {
+        if member.is_link {
+            return Self { own: 0.0, runs: smallvec::smallvec![1.0] };
+        }
+        Self::of(model, graph, rel)
+    }
+
+    pub fn total(&self, children: impl IntoIterator<Item = f64>) -> f64 {
+        let sum =
+            self.runs.iter().zip(children).fold(self.own, |sum, (runs, cost)| sum + runs * cost);
+        sum.min(f64::MAX)
+    }
+}
+
+/// The sub-queries in an operator's own scalars, with their plans.
+pub(super) fn sub_queries(graph: &Graph, rel: Rel) -> IndexMap<Expr, Rel> {
+    let mut found = IndexMap::default();
+    if graph.own_contents(rel).contains(Contents::SUB_QUERY) {
+        for scalar in graph.op(rel).scalars() {
+            graph.visit(scalar, |part| {
+                let holds_one = graph.has_sub_query(part);
+                if holds_one && let Scalar::SubQuery(query) = graph.scalar(part) {
+                    found.insert(part, query.plan);
+                }
+                holds_one
+            });
+        }
+    }
+    found
+}

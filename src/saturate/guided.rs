@@ -1,0 +1,115 @@
+//! Saturation's order of matches: those in the cheapest whole plans go first.
+//!
+//! Every match fires in the end, so the order only matters when a budget ends the search. Then it
+//! matters greatly: most joins that rules can make are cross products, and few are worth a look.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::ControlFlow;
+
+use super::choice::{Choices, Ranked};
+use super::members::M;
+use super::pattern::Match;
+use super::rewrites::Agenda;
+use super::space::Space;
+
+/// An iteration costs time in proportion to the e-graph, so batches grow with it.
+const SMALLEST_BATCH: usize = 64;
+const BATCHES_TO_DOUBLE: usize = 10;
+/// How many matches are looked at for each that is taken, at most.
+const MOST_CANDIDATES: usize = 32;
+
+pub(super) struct CheapestFirst;
+
+impl Agenda for CheapestFirst {
+    fn next(&mut self, space: &mut Space, _: usize) -> Vec<Match> {
+        let size = (space.spent.matches / BATCHES_TO_DOUBLE).max(SMALLEST_BATCH);
+        let size = size.min(space.matches_left().max(1));
+        let regrets = Regrets::new(space);
+        let mut roots: Vec<_> =
+            space.members.iter().map(|m| (regrets.of_plan(space, m), m)).collect();
+        roots.sort_unstable();
+
+        let mut batch: BinaryHeap<(Ranked, usize, Match)> = BinaryHeap::new();
+        let mut candidates = 0;
+        for (regret, root) in roots {
+            if batch.len() == size && batch.peek().is_some_and(|worst| worst.0 <= regret) {
+                break;
+            }
+            let mut consider = |found: &Match| {
+                let slots = &space.patterns[found.rule].slots;
+                let beneath = found.bound.iter().zip(slots).skip(1).filter(|(_, s)| !s.takes_any);
+                let beneath =
+                    beneath.flat_map(|(bound, _)| bound.via.into_iter().chain([bound.member]));
+                let regret =
+                    Ranked::new(beneath.fold(regret.get(), |sum, m| sum + regrets.own[m.index()]));
+                let is_worse = batch.len() == size && batch.peek().is_some_and(|w| w.0 <= regret);
+                if is_worse || !space.has_fired(found) {
+                    candidates += 1;
+                    if !is_worse {
+                        batch.push((regret, candidates, found.clone()));
+                    }
+                    if batch.len() > size {
+                        batch.pop();
+                    }
+                }
+                let is_enough = candidates >= size * MOST_CANDIDATES;
+                if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let mut patterns = space.patterns.iter();
+            if patterns
+                .try_for_each(|p| p.each_match(&space.members, root, &[], &mut consider))
+                .is_break()
+            {
+                break;
+            }
+        }
+        batch.into_sorted_vec().into_iter().map(|(_, _, found)| found).collect()
+    }
+}
+
+/// How much costlier than the best a plan must be to hold each member.
+struct Regrets {
+    /// By member: over the best of its class.
+    own: Vec<f64>,
+    /// By class: the least sum of such regrets on a way down from a root.
+    above: Vec<f64>,
+}
+
+impl Regrets {
+    fn new(space: &Space) -> Self {
+        let choices = Choices::in_any_convention(space);
+        let chosen = choices.cheapest_at_listed_prices(space);
+        let mut own = vec![f64::INFINITY; space.members.len()];
+        let mut ways_down = vec![Vec::new(); space.members.len()];
+        for (index, choice) in choices.all.iter().enumerate() {
+            let Some(best) = chosen.best[choice.slot] else { continue };
+            let regret = regret(chosen.costs[index], chosen.costs[best]);
+            choice.member().into_iter().for_each(|member| own[member.index()] = regret);
+            ways_down[choice.slot].push((regret, &choice.inputs));
+        }
+        let mut above = vec![f64::INFINITY; space.members.len()];
+        let roots = space.roots.iter().map(|root| space.members.class(root.class).index());
+        let mut pending: BinaryHeap<_> =
+            roots.map(|root| Reverse((Ranked::new(0.0), root))).collect();
+        while let Some(Reverse((sum, class))) = pending.pop() {
+            if above[class].is_infinite() {
+                above[class] = sum.get();
+                for &(regret, inputs) in &ways_down[class] {
+                    let sum = Ranked::new(sum.get() + regret);
+                    let open = inputs.iter().filter(|&&input| above[input].is_infinite());
+                    pending.extend(open.map(|&input| Reverse((sum, input))));
+                }
+            }
+        }
+        Self { own, above }
+    }
+
+    fn of_plan(&self, space: &Space, member: M) -> Ranked {
+        Ranked::new(self.above[space.members.class(member).index()] + self.own[member.index()])
+    }
+}
+
+fn regret(cost: f64, best: f64) -> f64 {
+    cost - best
+}
