@@ -2,9 +2,12 @@
 
 use super::cast::{cast, ensure_type, remove_cast, serves_as};
 use super::logic::{self, evident_truth, is_always_false, is_always_true};
-use super::session::{MAX_RELATED_TERMS, Session};
+use super::session::Session;
 use crate::plan::{Expr, Func, Graph, Type, TypeKind, UnknownAs};
 use crate::util::HashSet;
+
+/// AND and OR repeat a CASE's conditions, so nested ones would grow exponentially without a bound.
+const MAX_REPEATED_NODES: usize = 2_000;
 
 /// `WHEN condition THEN value`. ELSE has the condition TRUE.
 #[derive(Clone, Copy)]
@@ -117,8 +120,9 @@ impl Session<'_> {
 
     /// A Boolean CASE as an OR of ANDs, unless that would evaluate something that may fail.
     fn case_as_logic(&mut self, branches: &[Branch], ty: Type) -> Option<Expr> {
-        let guarded = branches.iter().flat_map(|it| [it.condition, it.value]).skip(1);
-        if branches.len() > MAX_RELATED_TERMS || !guarded.into_iter().all(|it| self.is_safe(it)) {
+        let size: usize = branches.iter().map(|it| self.graph.size(it.condition)).sum();
+        let mut guarded = branches.iter().flat_map(|it| [it.condition, it.value]).skip(1);
+        if size > MAX_REPEATED_NODES || !guarded.all(|it| self.is_safe(it)) {
             return None;
         }
         let all_constant = branches.iter().all(|it| evident_truth(self.graph, it.value).is_some());

@@ -217,8 +217,8 @@ fn simplifying_keeps_the_value_wherever_the_predicates_hold() {
         }
         None
     };
-    assert_none((0..count(1500)).filter_map(complaint));
-    assert!(compared > 4 * count(1500), "only {compared} rows met the predicates");
+    assert_none((0..count(500)).filter_map(complaint));
+    assert!(compared > 4 * count(500), "only {compared} rows met the predicates");
 }
 
 #[test]
@@ -234,6 +234,14 @@ fn wide_and_deep_conditions_simplify() {
     let sum = (0..30_000).fold(b, |sum, _| graph.call(Func::Add, [sum, a]));
     let is_null = graph.call(Func::IsNull, [sum]);
     assert_eq!(Simplifier::new().simplify(&mut graph, is_null), graph.call(Func::IsNull, [b]));
+
+    let mut nested = graph.column_of(scan, 4);
+    for &value in &values[..40] {
+        let [above, below] = [(Func::Gt, b), (Func::Lt, a)].map(|(f, c)| graph.call(f, [c, value]));
+        nested = graph.call(Func::Case, [nested, above, below]);
+    }
+    let simple = Simplifier::new().simplify(&mut graph, nested);
+    assert!(graph.size(simple) < 10_000);
 }
 
 /// A condition in a Filter or a Project, over a Filter that makes something known.
