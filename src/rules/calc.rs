@@ -2,7 +2,7 @@
 
 use super::steps::{keep_spellings, simplify_steps};
 use crate::builder::Builder;
-use crate::builder::repeats_random_call;
+use crate::builder::{is_identity, repeats_random_call};
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 
@@ -135,11 +135,17 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
     )?;
     let reads: Exprs = upper.exprs.iter().copied().chain(upper.condition).collect();
     call.require(!repeats_random_call(graph, &reads, &lower.exprs), "no random call is repeated")?;
-    let exprs: Exprs = upper.exprs.iter().map(|&it| graph.substitute(it, &lower.exprs)).collect();
+    // Not walking what a filter passes on keeps a stack of filters linear.
+    let passes_on = is_identity(graph, &lower.exprs, graph.input(call[1]));
+    let beneath = |graph: &mut Graph, expr| match passes_on {
+        true => expr,
+        false => graph.substitute(expr, &lower.exprs),
+    };
+    let exprs: Exprs = upper.exprs.iter().map(|&expr| beneath(graph, expr)).collect();
     let condition = match (lower.condition, upper.condition) {
         (first, None) => first,
         (first, Some(second)) => {
-            let second = graph.substitute(second, &lower.exprs);
+            let second = beneath(graph, second);
             let first = first.filter(|&first| !graph.same(first, second));
             Some(first.map_or(second, |first| graph.call(Func::And, [first, second])))
         }
