@@ -10,6 +10,10 @@ use hepegg::Plan;
 use hepegg::format::{Reader, read_schema};
 use hepegg::plan::{Filter, Func, Graph, Rel, SetKind, SetOp};
 
+// As in the command.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A folder with `schema.sql` and `queries/*.sql`.
 pub struct Workload {
     pub name: String,

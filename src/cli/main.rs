@@ -18,6 +18,10 @@ use clap::{Parser, Subcommand};
 
 use output::{Failure, Status};
 
+// egg makes two small vectors for each node, so allocation is a good part of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 #[derive(Parser)]
 #[command(version, after_help = EXIT_STATUS)]

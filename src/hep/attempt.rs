@@ -60,7 +60,7 @@ impl<'r, 'a> Planner<'r, 'a> {
     ) -> Result<Self> {
         let dag = run.new_dag(root, setup)?;
         Ok(Self {
-            has_unknown_widths: dag.since(0).any(|v| run.graph.has_unknown_width(dag[v].rel)),
+            has_unknown_widths: run.graph.has_unknown_widths(),
             fired_cache: dag.caches_firings.then(HashSet::default),
             version: setup.version.unwrap_or(version),
             instruction: None,

@@ -12,6 +12,8 @@ use crate::program::{PlannerOption, PlannerSetup};
 use crate::util::{HashMap, HashSet, deep};
 use crate::{Error, Result};
 
+/// Room for an ordinary run from the start, since growing would copy and rehash several times.
+const USUAL_VERTICES: usize = 100;
 /// With `no_dag`, a small shared plan can stand for a tree too large to build.
 const MAX_VERTICES: usize = 4_000_000;
 /// Flattening shared set operations doubles the inputs at each level.
@@ -109,10 +111,10 @@ impl Dag {
     /// Interns the plan under `root`, as Calcite's `setRoot`.
     pub fn new(graph: &mut Graph, root: Rel, setup: &PlannerSetup) -> Result<Self> {
         let mut dag = Self {
-            vertices: Vec::with_capacity(64),
-            links: Vec::with_capacity(64),
-            by_handle: Vec::new(),
-            table: SharingTable::default(),
+            vertices: Vec::with_capacity(USUAL_VERTICES),
+            links: Vec::with_capacity(USUAL_VERTICES),
+            by_handle: Vec::with_capacity(4 * USUAL_VERTICES),
+            table: SharingTable::with_capacity(USUAL_VERTICES),
             leaves: Vec::new(),
             root: V(0),
             clock: 0,

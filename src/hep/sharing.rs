@@ -20,10 +20,13 @@ struct Entry {
 type Entries = SmallVec<[Entry; 2]>;
 
 /// The entries filed under each shape's hash, oldest first.
-#[derive(Default)]
 pub(super) struct SharingTable(HashMap<u64, Entries>);
 
 impl SharingTable {
+    pub fn with_capacity(shapes: usize) -> Self {
+        Self(HashMap::with_capacity_and_hasher(shapes, Default::default()))
+    }
+
     /// The vertex that answers for the operator at `rel` over `inputs`.
     pub fn look_up(
         &mut self,

@@ -109,6 +109,8 @@ pub struct Store {
     pub(super) overs: IndexSet<Over>,
     pub(super) free_sets: IndexSet<Vec<FreeField>>,
     pub(super) terms: Vec<Term>,
+    /// For each position, the first few references to it, by type.
+    pub(super) columns: Vec<arrayvec::ArrayVec<(super::Type, Id), 6>>,
     pub(super) handles: Handles,
     pub(super) next_variable: u32,
     pub(super) caches: Caches,
@@ -144,6 +146,7 @@ impl Store {
             overs: IndexSet::default(),
             free_sets: [Vec::new()].into_iter().collect(),
             terms: Vec::new(),
+            columns: Vec::new(),
             handles: Handles::default(),
             next_variable: 0,
             caches: Caches::default(),

@@ -61,6 +61,12 @@ kinds! {
 }
 
 impl Kind {
+    /// Its bit in a set of kinds.
+    #[inline]
+    pub(crate) fn bit(self) -> u64 {
+        1 << self as u32
+    }
+
     /// How many inputs its operators may have.
     pub(crate) fn arity(self) -> std::ops::RangeInclusive<usize> {
         match self {

@@ -37,6 +37,7 @@ impl Rel {
     }
 
     /// A dense number, the same for the opaque and the stripped handle.
+    #[inline]
     pub(crate) fn index(self) -> usize {
         (self.0 >> 1) as usize
     }
@@ -52,6 +53,8 @@ pub(super) struct Handle {
     pub names: OnceCell<Names>,
     /// The inputs at the time its row type was first read; see [`Graph::names`].
     pub name_sources: Cell<Option<[Rel; 2]>>,
+    /// One bit for each kind that an input has or had, once someone has asked.
+    input_kinds: Cell<u64>,
     version: u32,
     /// Whether someone relies on `version`. If so, the same holds for every handle beneath.
     watched: bool,
@@ -68,6 +71,7 @@ impl Handle {
             inputs,
             names: names.map_or_else(OnceCell::new, OnceCell::from),
             name_sources: Cell::new(None),
+            input_kinds: Cell::new(0),
             version: 0,
             watched: false,
             changed_inputs: None,
@@ -192,9 +196,21 @@ impl Graph {
         self.handle(rel).version
     }
 
+    /// The bits of at least the kinds of its inputs, so that a wide operator need not be searched.
+    pub(crate) fn input_kinds(&self, rel: Rel) -> u64 {
+        let Handle { inputs, input_kinds, .. } = self.handle(rel);
+        if input_kinds.get() == 0 {
+            input_kinds.set(inputs.iter().fold(0, |bits, &input| bits | self.kind(input).bit()));
+        }
+        input_kinds.get()
+    }
+
     /// Points one input elsewhere. The caller reports the change to `rel` and its ancestors.
     pub(crate) fn set_input(&mut self, rel: Rel, position: usize, input: Rel) {
-        self.handle_mut(rel).inputs[position] = input;
+        let kinds = self.input_kinds(rel) | self.kind(input).bit();
+        let handle = self.handle_mut(rel);
+        handle.inputs[position] = input;
+        handle.input_kinds.set(kinds);
     }
 
     /// Makes the inputs of `rel` visible, once no planner holds it.

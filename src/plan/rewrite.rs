@@ -17,7 +17,7 @@ impl Graph {
         let mut seen = HashSet::default();
         while let Some(expr) = pending.pop() {
             if (self.size(expr) <= LARGE || seen.insert(expr)) && visit(expr) {
-                pending.extend(self.args(expr).iter().rev().copied());
+                self.args(expr).iter().rev().for_each(|&arg| pending.push(arg));
             }
         }
     }
@@ -26,6 +26,10 @@ impl Graph {
     pub fn columns_used(&self, exprs: &[Expr]) -> Columns {
         let mut columns = Columns::new();
         for &expr in exprs {
+            if let Some(column) = self.as_column(expr) {
+                columns.insert(column);
+                continue;
+            }
             self.visit(expr, |part| {
                 columns.extend(self.as_column(part));
                 self.columns_end(part) > 0
@@ -134,7 +138,7 @@ impl Graph {
         func: Func,
         neutral: bool,
     ) -> Expr {
-        let mut seen = HashSet::default();
+        let mut seen = HashSet::with_capacity_and_hasher(14, Default::default());
         let terms: Exprs = (terms.into_iter())
             .flat_map(|term| self.terms_of(term, func, neutral))
             .filter(|&term| seen.insert(self.normal(term)))

@@ -70,6 +70,12 @@ impl Graph {
         self.peek_types(rel).iter().any(|ty| ty.kind == TypeKind::UnknownColumns)
     }
 
+    /// Whether any operator in the graph has an unknown width.
+    pub(crate) fn has_unknown_widths(&self) -> bool {
+        let rows = self.store().rows.iter();
+        rows.filter_map(|row| row.last()).any(|ty| ty.kind == TypeKind::UnknownColumns)
+    }
+
     /// Fixes the inputs that the names of `rel` come from, and returns them.
     #[inline]
     pub(crate) fn read_row_type(&self, rel: Rel) -> [Rel; 2] {
@@ -90,20 +96,20 @@ impl Graph {
     /// The index of the column types that `op` has over `inputs`.
     pub(super) fn derive_row(&mut self, op: &Op, inputs: &[Rel]) -> u32 {
         let input = |index: usize| inputs.get(index).map_or(&[][..], |&rel| self.peek_types(rel));
+        let shared_input = |index: usize| {
+            inputs.get(index).map(|&rel| self.peek_types(rel).clone()).unwrap_or_default()
+        };
         let types: Types = match op {
             Op::Scan(scan) => scan.table.columns.iter().map(|c| self.within_limits(c.ty)).collect(),
             Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
-                let (left, right): (Types, Types) = (input(0).into(), input(1).into());
+                let [left, right] = [0, 1].map(shared_input);
                 let marks_unknown = *join_type == JoinType::LeftMark
                     && op.scalars().iter().any(|&condition| self.ty(condition).nullable);
                 self.joined_types(*join_type, &left, &right, marks_unknown)
             }
-            Op::Aggregate(aggregate) => {
-                let input = input(0).into();
-                self.aggregated_types(aggregate, input)
-            }
+            Op::Aggregate(aggregate) => self.aggregated_types(aggregate, shared_input(0)),
             Op::Window(window) => {
                 let calls = window.groups.iter().flat_map(|group| &group.calls);
                 input(0).iter().copied().chain(calls.map(|call| call.ty)).collect()

@@ -8,6 +8,9 @@ use super::{
     WindowCall,
 };
 
+/// Rules ask for columns more than for anything else, so the first so many are found by position.
+const INDEXED_COLUMNS: usize = 1024;
+
 /// A scalar expression, one level deep. Its type is [`Graph::ty`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -113,7 +116,18 @@ impl Graph {
 
     /// A reference to the input column at `index`, which has type `ty`.
     pub fn column(&mut self, index: usize, ty: Type) -> Expr {
-        self.add_scalar(Label::Column(index as u32), ty, Exprs::default())
+        if let Some(&(_, known)) =
+            self.store().columns.get(index).and_then(|known| known.iter().find(|c| c.0 == ty))
+        {
+            return known;
+        }
+        let column = self.add_scalar(Label::Column(index as u32), ty, Exprs::default());
+        let columns = &mut self.store_mut().columns;
+        if index < INDEXED_COLUMNS {
+            columns.resize_with(columns.len().max(index + 1), Default::default);
+            _ = columns[index].try_push((ty, column));
+        }
+        column
     }
 
     /// A reference to a column of `input`.

@@ -152,7 +152,7 @@ impl TypeKind {
 }
 
 /// A SQL type with its nullability.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Type {
     /// Which type it is.
     pub kind: TypeKind,
@@ -162,6 +162,16 @@ pub struct Type {
     precision: i32,
     /// One more than the index of its [`TypeDetail`], or 0.
     detail: u32,
+}
+
+// One word rather than five: whole rows of types are hashed for each new operator.
+impl std::hash::Hash for Type {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        let head =
+            self.kind as u64 | u64::from(self.nullable) << 8 | (self.scale as u16 as u64) << 9;
+        state.write_u64(head ^ (self.precision as u64) << 25 ^ u64::from(self.detail) << 40);
+    }
 }
 
 impl Type {

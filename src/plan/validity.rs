@@ -37,10 +37,7 @@ impl Graph {
         let width: usize = widths.clone().sum();
         let needed = match &op {
             Op::Custom(_) | Op::TableFunction(_) => 0,
-            op => {
-                let scalars = op.scalars().into_iter().map(|scalar| self.columns_end(scalar));
-                scalars.fold(self.attributes_end(op), usize::max)
-            }
+            op => self.columns_end(self.handle(rel).node).max(self.attributes_end(op)),
         };
         if needed > width {
             return Err(format!("column ${} is out of range: the input has {width}", needed - 1));

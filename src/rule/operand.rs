@@ -56,7 +56,7 @@ impl Operand {
 
     /// An operator of any of these kinds.
     pub fn kinds(kinds: &[Kind]) -> Self {
-        Self { kinds: kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u32), ..Self::any() }
+        Self { kinds: kinds.iter().fold(0, |bits, &kind| bits | kind.bit()), ..Self::any() }
     }
 
     /// A union, intersect or minus.
@@ -150,7 +150,7 @@ impl Operand {
     /// Whether an operator of this kind can fit.
     #[inline]
     pub fn admits(&self, kind: Kind) -> bool {
-        self.kinds >> kind as u32 & 1 == 1
+        self.kinds & kind.bit() != 0
     }
 
     /// The name of the class that it asks for, if any.
@@ -184,10 +184,11 @@ impl Operand {
             return self.inputs.iter().zip(inputs).all(|(o, &input)| o.bind(graph, input, bound));
         }
         let before = bound.len();
-        inputs.iter().any(|&input| {
-            bound.truncate(before);
-            self.inputs[0].bind(graph, input, bound)
-        })
+        graph.input_kinds(rel) & self.inputs[0].kinds != 0
+            && inputs.iter().any(|&input| {
+                bound.truncate(before);
+                self.inputs[0].bind(graph, input, bound)
+            })
     }
 
     /// Whether Calcite takes the two to be equal. It does not compare predicates.
@@ -200,7 +201,7 @@ impl Operand {
 
     /// Makes each operand that is for `kind` alone ask for the class `name`. Says if any was.
     pub(crate) fn set_class_of(&mut self, kind: Kind, name: &str) -> bool {
-        let own = self.kinds == 1 << kind as u32;
+        let own = self.kinds == kind.bit();
         if own {
             self.class = Some(name.into());
         }

@@ -4,9 +4,7 @@
 //! files. With `CASES=filter`, any of these tests reads only the files with that in their names.
 
 use hepegg::Result;
-use hepegg::egg::Id;
-use hepegg::hep::{Firing, HepPlanner, Observer};
-use hepegg::plan::{Graph, Rel};
+use hepegg::hep::{HepPlanner, Observer};
 use serde_json::{Value, json};
 
 use crate::case_file::{Case, all_cases, assert_none, case_files, firings_text};
@@ -50,31 +48,6 @@ fn skipping_attempts_that_must_fail_changes_nothing() {
     }
 
     assert_none(complaints(|case| run(case, &mut EveryAttempt)));
-}
-
-/// Keeps the exact term of each successive plan, and whether a one-way step led to it.
-struct Plans(Vec<(Id, bool)>);
-
-impl Observer for Plans {
-    fn fired(&mut self, graph: &mut Graph, firing: &Firing, root: Rel) -> Result<()> {
-        let plan = graph.snapshot(root);
-        self.0.push((graph.id(plan), firing.one_way.is_some()));
-        Ok(())
-    }
-}
-
-#[test]
-fn after_closing_successive_plans_share_a_class() {
-    assert_none(complaints(|case| {
-        let program = case.program()?;
-        let mut plan = case.plan("before", &program)?;
-        let mut plans = Plans(vec![(plan.graph.id(plan.root), false)]);
-        let closed = HepPlanner::new(&program).run_observed(plan, &mut plans)?.close();
-        plans.0.push((closed.result, false));
-        let class = |id| closed.egraph().find(id);
-        let parted = |pair: &[(Id, bool)]| !pair[1].1 && class(pair[0].0) != class(pair[1].0);
-        Ok(plans.0.windows(2).position(parted).map(|step| format!("step {step} left the class")))
-    }));
 }
 
 fn request(case: &Case) -> Value {

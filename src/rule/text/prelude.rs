@@ -24,6 +24,8 @@ pub(super) fn add_to(helpers: &mut Helpers) {
 fn add_plan_helpers(helpers: &mut Helpers) {
     helpers
         .add("inputs", |g: G, plan: Rel| g.inputs(plan).to_vec())
+        .add("flatten-first", |g: G, plan: Rel| flatten(g, plan, 0))
+        .add("flatten-second", |g: G, plan: Rel| flatten(g, plan, 1))
         .add("opaque", |_: G, plan: Rel| plan.opaque())
         .add("first", |_: G, plans: Vec<Rel>| plans.first().copied())
         .add("only", |_: G, plans: Vec<Rel>| plans.into_iter().exactly_one().ok())
@@ -141,6 +143,13 @@ fn add_builder_helpers(helpers: &mut Helpers) {
 fn fit(graph: &Graph, exprs: &[Expr], inputs: &[Rel]) -> bool {
     let width: usize = inputs.iter().map(|&input| graph.peek_types(input).len()).sum();
     exprs.iter().all(|&expr| graph.columns_end(expr) <= width)
+}
+
+/// The inputs of `plan`, with the one at `position` replaced by its own.
+fn flatten(graph: &Graph, plan: Rel, position: usize) -> Option<Vec<Rel>> {
+    let (before, rest) = graph.inputs(plan).split_at_checked(position)?;
+    let (&nested, after) = rest.split_first()?;
+    Some([before, graph.inputs(nested), after].concat())
 }
 
 fn is_empty_values(graph: &Graph, plan: Rel) -> bool {
