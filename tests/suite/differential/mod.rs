@@ -102,7 +102,7 @@ impl Observer for SizeGuard {
         let (mut pending, mut size) = (vec![root], 0);
         while let Some(rel) = pending.pop().filter(|_| size <= MAX_TREE_SIZE) {
             pending.extend(graph.inputs(rel));
-            size += 1;
+            size += 1 + graph.op(rel).scalars().iter().map(|&e| graph.size(e)).sum::<usize>();
         }
         self.0 = size > MAX_TREE_SIZE;
         if self.0 { Err(Error::new(ErrorKind::Input, "too large")) } else { Ok(()) }
@@ -149,17 +149,19 @@ impl Round {
                 }
                 Verdict::Different { theirs, .. } => {
                     round.different += 1;
-                    let seeds = round.partings.entry(parting(&input, &mut driver).0).or_default();
+                    let Parting { index, rule, .. } = parting(&input, &mut driver);
+                    let seeds = round.partings.entry(rule.clone()).or_default();
                     seeds.push(seed);
-                    if seeds.len() == 1 && to_shrink > 0 {
+                    if seeds.len() <= 2 && to_shrink > 0 {
                         to_shrink -= 1;
-                        let differs = |input: &Input| {
+                        let mut differs = |input: &Input| {
                             matches!(input.judge(&mut driver), Verdict::Different { .. })
                         };
-                        let small = shrink::shrink(input, differs);
+                        let start = shrink::at_firing(&input, index, &rule).filter(&mut differs);
+                        let small = shrink::shrink(start.unwrap_or(input), differs);
                         println!(
                             "== seed {seed}, shrunk\n{small}{}",
-                            parting(&small, &mut driver).1
+                            parting(&small, &mut driver).text
                         );
                     }
                     theirs
@@ -186,8 +188,14 @@ impl Round {
     }
 }
 
-/// The rules at the firing where the engines part, and what each made of it.
-fn parting(input: &Input, driver: &mut Driver) -> (String, String) {
+/// The firing at which the engines part, a rule that fired there, and what each engine made.
+struct Parting {
+    index: usize,
+    rule: String,
+    text: String,
+}
+
+fn parting(input: &Input, driver: &mut Driver) -> Parting {
     let program = Program::parse(&input.program).unwrap();
     let trial = Trial::new(generate::SCHEMA, &input.plan, &program).with_budget(BUDGET).traced();
     let runs = [trial.on_hepegg(), trial.on_calcite(driver).unwrap()];
@@ -201,7 +209,7 @@ fn parting(input: &Input, driver: &mut Driver) -> (String, String) {
         let plan = run.plans.get(index).cloned().unwrap_or_else(|| format!("{:?}\n", run.end));
         write!(text, "-- {engine} fires {rule}\n{plan}").unwrap();
     }
-    (if rules[1] == "nothing" { rules[0] } else { rules[1] }.into(), text)
+    Parting { index, rule: if rules[1] == "nothing" { rules[0] } else { rules[1] }.into(), text }
 }
 
 #[test]

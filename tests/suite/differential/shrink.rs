@@ -1,10 +1,35 @@
 //! Making a failing trial small.
 
 use hepegg::Plan;
+use hepegg::hep::{Firing, HepPlanner, Observer};
 use hepegg::plan::{Filter, Graph, Join, Op, Rel};
+use hepegg::program::Program;
 use itertools::Itertools;
 
 use super::Input;
+
+/// The plan as it is after so many firings, with a program of one more firing of `rule`.
+pub fn at_firing(input: &Input, firings: usize, rule: &str) -> Option<Input> {
+    struct Last(Plan, usize);
+
+    impl Observer for Last {
+        fn fired(&mut self, graph: &mut Graph, _: &Firing, root: Rel) -> hepegg::Result<()> {
+            if self.1 > 0 {
+                let root = graph.snapshot(root);
+                *self = Self(Plan::new(graph.clone(), root), self.1 - 1);
+            }
+            Ok(())
+        }
+    }
+
+    let (program, mut last) =
+        (Program::parse(&input.program).ok()?, Last(input.plan.clone(), firings));
+    _ = HepPlanner::new(&program).with_budget(firings).run_observed(input.plan.clone(), &mut last);
+    program
+        .classes()
+        .is_empty()
+        .then(|| Input { plan: last.0, program: format!("limit 1\nrule {rule}\n") })
+}
 
 /// Takes any smaller input that still `fails`, until there is none.
 pub fn shrink(mut input: Input, mut fails: impl FnMut(&Input) -> bool) -> Input {
@@ -36,8 +61,8 @@ fn smaller_programs(program: &str) -> Vec<String> {
     for (index, line) in lines.iter().enumerate() {
         let words = line.split(' ').collect_vec();
         match words[..] {
-            // The plan may use it.
-            ["operator", ..] => {}
+            // The plan may use an operator, and Calcite may need a limit to answer at all.
+            ["operator" | "limit", ..] => {}
             [.., "{"] => open.push(index),
             ["}"] => programs.extend(open.pop().map(|start| without(&[start, index]))),
             _ => programs.push(without(&[index])),
