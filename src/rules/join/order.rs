@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::builder::Builder;
-use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, Kind, Rel};
+use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, Kind, Rel, Sort};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, paired_types, rebase, sides};
 use crate::simplify;
@@ -159,6 +159,12 @@ fn join_associate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 /// Joins the inputs left-deep in `order`.
 fn push_through(graph: &mut Graph, call: &mut Call, order: [usize; 3]) -> Option<Rel> {
     let joins = ThreeWay::of(graph, call)?;
+    let only_orders =
+        |sort: Sort| !sort.collation.is_empty() && sort.offset.or(sort.fetch).is_none();
+    call.require(
+        !graph.get(call[2]).is_some_and(only_orders),
+        "the third input is not a plain sort",
+    )?;
     let [upper, lower] = [&joins.upper, &joins.lower].map(|j| joins.split(graph, j, order[2]));
     call.require(!upper.1.is_empty(), "some term of the upper condition can move down")?;
     let [first, second, last] = order.map(|input| joins.inputs[input]);

@@ -92,6 +92,7 @@ fn extend_condition(
     let bloat = graph.settings().builder.bloat;
     let room = if bloat > 0 { bloat as isize } else { isize::MAX / 2 };
     let mut terms = Implications { graph, place_of, room }.of(*condition).unwrap_or_default();
+    call.require(!terms.is_empty(), "it implies something of one table or input")?;
     arrange(&mut terms);
     let added = terms.into_iter().map(|(_, term)| term);
     let extended = simplify::and(graph, [*condition].into_iter().chain(added));

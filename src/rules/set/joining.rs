@@ -96,11 +96,12 @@ fn to_anti_joins(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 
 fn to_exists(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (inputs, types) = (distinct_inputs(graph, call)?, graph.types(call[0]).clone());
-    let (row_type, columns) = (graph.row_as_type(call[0]), graph.columns_of(call[0]));
+    let row_type = graph.row_as_type(call[0]);
     let kept = inputs.into_iter().reduce(|kept, other| {
         let variable = graph.fresh_variable();
         let outer_row = graph.variable(variable, row_type);
         let outer: Vec<_> = (0..types.len()).map(|index| graph.field(outer_row, index)).collect();
+        let columns = graph.columns_of(other);
         let condition = same_row(graph, &outer, &columns);
         let equal_rows = Builder::on(graph, other.stripped()).filter([condition]).build();
         let exists = graph.sub_query(SubQueryKind::Exists, &[], equal_rows);

@@ -17,7 +17,9 @@ use hepegg::format::{Reader, read_schema, to_json};
 use hepegg::hep::{Firing, HepPlanner, Observer};
 use hepegg::plan::{Graph, Rel};
 use hepegg::program::Program;
+use hepegg::validate::Checker;
 use hepegg::{Error, ErrorKind, Plan, generate};
+use serde_json::json;
 
 use crate::case_file::{firings_text, tests_dir};
 
@@ -25,6 +27,9 @@ use crate::case_file::{firings_text, tests_dir};
 const BUDGET: usize = 40;
 /// Sharing lets a plan double at each firing. Calcite is spared those that get past this size.
 const MAX_TREE_SIZE: usize = 2_000;
+
+/// How many databases are tried against a result of Calcite's that differs from ours.
+const DATABASES: usize = 500;
 
 #[derive(Clone)]
 pub struct Input {
@@ -43,6 +48,30 @@ enum Verdict {
 }
 
 impl Input {
+    /// The plan as Calcite will get it, without what else its graph has seen, such as variables.
+    pub fn new(plan: &Plan, program: String) -> Option<Self> {
+        let classes = Program::parse(&program).ok()?.classes().to_vec();
+        let reader = Reader::new().catalog(plan.graph.catalog().clone()).classes(classes);
+        Some(Self { plan: reader.read(&to_json(plan).ok()?).ok()?, program })
+    }
+
+    /// Whether Calcite's result leaves a variable unbound or is refuted on data, and ours is not.
+    fn shows_calcite_wrong(&self, driver: &mut Driver) -> bool {
+        let plan = to_json(&self.plan).unwrap();
+        let request = json!({"schema": generate::SCHEMA, "plan": plan, "program": self.program, "json": true, "budget": BUDGET});
+        let answer = driver.ask(&request).unwrap();
+        let is_wrong = |mut result: Plan| {
+            result.graph.signature(result.root).is_correlated()
+                || Checker::new().budget(DATABASES).plans(&self.plan, &result).witness().is_some()
+        };
+        let reader = Reader::new().catalog(self.plan.graph.catalog().clone());
+        let theirs = answer["plan_json"].as_str().map(|plan| reader.read(plan));
+        let program = Program::parse(&self.program).unwrap();
+        let ours = HepPlanner::new(&program).with_budget(BUDGET).run(self.plan.clone());
+        theirs.is_some_and(|plan| plan.is_ok_and(is_wrong))
+            && ours.is_ok_and(|ours| !is_wrong(ours.plan))
+    }
+
     fn judge(&self, driver: &mut Driver) -> Verdict {
         let Ok(program) = Program::parse(&self.program) else {
             return Verdict::Void("refused program".into());
@@ -117,10 +146,12 @@ fn setting(name: &str, default: usize) -> usize {
 struct Round {
     same: usize,
     different: usize,
+    /// The differences in which Calcite is shown to be wrong, by rule.
+    calcite_wrong: BTreeMap<String, usize>,
     void: BTreeMap<String, usize>,
     /// Calcite's firings of each rule.
     firings: BTreeMap<String, usize>,
-    /// The differences, by the rule that either engine fired where they part.
+    /// The other differences, by the rule that either engine fired where they part.
     partings: BTreeMap<String, Vec<u64>>,
 }
 
@@ -149,21 +180,7 @@ impl Round {
                 }
                 Verdict::Different { theirs, .. } => {
                     round.different += 1;
-                    let Parting { index, rule, .. } = parting(&input, &mut driver);
-                    let seeds = round.partings.entry(rule.clone()).or_default();
-                    seeds.push(seed);
-                    if seeds.len() <= 2 && to_shrink > 0 {
-                        to_shrink -= 1;
-                        let mut differs = |input: &Input| {
-                            matches!(input.judge(&mut driver), Verdict::Different { .. })
-                        };
-                        let start = shrink::at_firing(&input, index, &rule).filter(&mut differs);
-                        let small = shrink::shrink(start.unwrap_or(input), differs);
-                        println!(
-                            "== seed {seed}, shrunk\n{small}{}",
-                            parting(&small, &mut driver).text
-                        );
-                    }
+                    round.examine(seed, input, &mut driver, &mut to_shrink);
                     theirs
                 }
             };
@@ -181,17 +198,47 @@ impl Round {
             "{name}: {} identical, {} different; not counted: {:#?}",
             round.same, round.different, round.void
         );
+        let wrong = round.different - round.unexplained();
+        println!("Calcite is shown to be wrong in {wrong}: {:?}", round.calcite_wrong);
         for (rules, seeds) in &round.partings {
             println!("{:5} part at {rules}; seeds {:?}", seeds.len(), &seeds[..seeds.len().min(5)]);
         }
         round
     }
+
+    /// Files a difference under the rule at which the engines part, and shrinks the first few.
+    fn examine(&mut self, seed: u64, input: Input, driver: &mut Driver, to_shrink: &mut usize) {
+        let differs = |input: &Input, driver: &mut Driver| {
+            matches!(input.judge(driver), Verdict::Different { .. })
+        };
+        let Parting { index, rules, .. } = parting(&input, driver);
+        let alone = rules.iter().find_map(|rule| {
+            Some((rule, shrink::at_firing(&input, index, rule).filter(|one| differs(one, driver))?))
+        });
+        let (rule, input) = alone.unwrap_or((&rules[1], input));
+        if input.shows_calcite_wrong(driver) {
+            *self.calcite_wrong.entry(rule.clone()).or_default() += 1;
+            return;
+        }
+        let seeds = self.partings.entry(rule.clone()).or_default();
+        seeds.push(seed);
+        if seeds.len() <= 2 && *to_shrink > 0 {
+            *to_shrink -= 1;
+            let small = shrink::shrink(input, |input| differs(input, driver));
+            println!("== seed {seed}, shrunk\n{small}{}", parting(&small, driver).text);
+        }
+    }
+
+    /// The differences in which Calcite is not shown to be wrong.
+    fn unexplained(&self) -> usize {
+        self.partings.values().map(Vec::len).sum()
+    }
 }
 
-/// The firing at which the engines part, a rule that fired there, and what each engine made.
+/// The firing at which the engines part, the rule that each fired, and what each engine made.
 struct Parting {
     index: usize,
-    rule: String,
+    rules: [String; 2],
     text: String,
 }
 
@@ -209,7 +256,7 @@ fn parting(input: &Input, driver: &mut Driver) -> Parting {
         let plan = run.plans.get(index).cloned().unwrap_or_else(|| format!("{:?}\n", run.end));
         write!(text, "-- {engine} fires {rule}\n{plan}").unwrap();
     }
-    Parting { index, rule: if rules[1] == "nothing" { rules[0] } else { rules[1] }.into(), text }
+    Parting { index, rules: rules.map(String::from), text }
 }
 
 #[test]
@@ -226,5 +273,5 @@ fn stock_rules_rewrite_as_in_calcite() {
         println!("{:7} firings of {rule}", round.firings.get(rule).unwrap_or(&0));
     }
     // Where Calcite's result is wrong, ours differs on purpose: see notes/differences.md.
-    assert!(round.different * 100 <= round.same + round.different);
+    assert!(round.unexplained() * 100 <= round.same + round.different);
 }

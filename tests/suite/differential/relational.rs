@@ -52,7 +52,8 @@ pub fn generate(seed: u64) -> Input {
     // Some plans are taken unseen, or a rule that we fire too seldom would never be caught.
     let draws = if seed / mains.len() as u64 % 4 == 3 { 1 } else { DRAWS };
     let plan = (0..draws).map(draw).find_or_last(fires).unwrap();
-    Input { plan, program: program(&mut rng, main.spec().name()) }
+    Input::new(&plan, program(&mut rng, main.spec().name()))
+        .expect("a generated plan survives JSON")
 }
 
 fn program(rng: &mut Rng, main: &str) -> String {

@@ -25,10 +25,7 @@ pub fn at_firing(input: &Input, firings: usize, rule: &str) -> Option<Input> {
     let (program, mut last) =
         (Program::parse(&input.program).ok()?, Last(input.plan.clone(), firings));
     _ = HepPlanner::new(&program).with_budget(firings).run_observed(input.plan.clone(), &mut last);
-    program
-        .classes()
-        .is_empty()
-        .then(|| Input { plan: last.0, program: format!("limit 1\nrule {rule}\n") })
+    Input::new(&last.0, format!("limit 1\nrule {rule}\n"))
 }
 
 /// Takes any smaller input that still `fails`, until there is none.
@@ -41,9 +38,8 @@ pub fn shrink(mut input: Input, mut fails: impl FnMut(&Input) -> bool) -> Input 
         let mut roots = graph.inputs(input.plan.root).to_vec();
         roots.retain(|&root| !graph.signature(root).is_correlated());
         roots.extend(smaller_plans(&mut graph, input.plan.root));
-        let plan =
-            |root| Input { plan: Plan::new(graph.clone(), root), program: input.program.clone() };
-        match programs.chain(roots.into_iter().map(plan)).find(&mut fails) {
+        let plan = |root| Input::new(&Plan::new(graph.clone(), root), input.program.clone());
+        match programs.chain(roots.into_iter().filter_map(plan)).find(&mut fails) {
             Some(smaller) => input = smaller,
             None => return input,
         }
