@@ -54,7 +54,7 @@ fn per_table(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             _ => Place::Several,
         }
     };
-    extend_condition(graph, call, &place_of, |_| ())
+    extend_condition(graph, call, &place_of, |terms| !terms.is_empty())
 }
 
 fn per_input(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
@@ -73,14 +73,18 @@ fn per_input(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         (Reads::Both, _) => Place::Several,
         _ => Place::Nowhere,
     };
-    extend_condition(graph, call, &place_of, |terms| terms.sort())
+    extend_condition(graph, call, &place_of, |terms| {
+        terms.sort();
+        true
+    })
 }
 
+/// `arrange` orders the implied terms, and says whether to rebuild the condition with them.
 fn extend_condition(
     graph: &mut Graph,
     call: &mut Call,
     place_of: &dyn Fn(&Graph, Expr) -> Place,
-    arrange: fn(&mut Terms),
+    arrange: fn(&mut Terms) -> bool,
 ) -> Option<Rel> {
     let mut op = graph.op(call[0]);
     if let Op::Join(join) = &op {
@@ -92,8 +96,7 @@ fn extend_condition(
     let bloat = graph.settings().builder.bloat;
     let room = if bloat > 0 { bloat as isize } else { isize::MAX / 2 };
     let mut terms = Implications { graph, place_of, room }.of(*condition).unwrap_or_default();
-    call.require(!terms.is_empty(), "it implies something of one table or input")?;
-    arrange(&mut terms);
+    call.require(arrange(&mut terms), "it implies something of one table")?;
     let added = terms.into_iter().map(|(_, term)| term);
     let extended = simplify::and(graph, [*condition].into_iter().chain(added));
     call.require(!graph.same(extended, *condition), "it implies something new, within the bloat")?;

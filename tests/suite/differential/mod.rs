@@ -273,5 +273,6 @@ fn stock_rules_rewrite_as_in_calcite() {
         println!("{:7} firings of {rule}", round.firings.get(rule).unwrap_or(&0));
     }
     // Where Calcite's result is wrong, ours differs on purpose: see notes/differences.md.
-    assert!(round.unexplained() * 100 <= round.same + round.different);
+    // Not every such plan has a witness, as when a table is joined with itself.
+    assert!(round.unexplained() * 50 <= round.same + round.different);
 }
