@@ -31,10 +31,13 @@ impl Origin {
     }
 }
 
+/// How often each table is used.
+type Uses = HashMap<Rc<str>, usize>;
+
 #[derive(Clone, Default)]
 struct Lineage {
-    /// How often each table is used. `None` if not all rows come from tables.
-    uses: Option<HashMap<Rc<str>, usize>>,
+    /// `None` if not all rows come from tables.
+    uses: Option<Uses>,
     /// Columns past the end are [`Origin::Other`].
     columns: Vec<Origin>,
 }
@@ -104,8 +107,8 @@ fn trace(graph: &Graph, rel: Rel, traced: &mut HashMap<Rel, Rc<Lineage>>) -> Rc<
 }
 
 /// The uses of all `inputs`, and their columns with the uses numbered through.
-fn side_by_side(inputs: &[Rc<Lineage>]) -> Option<(HashMap<Rc<str>, usize>, Vec<Lineage>)> {
-    let (mut uses, mut renumbered) = (HashMap::<_, usize>::default(), Vec::new());
+fn side_by_side(inputs: &[Rc<Lineage>]) -> Option<(Uses, Vec<Lineage>)> {
+    let (mut uses, mut renumbered) = (Uses::default(), Vec::new());
     for input in inputs {
         let mut columns = input.columns.clone();
         for origin in &mut columns {
