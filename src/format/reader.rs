@@ -61,7 +61,7 @@ impl Reader {
         let content = source.text().trim_start_matches('\u{feff}').trim_start();
         if content.starts_with('{') {
             json::read(self, &source)
-        } else if self.is_sql(content) {
+        } else if self.is_sql(content) && !text::follows_query(self, content) {
             sql::read(&source, self.catalog.clone(), self.settings.clone(), self.dialect)
         } else {
             text::read(self, &source)

@@ -93,6 +93,9 @@ impl JsonReader<'_> {
             return self.over(json, window);
         }
         let (name, args) = (op.get("name")?.string()?, self.scalars(json, "operands")?);
+        if name.is_empty() {
+            return Err(op.expected("an operator with a name"));
+        }
         let stated = json.find("type").map(|ty| self.ty(ty)).transpose()?;
         if let Some(id) = json.find("rel") {
             let kind = SubQueryKind::from_name(&name);

@@ -6,15 +6,21 @@ use super::Binder;
 use super::attributes::Attributes;
 use super::cursor::Cursor;
 use super::literal::{Literal, convert};
+use super::outline::Line;
 use super::widths::Width;
-use crate::plan::{Row, Scan, Type, TypeKind, Value, Values};
+use crate::plan::{Kind, Rel, Row, Scan, Type, TypeKind, Value, Values};
 use crate::{Error, Result};
+
+/// The most columns that a row is given merely because they are referred to.
+const MAX_GUESSED: usize = 20_000;
 
 impl<'s> Binder<'s> {
     /// Columns of unknown type, followed by a mark unless their number is known.
     pub(super) fn unknown_row(&self, width: Width, prefix: &str) -> Row {
         let mark = (!width.is_exact).then_some(Type::UNKNOWN_COLUMNS);
-        let types: Vec<_> = std::iter::repeat_n(Type::UNKNOWN, width.columns).chain(mark).collect();
+        let types: Vec<_> = std::iter::repeat_n(Type::UNKNOWN, width.columns.min(MAX_GUESSED))
+            .chain(mark)
+            .collect();
         let name = |index| self.draft.graph.name(&format!("{prefix}{index}"));
         Row { names: (0..types.len()).map(name).collect(), types: types.into() }
     }
@@ -84,6 +90,21 @@ impl<'s> Binder<'s> {
             cells.push(self.draft.graph.literal(value, ty));
         }
         Ok(Values::new(row, count, cells))
+    }
+
+    /// Gives the branches of a set operation that are empty Values the row of one that has a row.
+    pub(super) fn align_empty_branches(&mut self, line: &Line, inputs: &mut [Rel]) {
+        let notes = || line.inputs.iter().map(|&input| self.notes[input]);
+        let Some(model) = notes().position(|note| note.is_some_and(|note| !note.is_open)) else {
+            return;
+        };
+        let (graph, model) = (&mut self.draft.graph, inputs[model]);
+        for (input, note) in inputs.iter_mut().zip(notes()) {
+            if note.is_some_and(|note| note.is_open && note.kind == Kind::Values) {
+                let empty = Values::new(graph.row(model), 0usize, []);
+                *input = graph.copy(*input, empty, &[]);
+            }
+        }
     }
 
     fn common_type<'c>(&mut self, cells: impl Iterator<Item = &'c Literal>) -> Option<Type> {

@@ -55,6 +55,21 @@ pub(super) fn read(reader: &Reader, source: &Source) -> Result<Plan> {
     Ok(binder.draft.finish(root))
 }
 
+/// Whether a plan is pasted after the query that `text` starts with.
+pub(super) fn follows_query(reader: &Reader, text: &str) -> bool {
+    let mut quotes = 0;
+    text.lines().any(|line| {
+        let margin =
+            paste::operator_with_attributes(line).filter(|m| m.prefix == 0 && quotes % 2 == 0);
+        quotes += line.matches('\'').count();
+        let rest = margin.map_or("", |margin| &line[margin.start..]);
+        let class = &rest[..word_length(rest)];
+        class.starts_with("Logical")
+            || class.starts_with("Enumerable")
+            || reader.class(class).is_some()
+    })
+}
+
 /// Whether the operator has a row of its own that the text does not give.
 fn has_open_row(reader: &Reader, line: &Line) -> bool {
     let class = reader.class(line.class);
@@ -164,6 +179,9 @@ impl<'s> Binder<'s> {
             }
             inputs.push(self.operator(input)?);
             self.enclosing.truncate(self.enclosing.len() - usize::from(is_correlated));
+        }
+        if matches!(kind, Kind::Union | Kind::Intersect | Kind::Minus) {
+            self.align_empty_branches(line, &mut inputs);
         }
         if kind != Kind::Correlate {
             enclosing.inputs = inputs.clone();

@@ -40,6 +40,13 @@ pub(super) struct Outline<'s> {
 
 impl<'s> Outline<'s> {
     pub fn of(reader: &Reader, source: &'s Source) -> Result<Self> {
+        if let Some(at) =
+            source.text().trim_end().find('\r').filter(|_| !source.text().contains('\n'))
+        {
+            return Err(
+                source.error(at..at + 1, "lines end in a bare carriage return; use LF or CRLF")
+            );
+        }
         let text = Cursor::new(source, 0..source.text().len());
         let mut scanner = Scanner { reader, source, text, prefix: 0, outline: Self::default() };
         let root = scanner.find_root()?;
@@ -102,7 +109,10 @@ impl<'s> Scanner<'s, '_> {
             let start = self.text;
             if let Some(margin) = paste::operator_with_attributes(line) {
                 paste::refuse_physical(line).map_err(|error| self.line_error(error))?;
-                let indent = if margin.prefix > 0 && self.prefix == 0 { 0 } else { margin.indent };
+                // A prefix, or the border of a cell that holds the whole plan, is no indentation.
+                let opens_cell = line.starts_with('|') && !line.trim_end().ends_with('|');
+                let stands_alone = opens_cell || margin.prefix > 0 && self.prefix == 0;
+                let indent = if stands_alone { 0 } else { margin.indent };
                 return Ok(Margin { indent, ..margin });
             }
             self.text.skip_line();

@@ -106,6 +106,10 @@ pub(super) fn no_plan(text: &str) -> (usize, Error) {
             let help = "supply the whole plan, as RelOptUtil.toString prints it";
             (offset, Error::input(message).with_help(help))
         }
+        None if text.contains("\"rels\"") => {
+            let error = Error::input("there is other text before this plan JSON");
+            (0, error.with_help("leave only the JSON, from its `{` to its `}`"))
+        }
         None => {
             let help = "supply Calcite's plan text, its plan JSON or a SQL query";
             (

@@ -27,8 +27,12 @@ impl<'s> Binder<'s> {
     /// A correlation variable, after its `$cor`.
     pub(super) fn variable(&mut self, text: &mut Cursor<'s>) -> Result<Expr> {
         let variable = variable_number(text)?;
-        let mut ahead = *text;
-        let field = ahead.eat(".").then(|| field_name(&mut ahead));
+        Ok(self.typed_variable(variable, None))
+    }
+
+    /// The variable, with a row type that has the field which is `ahead`, if it can.
+    fn typed_variable(&mut self, variable: Variable, ahead: Option<Cursor<'s>>) -> Expr {
+        let field = ahead.map(|mut ahead| field_name(&mut ahead));
         let binder = self.enclosing.iter().rposition(|outer| outer.variables.contains(&variable));
         let binder = binder.or_else(|| self.guess_binder(variable, field?));
         let row = binder.map(|depth| self.row_of(depth));
@@ -36,9 +40,8 @@ impl<'s> Binder<'s> {
             row.and_then(|row| self.draft.graph.type_table().fields(row)).unwrap_or_default();
         let line = binder.map(|depth| self.enclosing[depth].line);
         let reads = self.guesses.reads.entry((line, variable)).or_default();
-        if let Some(name) = field {
-            let known =
-                find_field(&fields, &text.rest()[1..]).map(|index| fields[index].name.clone());
+        if let Some((name, ahead)) = field.zip(ahead) {
+            let known = find_field(&fields, ahead.rest()).map(|index| fields[index].name.clone());
             reads.has_strangers |= known.is_none();
             reads.names.insert(known.unwrap_or_else(|| name.into()));
         }
@@ -46,7 +49,7 @@ impl<'s> Binder<'s> {
             Some(row) if !reads.has_strangers => row,
             _ => self.completed_row(variable, binder, fields.to_vec()),
         };
-        Ok(self.draft.graph.variable(variable, ty))
+        self.draft.graph.variable(variable, ty)
     }
 
     /// Calcite does not always print who binds a variable. Take the nearest operator around this
@@ -113,7 +116,10 @@ impl<'s> Binder<'s> {
     }
 
     /// A field of `of`, after the dot.
-    pub(super) fn field(&mut self, of: Expr, text: &mut Cursor<'s>) -> Result<Expr> {
+    pub(super) fn field(&mut self, mut of: Expr, text: &mut Cursor<'s>) -> Result<Expr> {
+        if let Scalar::Variable(variable) = self.draft.graph.scalar(of) {
+            of = self.typed_variable(variable, Some(*text));
+        }
         let (start, graph) = (text.offset(), &mut self.draft.graph);
         let fields = graph.type_table().fields(graph.ty(of)).unwrap_or_default();
         if let Some(index) = find_field(&fields, text.rest()) {

@@ -7,8 +7,8 @@ use super::select::Select;
 use super::{Dialect, Writer};
 use crate::Result;
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Exclusion, Frame, FrameBound, Nulls, Over, Rel, SortKey,
-    Type, TypeKind, Value, WindowCall,
+    AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, Nulls, Over,
+    Rel, Scalar, SortKey, Type, TypeKind, Value, WindowCall,
 };
 
 /// An aggregate or window function with its arguments and clauses written.
@@ -140,6 +140,36 @@ impl Writer<'_> {
         let keys = keys.iter().filter(|key| !key.key.is_constant());
         let keys = keys.map(|key| Sql::atom(self.sort_key(key)).holding(&key.key)).collect_vec();
         (!keys.is_empty()).then(|| Sql::list(&keys))
+    }
+
+    /// The windowed AVG that Calcite spells as this quotient, cast to the DECIMAL type of its sum.
+    /// Written as AVG, it has the digits that the database gives every other average.
+    pub(super) fn window_average(&self, quotient: Expr, ty: Type) -> Option<Over> {
+        let graph = self.graph;
+        let (Func::Divide, &[mut sum, count]) = (graph.func(quotient)?, graph.args(quotient))
+        else {
+            return None;
+        };
+        if let (Some(Func::Case), &[test, value, otherwise]) = (graph.func(sum), graph.args(sum))
+            && let (Some(Func::Gt), &[counted, zero]) = (graph.func(test), graph.args(test))
+            && counted == count
+            && graph.as_literal(zero)?.as_i64() == Some(0)
+            && graph.is_null(otherwise)
+        {
+            sum = value;
+        }
+        if graph.func(sum) == Some(Func::Cast) && graph.ty(sum).equals_sans_nullability(ty) {
+            sum = *graph.args(sum).first()?;
+        }
+        let (Scalar::Over(mut sum), Scalar::Over(count)) = (graph.scalar(sum), graph.scalar(count))
+        else {
+            return None;
+        };
+        let is_sum = sum.call.func == AggFunc::Sum && sum.call.ty.equals_sans_nullability(ty);
+        (sum.call.func, sum.call.ty) = (AggFunc::Count, count.call.ty);
+        let is_average = is_sum && sum == count && ty.kind == TypeKind::Decimal;
+        (sum.call.func, sum.call.ty) = (AggFunc::Avg, ty);
+        is_average.then_some(*sum)
     }
 
     pub(super) fn over(&mut self, over: &Over, columns: &[Sql]) -> Result<Sql> {
@@ -368,7 +398,7 @@ impl Writer<'_> {
         let (func, value) = (call.func.kind(), value.cast("REAL"));
         let squares =
             self.with_clauses("SUM", &[value.binary(Level::Product, "*", &value)], call)?;
-        let sum = self.with_clauses("SUM", &[value.clone()], call)?;
+        let sum = self.with_clauses("SUM", std::slice::from_ref(&value), call)?;
         let count = self.with_clauses("COUNT", &[value], call)?;
         let is_sample = matches!(func, AggFunc::StddevSamp | AggFunc::VarSamp);
         let divisor = if is_sample { format!("({count} - 1)") } else { count.to_string() };

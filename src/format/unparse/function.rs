@@ -166,11 +166,7 @@ impl Writer<'_> {
             }
             (Pow, ..) => call("POWER"),
             (Log, _, [_]) => call("LN"),
-            (Log, _, [value, base]) => Sql::call("LN", &[value.clone()]).binary(
-                Level::Product,
-                "/",
-                &Sql::call("LN", &[base.clone()]),
-            ),
+            (Log, _, [value, base]) => sql!(Product, [value, base], "LN({value}) / LN({base})"),
             (BitAnd, DuckDb | Postgres | Sqlite, [a, b]) => {
                 sql!(Atom, [a, b], "({} & {})", a.at_least(Level::Atom), b.at_least(Level::Atom))
             }

@@ -183,6 +183,9 @@ impl Writer<'_> {
                 let subject = self.scalar(subject, columns)?;
                 return self.search(&subject, types[0], sarg, types[1]);
             }
+            (Func::Cast, &[value]) if let Some(average) = self.window_average(value, ty) => {
+                return self.over(&average, columns);
+            }
             (Func::Case, _) => return self.case(exprs, columns),
             (Func::Coalesce | Func::Nvl, [only]) => return self.scalar(*only, columns),
             (Func::Coalesce | Func::Nvl, _) => {

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::Printer;
+use super::{MAX_TEXT, Printer};
 use crate::plan::{
     AggFunc, Direction, Exclusion, Expr, Frame, FrameBound, Func, Graph, Nulls, Over, Scalar,
     SubQuery, SubQueryKind, TypeKind,
@@ -107,6 +107,7 @@ impl Printer<'_> {
     pub(super) fn scalar(&mut self, expr: Expr) -> fmt::Result {
         match self.step_of(expr) {
             Some(step) => write!(self, "$t{step}"),
+            None if self.steps.is_none() && self.graph.size(expr) > MAX_TEXT / 2 => Err(fmt::Error),
             None if self.graph.size(expr) == 1 && !self.graph.has_sub_query(expr) => {
                 self.spell_out(expr)
             }
