@@ -10,9 +10,7 @@ import sys
 import duckdb
 
 
-def answer(
-    connection: duckdb.DuckDBPyConnection, setup: str, query: str
-) -> dict[str, object]:
+def answer(connection: duckdb.DuckDBPyConnection, setup: str, query: str) -> dict[str, object]:
     """The rows of `query`, on the tables that `setup` makes."""
     try:
         rows = connection.execute(f"BEGIN; {setup} {query}").fetchall()

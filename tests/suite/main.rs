@@ -9,5 +9,6 @@ mod differential;
 mod driver;
 mod errors;
 mod expressions;
+mod formats;
 mod metadata;
 mod programs;

@@ -1,0 +1,1 @@
+../../schemas/shop.sql
