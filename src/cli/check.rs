@@ -80,7 +80,7 @@ pub fn run(args: &Args) -> Done {
 fn check(checker: &Checker, reader: &Reader, [original, rewritten]: [Source; 2]) -> Result<Report> {
     let (original, rewritten) = (reader.read(original)?, reader.read(rewritten)?);
     original.warnings.iter().chain(&rewritten.warnings).for_each(warn);
-    Ok(checker.plans(&original, &rewritten))
+    Ok(checker.plans(&original.without_sort_columns(), &rewritten.without_sort_columns()))
 }
 
 /// A bad line fails alone, and counts as a finding.

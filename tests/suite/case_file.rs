@@ -56,7 +56,7 @@ pub fn all_cases() -> Vec<Case> {
 }
 
 impl CaseFile {
-    fn read(path: PathBuf) -> Self {
+    pub fn read(path: PathBuf) -> Self {
         let stem = path.file_stem().unwrap().to_string_lossy().into_owned();
         let (mut preamble, mut cases, mut section) = (String::new(), Vec::<Case>::new(), None);
         for line in fs::read_to_string(&path).unwrap().lines() {

@@ -12,3 +12,5 @@ mod expressions;
 mod formats;
 mod metadata;
 mod programs;
+mod schemas;
+mod sql;

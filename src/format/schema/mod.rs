@@ -34,6 +34,7 @@ pub fn read_schema(source: impl Into<Source>) -> Result<Catalog> {
     let dialect = Definitions { mysql: source.text().contains(") ENGINE=") };
     let mut tokens = Tokens::new(&source, &dialect)?;
     let mut schema = Schema::default();
+    schema.types.is_postgres = source.text().contains("PostgreSQL database dump");
     while !tokens.at_end() {
         if !tokens.take_token(&Token::SemiColon) {
             schema.read_statement(&mut tokens)?;
@@ -364,7 +365,9 @@ impl Schema {
     fn notice(&self, source: &Source) -> Option<String> {
         let skipped = (self.skipped > 0).then(|| {
             let plural = if self.skipped == 1 { "" } else { "s" };
-            let kinds = self.skipped_kinds.iter().join(", ");
+            let more = (self.skipped_kinds.len() > 6).then_some("...");
+            let kinds =
+                self.skipped_kinds.iter().take(6).map(String::as_str).chain(more).join(", ");
             format!("skipped {} statement{plural} ({kinds})", self.skipped)
         });
         let opaque = (!self.types.opaque.is_empty()).then(|| {

@@ -43,6 +43,8 @@ pub(super) struct Types {
     pub defined: HashMap<String, Type>,
     /// The names of the types that mean nothing here.
     pub opaque: IndexSet<String>,
+    /// Whether a bare NUMERIC has any scale, rather than none.
+    pub is_postgres: bool,
     depth: usize,
 }
 
@@ -186,6 +188,7 @@ impl Types {
                 }
                 Type::decimal(precision, scale)
             }
+            (None, _) if kind == Decimal && self.is_postgres => Type::decimal(38, 9),
             (Some(length), _) if kind.is_character() || kind.is_binary() => {
                 ty.with_precision(length.min(Type::MAX_LENGTH))
             }

@@ -8,6 +8,7 @@
 mod lower;
 mod parse;
 mod resolve;
+mod respell;
 mod tree;
 
 use std::str::FromStr;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use super::tree::{Body, QueryId, ScopeId, Term, Tree};
 use crate::builder::{Builder, Draft};
-use crate::plan::{BuilderOptions, Expr, Graph, Rel, SetKind, SetOp, Type, Types};
+use crate::plan::{BuilderOptions, Expr, Graph, Kind, Rel, SetKind, SetOp, Type, Types};
 use crate::util::{HashMap, deep};
 use crate::{Error, Result};
 
@@ -104,17 +104,36 @@ impl<'a> Lowering<'a> {
         let rel = deep(|| match &source.body {
             Body::Select(select) => self.select(select, &source.columns, outermost),
             Body::Values(rows) => self.values(rows, &source.columns),
+            &Body::SetOp { kind: SetKind::Union, all, .. } => self.union(query, all),
             &Body::SetOp { kind, all, inputs: [left, right] } => {
                 let inputs = [self.query(left, false)?, self.query(right, false)?];
-                Ok(match kind {
-                    SetKind::Union => Builder::set_op(self.graph, kind, all, &inputs).build(),
-                    _ => self.graph.add(SetOp::new(kind, all), &inputs),
-                })
+                Ok(self.graph.add(SetOp::new(kind, all), &inputs))
             }
         })?;
         if self.owners.len() == variables {
             self.built.insert(query, rel);
         }
         Ok(rel)
+    }
+
+    /// A chain of unions, nested two by two.
+    fn union(&mut self, mut query: QueryId, all: bool) -> Result<Rel> {
+        let mut branches = Vec::new();
+        while let Body::SetOp { kind: SetKind::Union, all: own, inputs } = self.tree[query].body
+            && own == all
+        {
+            branches.push(inputs[1]);
+            query = inputs[0];
+        }
+        branches.push(query);
+        let branches = branches.into_iter().rev().map(|branch| self.query(branch, false));
+        let branches = branches.collect::<Result<Vec<_>>>()?;
+        // Constant rows at the start become one Values, which pair by pair would be quadratic.
+        let constant = branches.iter().take_while(|&&rel| self.graph.kind(rel) == Kind::Values);
+        let count = if self.options.simplify_values { constant.count().max(1) } else { 1 };
+        let mut unite =
+            |inputs: &[Rel]| Builder::set_op(self.graph, SetKind::Union, all, inputs).build();
+        let first = unite(&branches[..count]);
+        Ok(branches[count..].iter().fold(first, |left, &right| unite(&[left, right])))
     }
 }

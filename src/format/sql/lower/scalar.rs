@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Lowering;
+use super::{Lowering, MAX_STEPS};
 use crate::Result;
 use crate::builder::Builder;
 use crate::format::sql::tree::{Form, Has, Node, QueryId, Term};
@@ -53,6 +53,10 @@ impl Lowering<'_> {
         self.step(1)?;
         let variables = self.owners.len();
         let expr = deep(|| self.build(term))?;
+        // COALESCE and its kin repeat their arguments, and the simplifier walks each copy.
+        if self.graph.size(expr) > MAX_STEPS {
+            self.step(MAX_STEPS)?;
+        }
         if self.owners.len() == variables && !self.tree[term].args.is_empty() {
             self.frame().built.insert(term, expr);
         }

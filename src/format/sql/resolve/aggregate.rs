@@ -11,7 +11,7 @@ use super::scope::Aliases;
 use super::{At, Resolver};
 use crate::Result;
 use crate::format::sql::InputDialect;
-use crate::format::sql::parse::{EXCLUDE, WITHIN_DISTINCT};
+use crate::format::sql::respell::{EXCLUDE, WITHIN_DISTINCT};
 use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
 use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name};
 
@@ -138,10 +138,8 @@ impl<'a> Resolver<'a> {
                     call.filter.map_or(test, |filter| self.call(Func::And, [filter, test]));
                 (call.func, call.args, call.filter) = (AggFunc::Count, Vec::new(), Some(filter));
             }
-            (AggFunc::Lead | AggFunc::Lag, [value, _, default]) => {
-                if self.is_untyped(*default) {
-                    *default = self.coerce(*default, self.ty(*value));
-                }
+            (AggFunc::Lead | AggFunc::Lag, [value, _, default]) if self.is_untyped(*default) => {
+                *default = self.coerce(*default, self.ty(*value));
             }
             _ if self.dialect == InputDialect::Standard => {}
             // Calcite's average of integers is an integer, and its list no longer than one item.

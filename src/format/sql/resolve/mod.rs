@@ -2,10 +2,12 @@
 
 mod aggregate;
 mod coerce;
+mod comparison;
 mod datetime;
 mod from;
 mod function;
 mod group;
+mod join;
 mod literal;
 mod query;
 mod scalar;

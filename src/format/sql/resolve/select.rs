@@ -17,7 +17,7 @@ use crate::util::{HashMap, HashSet};
 impl<'a> Resolver<'a> {
     pub(super) fn select(&mut self, source: &'a ast::Select, tail: Tail<'a>) -> Result<QueryId> {
         self.refuse_odd_clauses(source)?;
-        let (from, mut scope) = self.from_clause(&source.from)?;
+        let (from, mut scope) = self.tables(&source.from)?;
         scope.windows = &source.named_window;
         self.enter(scope);
         let distinct = source.distinct == Some(ast::Distinct::Distinct);
