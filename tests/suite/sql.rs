@@ -97,8 +97,8 @@ fn other_spellings_give_the_plan_of_the_standard_one() {
         (Postgres, "SELECT AVG(id) FROM orders", "SELECT AVG(CAST(id AS DOUBLE)) FROM orders"),
         (
             Postgres,
-            "SELECT id ^ 2, LOG(id) FROM orders",
-            "SELECT POWER(id, 2), LOG10(id) FROM orders",
+            "SELECT 3 * id ^ 2, LOG(id), id || id + 1 FROM orders",
+            "SELECT 3 * POWER(id, 2), LOG10(id), id || (id + 1) FROM orders",
         ),
         (
             DuckDb,
@@ -129,6 +129,11 @@ fn other_spellings_give_the_plan_of_the_standard_one() {
             MySql,
             "SELECT page FROM visits ORDER BY 1 LIMIT 1, 2",
             "SELECT page FROM visits ORDER BY 1 NULLS FIRST LIMIT 2 OFFSET 1",
+        ),
+        (
+            MySql,
+            "SELECT id DIV 2 FROM orders WHERE id > 1 && id < 5",
+            "SELECT id / 2 FROM orders WHERE id > 1 AND id < 5",
         ),
         (
             Sqlite,

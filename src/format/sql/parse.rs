@@ -3,13 +3,13 @@
 use std::any::TypeId;
 
 use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
-use sqlparser::dialect::{Dialect, GenericDialect};
+use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token};
 
 use super::InputDialect;
-use super::respell::{is_word, respell};
+use super::respell::{is_word, respell, respell_mysql_operator};
 use crate::format::schema::{byte_range, tokenize};
 use crate::{Error, Result, Source};
 
@@ -19,7 +19,10 @@ const MAX_NESTING: usize = 1000;
 /// The one query in `source`.
 pub(super) fn query(source: &Source, dialect: InputDialect) -> Result<Box<Query>> {
     let syntax = Syntax(dialect);
-    let tokens = respell(source, tokenize(source, &syntax)?)?;
+    let mut tokens = respell(source, tokenize(source, &syntax)?)?;
+    if dialect == InputDialect::MySql {
+        tokens.iter_mut().for_each(respell_mysql_operator);
+    }
     let last = tokens.last().map_or(Span::empty(), |token| token.span);
     let error = |span, message: String| source.error(byte_range(source, span), message);
     let mut parser =
@@ -53,7 +56,7 @@ pub(super) fn query(source: &Source, dialect: InputDialect) -> Result<Box<Query>
             let clauses = ["FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "JOIN", "UNION"];
             let [before, word] = [parser.get_current_token(), &next].map(|t| t.token.to_string());
             let error = error(next.span, format!("unexpected `{word:.40}`"));
-            let slips = [before, word].into_iter();
+            let slips = [word, before].into_iter();
             let slips = slips.filter(|slip| !clauses.iter().any(|c| c.eq_ignore_ascii_case(slip)));
             Err(slips.fold(error, |error, slip| error.suggest(&slip, clauses)))
         }
@@ -146,7 +149,7 @@ impl Dialect for Syntax {
 
     accept! {
         allow_extract_custom allow_extract_single_quotes supports_array_typedef_with_brackets
-        supports_comma_separated_trim supports_cte_materialization supports_double_ampersand_operator
+        supports_comma_separated_trim supports_cte_materialization
         supports_filter_during_aggregation supports_group_by_expr supports_group_by_with_modifier
         supports_lambda_functions supports_limit_comma supports_match_recognize
         supports_notnull_operator supports_parens_around_table_factor
@@ -156,6 +159,17 @@ impl Dialect for Syntax {
         supports_tilde_like_match_operator supports_unicode_string_literal
         supports_values_as_table_factor supports_window_clause_named_window_reference
         supports_window_function_null_treatment_arg
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        use InputDialect::{DuckDb, MySql, Postgres};
+        Some(Ok(match (&parser.peek_token_ref().token, self.0) {
+            (Token::Caret, Postgres | DuckDb | MySql) => {
+                self.prec_value(Precedence::MulDivModOp) + 1
+            }
+            (Token::StringConcat, Postgres | DuckDb) => self.prec_value(Precedence::PlusMinus) - 1,
+            _ => return None,
+        }))
     }
 
     /// `(VALUES ...)` as a value, which sqlparser would take for a call.

@@ -24,6 +24,16 @@ pub(super) fn is_word(token: &TokenWithSpan, word: &str) -> bool {
         if found.quote_style.is_none() && found.value.eq_ignore_ascii_case(word))
 }
 
+/// Puts the usual operator, which binds as MySQL's does, in the place of one of MySQL's own.
+pub(super) fn respell_mysql_operator(token: &mut TokenWithSpan) {
+    match token.token {
+        Token::StringConcat => token.token = Token::make_keyword("OR"),
+        Token::Overlap => token.token = Token::make_keyword("AND"),
+        _ if is_word(token, "DIV") => token.token = Token::DuckIntDiv,
+        _ => {}
+    }
+}
+
 /// Tokens, with the changes to make to them.
 struct Respelling {
     tokens: Vec<TokenWithSpan>,

@@ -180,6 +180,10 @@ impl<'a> Resolver<'a> {
         if op == UnaryOperator::Not {
             return self.test(Func::Not, operand);
         }
+        // The databases apply the sign first, and sqlparser last.
+        if matches!(operand, Expr::BinaryOp { op: BinaryOperator::BitwiseXor, .. }) {
+            return Err(self.error(operand, "a sign before `^` needs parentheses"));
+        }
         let mut term = self.scalar(operand)?;
         if !self.ty(term).kind.is_interval() {
             term = self.argument(term, 'n', operand, &format!("`{op}`"))?;
@@ -202,18 +206,15 @@ impl<'a> Resolver<'a> {
         at: At,
     ) -> Result<Term> {
         use BinaryOperator as Op;
-        let is_mysql = self.dialect == InputDialect::MySql;
         let func = match op {
             Op::And => Func::And,
             Op::Or => Func::Or,
-            Op::StringConcat if is_mysql => Func::Or,
-            Op::PGOverlap if is_mysql => Func::And,
             Op::StringConcat => Func::Concat,
             Op::Plus => Func::Add,
             Op::Minus => Func::Subtract,
             Op::Multiply => Func::Multiply,
             Op::Divide => Func::Divide,
-            Op::DuckIntegerDivide | Op::MyIntegerDivide => Func::IntegerDivide,
+            Op::DuckIntegerDivide => Func::IntegerDivide,
             Op::Modulo => Func::Mod,
             Op::BitwiseAnd => Func::BitAnd,
             Op::BitwiseOr => Func::BitOr,
