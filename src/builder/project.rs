@@ -6,7 +6,7 @@ use crate::plan::{
     TypeKind, Values, Variables,
 };
 use crate::simplify::{self, Simplifier};
-use crate::util::{HashMap, HashSet};
+use crate::util::{HashMap, HashSet, deep};
 
 /// All that can be said of a projection, for [`Builder::project_with`].
 #[derive(Clone, Debug)]
@@ -243,18 +243,28 @@ pub(crate) fn merge_projections(
 
 /// Whether merging `upper` into `lower` would make a call such as RAND more than once.
 pub(crate) fn repeats_random_call(graph: &Graph, upper: &[Expr], lower: &[Expr]) -> bool {
-    if lower.iter().all(|&expr| graph.is_deterministic(expr)) {
-        return false;
+    let mut seen = HashMap::default();
+    lower.iter().any(|&expr| !graph.is_deterministic(expr))
+        && upper.iter().any(|&expr| reads_random(graph, expr, lower, &mut seen).is_none())
+}
+
+/// Whether `expr` reads a random one of `lower`, or `None` if a part that does is met again.
+fn reads_random(
+    graph: &Graph,
+    expr: Expr,
+    lower: &[Expr],
+    seen: &mut HashMap<Expr, bool>,
+) -> Option<bool> {
+    if let Some(&reads) = seen.get(&expr) {
+        return (!reads).then_some(false);
     }
-    let (mut used, mut repeats) = (HashSet::default(), false);
-    for &expr in upper {
-        graph.visit(expr, |part| {
-            let random = |&i: &usize| lower.get(i).is_some_and(|&e| !graph.is_deterministic(e));
-            repeats |= graph.as_column(part).filter(random).is_some_and(|i| !used.insert(i));
-            true
-        });
+    let source = graph.as_column(expr).and_then(|column| lower.get(column));
+    let mut reads = source.is_some_and(|&source| !graph.is_deterministic(source));
+    for &arg in graph.args(expr) {
+        reads |= deep(|| reads_random(graph, arg, lower, seen))?;
     }
-    repeats
+    seen.insert(expr, reads);
+    Some(reads)
 }
 
 /// The size as Calcite counts it: a field access or lambda is one node, a window's bounds two.

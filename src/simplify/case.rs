@@ -125,6 +125,12 @@ impl Session<'_> {
         if size > MAX_REPEATED_NODES || !guarded.all(|it| self.is_safe(it)) {
             return None;
         }
+        // Each branch that can be TRUE tests the first condition again, which must then agree.
+        let can_hold =
+            branches.iter().filter(|it| evident_truth(self.graph, it.value) != Some(false));
+        if can_hold.count() > 1 && !self.graph.is_deterministic(branches[0].condition) {
+            return None;
+        }
         let all_constant = branches.iter().all(|it| evident_truth(self.graph, it.value).is_some());
         let (mut alternatives, mut passed_over) = (Vec::new(), Vec::new());
         for &Branch { condition, value } in branches {

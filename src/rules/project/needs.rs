@@ -12,6 +12,8 @@ use crate::util::{IndexMap, deep};
 /// input can compute by itself. A narrowed input has its columns, followed by its calls.
 pub(super) struct Needs {
     columns: Columns,
+    /// How many of them are the left input's.
+    left_count: usize,
     sides: [Side; 2],
     /// The columns that the operator may pad with NULL, as a call on them would be too.
     padded: Columns,
@@ -33,20 +35,25 @@ impl Needs {
         let padded = ranges.iter().zip(padded).filter(|(_, padded)| *padded);
         Self {
             columns: Columns::new(),
+            left_count: 0,
             padded: padded.flat_map(|(range, _)| range.clone()).collect(),
             sides: ranges.map(|range| Side { range, calls: IndexMap::default() }),
         }
     }
 
     pub fn add_columns(&mut self, columns: impl IntoIterator<Item = usize>) {
-        self.columns.extend(columns);
+        for column in columns {
+            let is_new = !self.columns.contains(column);
+            self.left_count += usize::from(is_new && self.sides[0].range.contains(&column));
+            self.columns.insert(column);
+        }
     }
 
     /// Adds what `expr` needs. The largest calls that can move do.
     pub fn add(&mut self, graph: &Graph, expr: Expr, movable: Movable) {
         graph.visit(expr, |part| {
             if let Some(column) = graph.as_column(part) {
-                self.columns.insert(column);
+                self.add_columns([column]);
             } else if graph.columns_end(part) == 0 {
                 return false;
             } else if graph.func(part).is_some() {
@@ -85,7 +92,7 @@ impl Needs {
     pub fn keep_rows_of(&mut self, side: usize) {
         let Side { range, calls } = &self.sides[side];
         if calls.is_empty() && !range.is_empty() && self.columns_of(side).next().is_none() {
-            self.columns.insert(range.start);
+            self.add_columns([range.start]);
         }
     }
 
@@ -138,7 +145,7 @@ impl Needs {
                 Some(column) => self.position(column),
                 None if graph.columns_end(part) == 0 => return Some(part),
                 None => match left.calls.get_index_of(&graph.normal(part)) {
-                    Some(index) => self.columns_of(0).count() + index,
+                    Some(index) => self.left_count + index,
                     None => {
                         let index = right.calls.get_index_of(&graph.normal(part))?;
                         self.columns.len() + left.calls.len() + index

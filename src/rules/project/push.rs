@@ -78,16 +78,23 @@ fn has_over(graph: &Graph, project: &Project) -> bool {
     project.exprs.iter().any(|&expr| graph.has_over(expr))
 }
 
+/// The mark that ends a row of unknown width. The columns to keep cannot be named without a schema,
+/// and projecting the mark makes the planner ask for one.
+fn unknown_rest(graph: &Graph, input: Rel) -> Option<usize> {
+    graph.has_unknown_width(input).then(|| graph.width(input) - 1)
+}
+
 fn project_filter_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, filter): (_, Filter) = (movable_project(graph, call)?, graph.get(call[1])?);
     call.require(!has_over(graph, &project), "the Project has no window function")?;
     let input = graph.input(call[1]);
-    call.require(!graph.has_unknown_width(input), "the input's columns are known")?;
     let mut needs = Needs::new([graph.width(input), 0], [false; 2]);
     needs.add_columns(graph.columns_used(&project.exprs).iter());
     needs.add_columns(graph.columns_used(&[filter.condition]).iter());
+    needs.add_columns(unknown_rest(graph, input));
     needs.keep_rows_of(0);
-    call.require(!needs.is_everything(), "some column is not in use")?;
+    let may_narrow = !needs.is_everything() || graph.has_unknown_width(input);
+    call.require(may_narrow, "some column is not in use")?;
     let narrow = needs.narrow(graph, 0, input, &project);
     let condition = needs.translate(graph, filter.condition, &graph.types(narrow).clone());
     let filtered = Builder::on(graph, narrow).filter([condition]).build();
@@ -104,6 +111,7 @@ fn push_whole_expressions(graph: &mut Graph, call: &mut Call, whole_filter: bool
     let input = graph.input(call[1]);
     let mut columns = graph.columns_used(by_column);
     columns.extend(whole().filter_map(|expr| graph.as_column(expr)));
+    columns.extend(unknown_rest(graph, input));
     let columns: Vec<_> = columns.iter().map(|column| graph.column_of(input, column)).collect();
     let mut moved = IndexMap::default();
     for expr in columns.into_iter().chain(whole()) {
