@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use super::calc::{evaluates_measure, of_filter, of_project};
+use super::scope::lends_row;
 use crate::plan::{Class, Contents, Convention, Custom, Graph, Kind, Op, Rel, Row, UserOperator};
 use crate::rule::{Operand, Role, RuleSpec, SharedRule};
 
@@ -29,6 +30,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
                  Calcite can generate code. Each firing removes an Enumerable{kind:?}."
             ))
             .with(move |graph, call| {
+                let lends = lends_row(graph, call[0]);
+                call.require(!lends, "no sub-query reads its row, which a Calc cannot bind")?;
                 let calc = of_filter(graph, call[0]).or_else(|| of_project(graph, call[0]))?;
                 let input = graph.input(call[0]);
                 Some(graph.add_as(Some(class(Kind::Calc)), Vec::new(), calc, &[input]))

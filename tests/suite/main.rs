@@ -14,3 +14,4 @@ mod metadata;
 mod programs;
 mod schemas;
 mod sql;
+mod validation;

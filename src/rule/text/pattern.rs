@@ -6,7 +6,7 @@ use super::scope::{Constant, Scope, Slots, same};
 use super::shape::{Attribute, Shape};
 use crate::Result;
 use crate::plan::{Func, Graph, Rel};
-use crate::rule::{Operand, Place, Sketch};
+use crate::rule::{Operand, Sketch};
 
 #[derive(Debug)]
 pub(super) enum Pattern {
