@@ -11,6 +11,7 @@ use crate::input::load_program;
 use crate::output::{Status, print};
 
 const WIDTH: usize = 96;
+const EXAMPLES: &str = include_str!("../../rulesets/examples.txt");
 
 /// List the stock rules, or describe some
 #[derive(clap::Args)]
@@ -61,5 +62,16 @@ fn describe(spec: &RuleSpec) -> String {
         Meaning::Narrowing => text += "  Its results allow fewer answers than its matches.\n",
         _ => text += "  It is not an equivalence.\n",
     }
-    text + "\n" + &textwrap::indent(&textwrap::fill(spec.doc(), WIDTH), "  ") + "\n\n"
+    _ = writeln!(text, "\n{}\n", textwrap::indent(&textwrap::fill(spec.doc(), WIDTH), "  "));
+    if let Some((before, after)) = example(spec.name()) {
+        let [before, after] = [before, after].map(|plan| textwrap::indent(plan, "    "));
+        _ = writeln!(text, "  For example,\n{before}  becomes\n{after}");
+    }
+    text
+}
+
+/// A plan that the rule matches, and what the rule makes of it.
+fn example(rule: &str) -> Option<(&'static str, &'static str)> {
+    let entry = EXAMPLES.split("\n== ").find_map(|it| it.strip_prefix(rule)?.strip_prefix('\n'));
+    entry?.split_once("-- becomes\n")
 }

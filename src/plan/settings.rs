@@ -54,6 +54,23 @@ pub struct BuilderOptions {
     pub push_join_condition: bool,
 }
 
+/// Reaches one of the builder's options that are on or off.
+pub(crate) type Switch = fn(&mut BuilderOptions) -> &mut bool;
+
+impl BuilderOptions {
+    /// The options that are on or off, by the names that programs use.
+    pub(crate) const SWITCHES: [(&str, Switch); 8] = [
+        ("simplify", |it| &mut it.simplify),
+        ("simplify_limit", |it| &mut it.simplify_limit),
+        ("simplify_values", |it| &mut it.simplify_values),
+        ("prune_aggregate_input", |it| &mut it.prune_aggregate_input),
+        ("share_aggregate_calls", |it| &mut it.share_aggregate_calls),
+        ("aggregate_unique", |it| &mut it.aggregate_unique),
+        ("remove_redundant_distinct", |it| &mut it.remove_redundant_distinct),
+        ("push_join_condition", |it| &mut it.push_join_condition),
+    ];
+}
+
 impl Default for BuilderOptions {
     fn default() -> Self {
         Self {

@@ -10,7 +10,19 @@ macro_rules! programs {
 
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, &str)] = programs![
+    "calc",
+    "enumerable-operators",
+    "flink",
+    "flink-predicate-pushdown",
+    "heuristic-join-order",
+    "heuristic-join-order-bushy",
+    "hive-operators",
+    "pinot",
+    "pinot-operators",
+    "shardingsphere",
+    "shardingsphere-eight",
     "standard",
+    "subquery",
 ];
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {

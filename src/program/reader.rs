@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{MatchOrder, PlannerOption, Program, ProgramBuilder, Version, built_in};
-use crate::plan::{Class, Convention, Kind, Settings};
+use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
 use crate::rule::{Helpers, SharedRule, Variant};
@@ -276,18 +276,18 @@ impl Reading<'_> {
     }
 
     fn setting(&mut self, lexer: &mut Lexer) -> Result<()> {
-        let names = ["decimal_precision", "decimal_scale", "charset", "bloat", "simplify"];
+        let names = ["decimal_precision", "decimal_scale", "charset", "bloat"];
         let digits = |lexer: &mut Lexer| match number(lexer, "a number of digits")? {
             digits @ 0..=10_000 => Ok(digits),
             _ => Err(lexer.error("the number of digits must be from 0 to 10000")),
         };
         let Settings { types, builder, .. } = &mut self.settings;
-        match lexer.choice("a setting", &names.map(|name| (name, name)))? {
-            "decimal_precision" => types.max_decimal_precision = digits(lexer)?,
-            "decimal_scale" => types.max_decimal_scale = digits(lexer)?,
-            "charset" => types.charset = lexer.name("a character set")?.into(),
-            "bloat" => builder.bloat = number(lexer, "a whole number")?,
-            _ => builder.simplify = lexer.choice("a switch", SWITCH)?,
+        match setting_name(lexer, &names)? {
+            (_, Some(switch)) => *switch(builder) = lexer.choice("a switch", SWITCH)?,
+            ("decimal_precision", _) => types.max_decimal_precision = digits(lexer)?,
+            ("decimal_scale", _) => types.max_decimal_scale = digits(lexer)?,
+            ("charset", _) => types.charset = lexer.name("a character set")?.into(),
+            _ => builder.bloat = number(lexer, "a whole number")?,
         }
         Ok(())
     }
@@ -317,11 +317,11 @@ impl Reading<'_> {
             variant.spec = variant.spec.described(lexer.name("a description")?.to_owned());
         }
         while !at_end_of_item(lexer)? {
-            match lexer
-                .choice("a setting", &["bloat", "simplify", "operand"].map(|name| (name, name)))?
-            {
-                "bloat" => variant.bloat = Some(number(lexer, "a whole number")?),
-                "simplify" => variant.simplify = Some(lexer.choice("a switch", SWITCH)?),
+            match setting_name(lexer, &["bloat", "operand"])? {
+                ("bloat", _) => variant.bloat = Some(number(lexer, "a whole number")?),
+                (_, Some(switch)) => {
+                    variant.switches.push((switch, lexer.choice("a switch", SWITCH)?))
+                }
                 _ => {
                     let declared = self.classes.iter().map(|class| (class.name(), class.kind()));
                     let logical = Kind::STOCK.iter().map(|&kind| (kind.logical_class(), kind));
@@ -381,6 +381,16 @@ const ORDERS: &[(&str, MatchOrder)] = &[
 ];
 
 const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false)];
+
+/// Reads one of `names`, or the name of one of the builder's switches.
+fn setting_name(
+    lexer: &mut Lexer,
+    names: &[&'static str],
+) -> Result<(&'static str, Option<Switch>)> {
+    let switches = BuilderOptions::SWITCHES.map(|(name, switch)| (name, Some(switch)));
+    let settings = names.iter().map(|&name| (name, None)).chain(switches);
+    lexer.choice("a setting", &settings.map(|setting| (setting.0, setting)).collect::<Vec<_>>())
+}
 
 fn at_end_of_item(lexer: &Lexer) -> Result<bool> {
     Ok(matches!(lexer.peek()?, Token::EndOfLine | Token::End | Token::Mark('}')))

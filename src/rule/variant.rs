@@ -1,13 +1,13 @@
 //! A rule under another name or other settings, as systems that embed Calcite make them.
 
 use super::{Call, Rule, RuleSpec, SharedRule};
-use crate::plan::{BuilderOptions, Graph};
+use crate::plan::{BuilderOptions, Graph, Switch};
 
 pub(crate) struct Variant {
     pub spec: RuleSpec,
     original: SharedRule,
     pub bloat: Option<i32>,
-    pub simplify: Option<bool>,
+    pub switches: Vec<(Switch, bool)>,
 }
 
 impl Variant {
@@ -15,7 +15,7 @@ impl Variant {
         let mut spec = original.spec().clone();
         spec = spec.described(original.spec().description().to_owned());
         spec.name = name.to_owned().into();
-        Self { spec, original, bloat: None, simplify: None }
+        Self { spec, original, bloat: None, switches: Vec::new() }
     }
 
     /// Makes the operands for the kind of `class` ask for that class. Says whether there are any.
@@ -25,9 +25,9 @@ impl Variant {
 
     fn with_options<T>(&self, graph: &mut Graph, work: impl FnOnce(&mut Graph) -> T) -> T {
         let usual = graph.settings().builder;
-        let (bloat, simplify) =
-            (self.bloat.unwrap_or(usual.bloat), self.simplify.unwrap_or(usual.simplify));
-        graph.set_builder_options(BuilderOptions { bloat, simplify, ..usual });
+        let mut own = BuilderOptions { bloat: self.bloat.unwrap_or(usual.bloat), ..usual };
+        self.switches.iter().for_each(|&(switch, on)| *switch(&mut own) = on);
+        graph.set_builder_options(own);
         let result = work(graph);
         graph.set_builder_options(usual);
         result

@@ -1,6 +1,6 @@
 //! As much of Calcite's Enumerable and Bindable conventions as its Hep programs use.
 //!
-//! `rulesets/programs/enumerable.hep` declares the same classes, for reading plans.
+//! `rulesets/programs/enumerable-operators.hep` declares the same classes, for reading plans.
 
 use std::sync::Arc;
 
@@ -69,7 +69,8 @@ fn class(kind: Kind) -> Class {
 }
 
 fn converting(name: &str, rule_class: &str, operand: Operand, to: &str) -> RuleSpec {
-    let (from, guaranteed) = (Convention::NONE, false);
+    // Calcite does not mark the interpreter as guaranteed, and so stacks it up without end.
+    let (from, guaranteed) = (Convention::NONE, to == BINDABLE);
     RuleSpec::new(name.to_owned(), operand.in_convention(from.clone()))
         .described(format!("{rule_class}(in:NONE,out:{to})"))
         .with_role(Role::Converter { from, to: Convention::named(to), guaranteed })
@@ -86,8 +87,9 @@ fn converter(
     let (from, to) = (kind.logical_class(), class.name());
     converting(&name, &format!("{to}Rule"), Operand::logical(kind).when(can_implement), ENUMERABLE)
         .documented(format!(
-            "Turns a {from}{provided} into an {to}, where its parent is ENUMERABLE or the program \
-             requests that of the root. Each firing converts an operator."
+            "Turns a {from}{provided} into an {to}. Under `converters optional` it does so only \
+             next to an ENUMERABLE operator, or for a root that is requested so. Each firing \
+             converts an operator."
         ))
         .with(move |graph, call| {
             let (op, inputs): (Op, _) = (graph.op(call[0]), graph.inputs(call[0]).to_vec());

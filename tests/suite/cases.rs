@@ -65,6 +65,7 @@ fn record(case: &mut Case, answer: &Value) -> Option<String> {
     let firings = firings_text(rules);
     let mut sections = vec![("before", answer["before"].as_str().unwrap_or_default())];
     match (answer["plan"].as_str(), case.get("differs")) {
+        (None, Some(_)) if answer["error"].to_string().contains("ShardingSphere.") => return None,
         _ if answer["kind"] == "request" => return Some(answer["error"].to_string()),
         (None, None) => return Some(answer["error"].to_string()),
         (Some(plan), None) => sections.extend([("after", plan), ("firings", &firings)]),

@@ -3,6 +3,7 @@
 mod builder;
 mod case_file;
 mod cases;
+mod catalogue;
 mod closing;
 mod command;
 mod differential;

@@ -51,6 +51,8 @@ fn rewrites_and_declarations_do_what_the_manual_says() {
         ("operator HiveFilter is filter\nrule FILTER_MERGE".into(), two_filters, "LogicalFilter(condition=[AND(IS NULL($1), >($0, 1))])"),
         ("operator HiveFilter is filter\nvariant V of FILTER_MERGE operand LogicalFilter\nrule V".into(), two_filters, two_filters),
         (format!("operator HiveFilter is filter\n{}", rule("(logical-filter ?c ?x) => (HiveFilter ?c ?x)")), "LogicalFilter(condition=[>($0, 1)])", "HiveFilter(condition=[>($0, 1)])"),
+        ("variant V of LIMIT_MERGE simplify_limit false\nrule V".into(), "LogicalSort(fetch=[0]) > LogicalSort(fetch=[3])", "LogicalSort(fetch=[0])"),
+        ("set simplify_limit false\nrule LIMIT_MERGE".into(), "LogicalSort(fetch=[0]) > LogicalSort(fetch=[3])", "LogicalSort(fetch=[0])"),
         ("rule PROJECT_MERGE".into(), sums, "LogicalProject(x=[+(+($0, 1), +($0, 1))])"),
         ("variant V of PROJECT_MERGE \"Lean\" bloat 0\nregister V\nlookup \"Lean\"".into(), sums, sums),
         ("\u{feff}RULE\tprojectMergeRule  # any case\r\n\r\n".into(), sums, "LogicalProject(x=[+(+($0, 1), +($0, 1))])"),

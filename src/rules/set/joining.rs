@@ -100,9 +100,17 @@ fn to_exists(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let kept = inputs.into_iter().reduce(|kept, other| {
         let variable = graph.fresh_variable();
         let outer_row = graph.variable(variable, row_type);
-        let outer: Vec<_> = (0..types.len()).map(|index| graph.field(outer_row, index)).collect();
         let columns = graph.columns_of(other);
-        let condition = same_row(graph, &outer, &columns);
+        let same = |(index, &inner): (usize, &Expr)| {
+            let outer = graph.field(outer_row, index);
+            // Calcite always compares by `=`, which loses a NULL that both inputs have.
+            match [kept, other].iter().all(|&input| graph.types(input)[index].nullable) {
+                true => same_row(graph, &[outer], &[inner]),
+                false => graph.call(Func::Eq, [outer, inner]),
+            }
+        };
+        let terms: Vec<_> = columns.iter().enumerate().map(same).collect();
+        let condition = simplify::and(graph, terms);
         let equal_rows = Builder::on(graph, other.stripped()).filter([condition]).build();
         let exists = graph.sub_query(SubQueryKind::Exists, &[], equal_rows);
         Builder::on(graph, kept).filter_binding(&[variable], [exists]).build()

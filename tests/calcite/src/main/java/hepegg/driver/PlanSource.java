@@ -14,12 +14,16 @@ import hepegg.driver.sql.SqlPlans;
 import java.io.IOException;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.apache.calcite.plan.RelOptCluster;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.externalize.RelJsonReader;
 
 /** Builds the plan of a request, afresh and in a new cluster each time. */
 final class PlanSource {
+  private static final Pattern CONVERSION =
+      Pattern.compile("(?i)ENUMERABLE_\\w+_RULE|FROM_NONE_RULE");
+
   private final Request request;
   private final Map<String, Operator> operators;
   private final Catalog catalog;
@@ -71,6 +75,7 @@ final class PlanSource {
 
   private RelOptCluster cluster() {
     boolean collation = request.flag("collation_trait", catalog.hasCollation());
-    return Clusters.create(collation || !operators.isEmpty(), collation);
+    boolean converts = CONVERSION.matcher(request.program()).find();
+    return Clusters.create(collation || converts || !operators.isEmpty(), collation);
   }
 }

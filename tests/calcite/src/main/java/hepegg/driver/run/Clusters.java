@@ -52,6 +52,11 @@ public final class Clusters {
         return traits;
       }
 
+      /** Converters ask this planner, which has no root. A running one would do nothing either. */
+      @Override public RelNode changeTraits(RelNode rel, RelTraitSet traits) {
+        return rel;
+      }
+
       @Override public RelTraitSet emptyTraitSet() {
         RelTraitSet traits = super.emptyTraitSet();
         for (RelTraitDef<?> trait : getRelTraitDefs()) {
