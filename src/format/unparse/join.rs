@@ -136,9 +136,8 @@ impl Writer<'_> {
             false => !column.holds.contains(Holds::VOLATILE),
         };
         let moves = |filter: &Sql| {
-            !is_full
-                && !filter.holds.contains(Holds::VOLATILE)
-                && !(is_padded && filter.holds.contains(Holds::SUB_QUERY))
+            let holds = |what| filter.holds.contains(what);
+            !(is_full || holds(Holds::VOLATILE) || is_padded && holds(Holds::SUB_QUERY))
         };
         let is_ready = select.is_plain()
             && !select.from.text.is_empty()
