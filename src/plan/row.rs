@@ -35,7 +35,7 @@ impl Graph {
     /// type was first read, by this method, [`Graph::types`] or [`Graph::width`]. Calcite's do too.
     pub fn names(&self, rel: Rel) -> &Names {
         let sources = self.read_row_type(rel);
-        self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel, sources)))
+        self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel.stripped(), sources)))
     }
 
     /// The operator's row type.
@@ -84,7 +84,7 @@ impl Graph {
     }
 
     fn fix_name_sources(&self, rel: Rel, cell: &Cell<Option<[Rel; 2]>>) -> [Rel; 2] {
-        let handle = self.handle(rel);
+        let (handle, rel) = (self.handle(rel), rel.stripped());
         let sources = [0, 1].map(|index| handle.inputs.get(index).copied().unwrap_or(rel));
         cell.set(Some(sources));
         if handle.names.get().is_none() {
