@@ -169,3 +169,18 @@ cases:
 - name: a JSON error names its rel
   plan: '{"rels": [{"id": "7", "relOp": "LogicalSort", "inputs": ["3"]}]}'
   expect: {kind: request, error: 'plan JSON, rel "7": no earlier rel has the id "3"'}
+- name: VolcanoPlanner searches with the registered rules
+  plan: SELECT * FROM (SELECT * FROM maker WHERE name = 'a') WHERE id > 1
+  program: register FILTER_MERGE PROJECT_REMOVE
+  volcano: true
+  expect:
+    matches: 3
+    plan: |
+      LogicalFilter(condition=[AND(=($1, 'a'), >($0, 1))])
+        LogicalTableScan(table=[[maker]])
+- name: VolcanoPlanner has a budget of matches
+  plan: SELECT * FROM (SELECT * FROM maker WHERE name = 'a') WHERE id > 1
+  program: register FILTER_MERGE PROJECT_REMOVE
+  volcano: true
+  budget: 1
+  expect: {kind: budget}

@@ -13,6 +13,7 @@ import hepegg.driver.run.PeakMemory;
 import hepegg.driver.run.Runner;
 import hepegg.driver.run.Stopped;
 import hepegg.driver.run.Timing;
+import hepegg.driver.run.Volcano;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
@@ -60,7 +61,8 @@ final class Driver {
     PlanSource source = new PlanSource(request, program);
     RelNode before = source.build();
     describe(before, "before", request, answer);
-    RelNode after = optimize(before, program, request, answer);
+    RelNode after = request.wants("volcano")
+        ? search(before, program, answer) : optimize(before, program, request, answer);
     describe(after, "plan", request, answer);
     if (program.declarations().hasExterns()) {
       answer.put("inexact", true);
@@ -102,6 +104,14 @@ final class Driver {
     }
   }
 
+  private static RelNode search(RelNode plan, Program program, ObjectNode answer) {
+    Volcano planner = Volcano.of(plan);
+    RelNode best = planner.run(program, plan);
+    answer.put("nanos", planner.nanos()).put("matches", planner.matches())
+        .put("best_cost", planner.bestCost()).put("cost", Volcano.cost(best));
+    return best;
+  }
+
   private static void describe(RelNode plan, String key, Request request, ObjectNode answer) {
     if (request.flag("text", true)) {
       answer.put(key, RelOptUtil.toString(plan));
@@ -125,6 +135,10 @@ final class Driver {
     AtomicReference<RelNode> last = new AtomicReference<>();
     Timing timing = Timing.measure(() -> {
       RelNode plan = plans.get();
+      if (request.wants("volcano")) {
+        last.set(Volcano.of(plan).run(program, plan));
+        return Volcano.of(plan).nanos();
+      }
       // Only `repeat` needs a listener, to learn whether a round fired.
       Runner runner = new Runner(program, program.repeats() ? request.newLog(false) : null);
       last.set(runner.run(plan));

@@ -9,6 +9,7 @@ import hepegg.driver.json.PlanReader;
 import hepegg.driver.json.PlanWriter;
 import hepegg.driver.program.Program;
 import hepegg.driver.run.Clusters;
+import hepegg.driver.run.Volcano;
 import hepegg.driver.schema.Catalog;
 import hepegg.driver.sql.SqlPlans;
 import java.io.IOException;
@@ -74,6 +75,9 @@ final class PlanSource {
   }
 
   private RelOptCluster cluster() {
+    if (request.wants("volcano")) {
+      return Volcano.cluster(request.budget());
+    }
     boolean collation = request.flag("collation_trait", catalog.hasCollation());
     boolean converts = CONVERSION.matcher(request.program()).find();
     return Clusters.create(collation || converts || !operators.isEmpty(), collation);

@@ -33,8 +33,11 @@ record Request(JsonNode json) {
   }
 
   FiringLog newLog(boolean tracing) {
-    return new FiringLog(
-        count("budget", DEFAULT_BUDGET), count("timeout", DEFAULT_SECONDS), tracing);
+    return new FiringLog(budget(), count("timeout", DEFAULT_SECONDS), tracing);
+  }
+
+  int budget() {
+    return count("budget", DEFAULT_BUDGET);
   }
 
   int warmSeconds() {
