@@ -101,7 +101,7 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { nodes: 200_000, matches: 20_000, iterations: 1_000 }
+        Self { nodes: 200_000, matches: 6_000, iterations: 1_000 }
     }
 }
 

@@ -16,3 +16,4 @@ mod programs;
 mod schemas;
 mod sql;
 mod validation;
+mod saturate;

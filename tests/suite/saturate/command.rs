@@ -1,0 +1,97 @@
+//! `hepegg compare` and `--stats`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::command::{Ran, hepegg};
+
+const QUERY: &[u8] = b"SELECT MIN(c.name) FROM customers c, products p, orders o
+    WHERE o.customer = c.id AND o.product = p.id AND p.title = '<\"Kite\" & co>'";
+
+fn compare(args: &str, stats: &str) -> Ran {
+    let files: [(&str, &[u8]); 6] = [
+        ("shop.sql", super::SHOP.as_bytes()),
+        ("p.hep", include_bytes!("../../../examples/join-order.hep")),
+        ("stats.csv", stats.as_bytes()),
+        ("q/=a&b.sql", QUERY),
+        ("q/bad.sql", b"SELECT nothing FROM orders"),
+        ("q/scan.sql", b"SELECT id FROM orders WHERE quantity = 1"),
+    ];
+    hepegg(&format!("compare {args} -s shop.sql -p p.hep --stats stats.csv"), &files)
+}
+
+const ROWS: &str = "table,rows\norders,8000\n";
+
+#[test]
+fn json_has_each_planner_and_repeats_exactly() {
+    let ran = compare("q/=a&b.sql --json --search all", ROWS);
+    assert_eq!((ran.status, &*ran.err), (0, ""));
+    assert_eq!(ran.out, compare("q/=a&b.sql --json --search all", ROWS).out);
+    let json: Value = serde_json::from_str(&ran.out).unwrap();
+    let cost = |planner: &str| json[planner]["cost"].as_f64().unwrap();
+    assert!(cost("saturation") < cost("hep") && cost("staged") <= cost("hep"));
+    assert_eq!(json["saturation"]["stop"], "saturated");
+    assert!(json["saturation"]["nodes"].is_u64() && json["volcano"]["plan"].is_string());
+    assert_eq!(json["saturation"]["plan"], compare("q/=a&b.sql --best", ROWS).out);
+}
+
+#[test]
+fn text_says_why_it_stopped_and_by_which_steps() {
+    let ran = compare("q/=a&b.sql --max-matches 40", ROWS);
+    assert!(ran.out.contains("match limit") && ran.out.contains("FILTER_INTO_JOIN"), "{}", ran.out);
+}
+
+#[test]
+fn a_bad_query_fails_alone_in_a_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let plot = folder.path().join("plot.svg");
+    let ran = compare(&format!("q --csv --svg {}", plot.display()), ROWS);
+    assert_eq!(ran.status, 1);
+    let starts: Vec<_> =
+        ran.out.lines().map(|line| line.split(',').take(2).collect::<Vec<_>>().join(" ")).collect();
+    let expected =
+        ["query planner", "'=a&b hep", "'=a&b saturation", "bad ", "scan hep", "scan saturation"];
+    assert_eq!(starts, expected);
+    assert!(fs::read_to_string(plot).unwrap().contains(">=a&amp;b<"));
+    assert!(compare("q", ROWS).out.contains("1 of 2"));
+    assert_eq!(compare("q --json", ROWS).out.lines().count(), 3);
+}
+
+#[test]
+fn the_exports_hold_the_same_operators() {
+    let folder = tempfile::tempdir().unwrap();
+    let [dot, json] = ["g.dot", "g.json"].map(|name| folder.path().join(name));
+    compare(&format!("q/=a&b.sql --dot {} --egraph {}", dot.display(), json.display()), ROWS);
+    let (dot, egraph) =
+        (fs::read_to_string(dot).unwrap(), egraph_serialize::EGraph::from_json_file(json).unwrap());
+    assert_eq!(dot.matches("subgraph").count(), egraph.classes().len());
+    assert_eq!(dot.matches("[label=\"").count(), egraph.nodes.len());
+    assert!(
+        egraph
+            .nodes
+            .values()
+            .flat_map(|node| &node.children)
+            .all(|id| egraph.nodes.contains_key(id))
+    );
+    assert!(dot.contains(r#"'<\"Kite\" &amp; co>'"#));
+}
+
+#[test]
+fn statistics_change_the_estimates_and_bad_ones_are_placed() {
+    let cost = |stats| {
+        let json: Value = serde_json::from_str(&compare("q/scan.sql --json", stats).out).unwrap();
+        json["hep"]["cost"].as_f64().unwrap()
+    };
+    assert_eq!(cost(ROWS), 8000.0 + 1200.0);
+    assert_eq!(cost("\u{feff}Table, Column, Distinct\r\nORDERS, quantity, 4\r\n\r\n"), 25_000.0);
+    for (stats, status, message) in [
+        ("table,rows\norders,many\n", 2, "stats.csv:2:1"),
+        ("table,rows\norders,1,000\n", 2, "this line has 3 fields, and the first has 2"),
+        ("table;rows\norders;1\n", 2, "the first line must be `table,rows`"),
+        ("table,rows\nordres,1\n", 0, "describes what the schema lacks: ordres"),
+    ] {
+        let ran = compare("q/scan.sql", stats);
+        assert!(ran.status == status && ran.err.contains(message), "{}", ran.err);
+    }
+}
