@@ -18,7 +18,7 @@ use serde_json::Value;
 use crate::case_file::tests_dir;
 use crate::command::hepegg;
 
-/// Stock rules that fire on no plan, in Calcite either, or only on what cannot be evaluated.
+/// Stock rules that Hep fires on no plan, in Calcite either, or only on what cannot be evaluated.
 const NEVER_FIRE: &[&str] = &[
     "AGGREGATE_JOIN_TRANSPOSE",
     "COERCE_INPUTS",
@@ -27,6 +27,7 @@ const NEVER_FIRE: &[&str] = &[
     "MeasureRules.AGGREGATE2",
     "MeasureRules.PROJECT",
     "MeasureRules.PROJECT_SORT",
+    "SORT_REMOVE",
 ];
 
 /// The guards in `rulesets/rules` without which their rule is not refuted.

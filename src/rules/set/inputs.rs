@@ -76,6 +76,8 @@ fn coerce_inputs(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn pull_up_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (set, row): (SetOp, _) = (graph.get(call[0])?, graph.row(call[0]));
     call.require(row.types.len() > 1, "there are several columns")?;
+    // The builder drops a union of one input, and with it the removal of duplicates.
+    call.require(set.all || graph.inputs(call[0]).len() > 1, "there are several inputs")?;
     call.require(!graph.has_unknown_width(call[0]), "the columns are known")?;
     let constants = constant_columns(graph, call[0]);
     call.require(!constants.is_empty(), "a column has the same one value in every input")?;

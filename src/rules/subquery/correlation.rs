@@ -88,6 +88,7 @@ fn decorrelate_unnest(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(graph.get::<Values>(values)?.count == 1, "each collection is unnested once")?;
     let reads_left = graph.columns_used(&outer.exprs).iter().any(|column| column < width)
         || !live_variables(graph, top).is_empty()
+        || middle.as_ref().is_some_and(|project| !project.variables.is_empty())
         || (middle.iter().flat_map(|project| &project.exprs))
             .any(|&expr| reads_any(graph, expr, &[correlate.variable]) || graph.has_over(expr));
     call.require(!reads_left, "nothing else depends on the left row")?;
