@@ -2,13 +2,15 @@
 
 use std::time::Instant;
 
-use hepegg::Result;
 use hepegg::calcite::Driver;
 use hepegg::format::{read_schema, to_json};
 use hepegg::generate::{Generator, SCHEMA};
 use hepegg::hep::HepPlanner;
+use hepegg::metadata::Metadata;
+use hepegg::plan::Project;
 use hepegg::program::Program;
 use hepegg::saturate::{Search, Stop, Strategy};
+use hepegg::{Plan, Result};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -51,11 +53,12 @@ pub fn compare() -> Result<()> {
 
     let mut times = vec![[f64::INFINITY; 2]; CASES];
     let (mut reached, mut lower, mut reached_recorded, mut saturated) = (0, 0, 0, 0);
+    let mut reached_unnamed = 0;
     for round in 0..ROUNDS {
         for ((plan, program, request, answer), times) in cases.iter().zip(&mut times) {
             let hep = HepPlanner::new(program).run(plan.clone())?;
             let start = Instant::now();
-            let found = Search::new(program).with_strategy(Strategy::Volcano).run(hep);
+            let mut found = Search::new(program).with_strategy(Strategy::Volcano).run(hep);
             times[0] = times[0].min(start.elapsed().as_secs_f64() * 1e3);
             times[1] =
                 times[1].min(driver.ask(request)?["nanos"].as_f64().unwrap_or(f64::NAN) / 1e6);
@@ -64,6 +67,8 @@ pub fn compare() -> Result<()> {
             }
             let [cost, recorded] =
                 ["cost", "best_cost"].map(|key| answer[key].as_f64().unwrap_or(0.0));
+            let unnamed = cost_without_renaming(&mut found.plan);
+            reached_unnamed += usize::from(unnamed <= cost * (1.0 + 1e-6));
             let reaches = |cost: f64| found.cost <= cost * (1.0 + 1e-6);
             reached += usize::from(reaches(cost));
             reached_recorded += usize::from(reaches(recorded));
@@ -81,6 +86,7 @@ pub fn compare() -> Result<()> {
         "\n{CASES} cases; left out: {unfinished} that Calcite did not finish, {unchanged} that it left as they were"
     );
     println!("the cost of Calcite's plan is reached on {reached}, and beaten on {lower} of those");
+    println!("without a topmost Project that only renames, it is reached on {reached_unnamed}");
     println!("the best cost that Calcite records is reached on {reached_recorded}");
     println!("the queue empties on {saturated}");
     for (side, name) in ["hepegg", "Calcite"].into_iter().enumerate() {
@@ -88,4 +94,14 @@ pub fn compare() -> Result<()> {
         println!("{name}, ms: in all {:.1}; {}", times.iter().sum::<f64>(), super::spread(times));
     }
     Ok(())
+}
+
+/// The extractor may add a Project to restore the root's names, which VolcanoPlanner lets go.
+fn cost_without_renaming(plan: &mut Plan) -> f64 {
+    let (graph, root) = (&mut plan.graph, plan.root);
+    let renames = graph.get::<Project>(root).is_some_and(|project| {
+        let input = graph.input(root);
+        *project.exprs == graph.columns_of(input) && project.names != *graph.names(input)
+    });
+    graph.cumulative_cost(if renames { graph.input(root) } else { root })
 }
