@@ -1,4 +1,34 @@
 //! Apache Calcite's HepPlanner, modelled exactly on an e-graph.
+//!
+//! Read a [`Plan`], run a [`Program`](program::Program) on it with a
+//! [`HepPlanner`](hep::HepPlanner), and print what Calcite would:
+//!
+//! ```
+//! use hepegg::format::{Reader, read_schema};
+//! use hepegg::{hep::HepPlanner, program::Program};
+//!
+//! let schema = read_schema("CREATE TABLE t (a INTEGER NOT NULL)")?;
+//! let plan = Reader::new().catalog(schema).read("SELECT * FROM (SELECT * FROM t WHERE a > 1) WHERE a < 5")?;
+//! let outcome = HepPlanner::new(&Program::parse("rules PROJECT_REMOVE FILTER_MERGE")?).run(plan)?;
+//! assert_eq!(
+//!     outcome.plan.to_text()?,
+//!     "LogicalFilter(condition=[SEARCH($0, Sarg[(1..5)])])\n  LogicalTableScan(table=[[t]])\n"
+//! );
+//! # Ok::<(), hepegg::Error>(())
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | read and write plans, SQL and schemas | [`mod@format`] |
+//! | look into a plan, or add an operator of your own | [`plan`] |
+//! | put a program together, and run it | [`program`], [`rules`], [`hep`] |
+//! | write a rule | [`rule`], with [`builder`], [`simplify`] and [`metadata`] |
+//! | learn whether a rule is right | [`validate`], [`generate`] |
+//! | search the e-graph for what Hep missed | [`saturate`] |
+//! | compare with the real HepPlanner | [`calcite`] |
+//!
+//! The `examples/` folder has a runnable program for the main ones. The default feature `cli`
+//! holds what only the command needs.
 
 pub mod builder;
 pub mod calcite;

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use clap::builder::ArgPredicate;
 use hepegg::format::{InputDialect, Reader, read_schema, read_statistics};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
@@ -113,7 +114,12 @@ impl SchemaArgs {
 #[derive(clap::Args)]
 pub struct PlanArgs {
     /// A file with Calcite's plan text, Calcite's plan JSON or a SQL query; `-` is standard input
+    #[arg(required = false, required_unless_present = "query")]
+    #[arg(default_value_if("query", ArgPredicate::IsPresent, "-"))]
     pub plan: PathBuf,
+    /// A SQL query, instead of a file; without a schema it reads the sample tables emp, dept and salgrade
+    #[arg(short, long, value_name = "SQL", conflicts_with = "plan")]
+    query: Option<String>,
     #[command(flatten)]
     pub schema: SchemaArgs,
     #[command(flatten)]
@@ -128,9 +134,14 @@ impl PlanArgs {
     /// The schema's text, and the plan.
     pub fn load_with_schema(&self, program: &Program) -> Result<(String, Plan)> {
         let (schema, catalog) = self.schema.load_with_text()?;
-        let plan = self.reader.reader(catalog, program).read(load(&self.plan)?)?;
+        let query = self.query.as_deref().map(|query| Ok(Source::new("<query>", query)));
+        let plan = self
+            .reader
+            .reader(catalog, program)
+            .read(query.unwrap_or_else(|| load(&self.plan))?)?;
         plan.warnings.iter().for_each(warn);
-        Ok((schema.text().into(), plan))
+        let is_sample = schema.text().is_empty() && !plan.graph.catalog().tables.is_empty();
+        Ok((if is_sample { hepegg::format::SAMPLE_SCHEMA } else { schema.text() }.into(), plan))
     }
 }
 

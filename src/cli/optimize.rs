@@ -9,7 +9,9 @@ use crate::verdict::{self, SeedArgs};
 
 /// Run a Hep program on a plan, and print the plan that Calcite's HepPlanner would give
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hepegg optimize plan.txt --schema schema.sql --program my.hep")]
+#[command(
+    after_help = "Examples:\n  hepegg optimize -q \"SELECT ename FROM emp, dept WHERE loc = 'Ghent'\" --to sql\n  hepegg optimize plan.txt --schema schema.sql --program my.hep"
+)]
 pub struct Args {
     #[command(flatten)]
     plan: PlanArgs,

@@ -13,7 +13,7 @@ mod unparse;
 pub use json::to_json;
 pub use reader::Reader;
 pub use schema::read_schema;
-pub use sql::{InputDialect, sample_schema};
+pub use sql::{InputDialect, SAMPLE_SCHEMA};
 pub use statistics::read_statistics;
 pub use unparse::{Dialect, to_sql};
 pub(crate) use unparse::{standalone_sql, type_sql};

@@ -100,6 +100,14 @@ fn failures_have_their_status_and_place() {
 }
 
 #[test]
+fn a_query_on_the_command_line_reads_the_sample_schema() {
+    let ran = hepegg("convert --query TABLE\tdept", &[]);
+    assert!(ran.out.ends_with("LogicalTableScan(table=[[dept]])\n"), "{}", ran.err);
+    assert_eq!(hepegg("convert plan.txt --query TABLE\tdept", &[]).status, 2);
+    assert_eq!(hepegg("convert", &[]).status, 2);
+}
+
+#[test]
 fn rules_lists_and_describes() {
     assert_eq!(hepegg("rules", &[]).out.lines().count(), hepegg::rules::all().len());
     assert!(hepegg("rules filter_merge", &[]).out.contains("Makes one filter of two."));

@@ -11,6 +11,7 @@ mod driver;
 mod errors;
 mod expressions;
 mod formats;
+mod manual;
 mod metadata;
 mod programs;
 mod schemas;

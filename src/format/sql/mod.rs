@@ -54,8 +54,10 @@ impl FromStr for InputDialect {
 }
 
 /// A small schema to try queries on: `emp`, `dept` and `salgrade`.
-pub fn sample_schema() -> Arc<Catalog> {
-    let source = Source::new("the sample schema", include_str!("sample.sql"));
+pub const SAMPLE_SCHEMA: &str = include_str!("sample.sql");
+
+fn sample_schema() -> Arc<Catalog> {
+    let source = Source::new("the sample schema", SAMPLE_SCHEMA);
     Arc::new(super::read_schema(source).expect("the sample schema is valid"))
 }
 
