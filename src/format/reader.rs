@@ -29,7 +29,7 @@ impl Reader {
     }
 
     /// Sets the schema. Without one, plan text is read with columns of unknown type, and SQL over
-    /// the [sample schema](super::sample_schema).
+    /// the [sample schema](super::SAMPLE_SCHEMA).
     #[must_use]
     pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
         Self { catalog: catalog.into(), ..self }

@@ -2,6 +2,7 @@
 
 use std::ops::Bound;
 
+use fastrand::Rng;
 use hepegg::format::{Reader, read_schema, to_json};
 use hepegg::hep::HepPlanner;
 use hepegg::plan::{
@@ -11,9 +12,6 @@ use hepegg::program::Program;
 use hepegg::simplify::{self, Simplifier};
 use hepegg::{Plan, Source, eval};
 use itertools::Itertools;
-use rand::seq::IndexedRandom;
-use rand::{RngExt, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
 use crate::case_file::assert_none;
@@ -27,18 +25,18 @@ const UNKNOWN_AS: [UnknownAs; 3] = [UnknownAs::False, UnknownAs::True, UnknownAs
 struct Generator {
     graph: Graph,
     scan: Rel,
-    random: ChaCha8Rng,
+    random: Rng,
 }
 
 impl Generator {
     fn new(seed: u64) -> Self {
         let reader = Reader::new().catalog(read_schema(SCHEMA).unwrap());
         let Plan { graph, root, .. } = reader.read("LogicalTableScan(table=[[t]])").unwrap();
-        Self { graph, scan: root, random: ChaCha8Rng::seed_from_u64(seed) }
+        Self { graph, scan: root, random: Rng::with_seed(seed) }
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        *choices.choose(&mut self.random).unwrap()
+        *self.random.choice(choices).unwrap()
     }
 
     fn column(&mut self, choices: &[usize]) -> Expr {
@@ -57,7 +55,7 @@ impl Generator {
     }
 
     fn number(&mut self, depth: u32) -> Expr {
-        match self.random.random_range(0..if depth == 0 { 10 } else { 16 }) {
+        match self.random.i32(0..if depth == 0 { 10 } else { 16 }) {
             0..9 => self.column(&[0, 1, 1, 2]),
             9 => self.constant(),
             10 => self.graph.null(Type::INTEGER),
@@ -77,7 +75,7 @@ impl Generator {
 
     fn case(&mut self, depth: u32, value: fn(&mut Self, u32) -> Expr) -> Expr {
         let mut args = Vec::new();
-        for _ in 0..self.random.random_range(1..4) {
+        for _ in 0..self.random.i32(1..4) {
             args.extend([self.condition(depth), value(self, depth)]);
         }
         args.push(value(self, depth));
@@ -88,14 +86,14 @@ impl Generator {
         let [low, high] = [self.pick(&[0, 1]), self.pick(&[2, 3])].map(Value::from);
         let point =
             |value: &Value| (Bound::Included(value.clone()), Bound::Included(value.clone()));
-        let ranges = match self.random.random_range(0..4) {
+        let ranges = match self.random.i32(0..4) {
             0 => vec![point(&low)],
             1 => vec![point(&low), point(&high)],
             2 => vec![(Bound::Included(low), Bound::Excluded(high))],
             _ => vec![(Bound::Excluded(high), Bound::Unbounded)],
         };
         let sarg = Sarg::new(ranges, self.pick(&UNKNOWN_AS));
-        let sarg = if self.random.random() { sarg } else { sarg.negated() };
+        let sarg = if self.random.bool() { sarg } else { sarg.negated() };
         let sarg = self.graph.literal(Value::Sarg(sarg.into()), Type::INTEGER);
         self.graph.call(Func::Search, [subject, sarg])
     }
@@ -105,7 +103,7 @@ impl Generator {
         const COMPARISONS: [Func; 10] =
             [Eq, Eq, Eq, Ne, Lt, Le, Gt, Ge, IsDistinctFrom, IsNotDistinctFrom];
         let subject = self.number(depth);
-        match self.random.random_range(0..16) {
+        match self.random.i32(0..16) {
             0..7 => {
                 let mut args = [subject, self.constant()];
                 args.rotate_left(self.pick(&[0, 0, 0, 1]));
@@ -127,7 +125,7 @@ impl Generator {
 
     fn condition(&mut self, depth: u32) -> Expr {
         use Func::*;
-        match self.random.random_range(0..if depth == 0 { 1 } else { 12 }) {
+        match self.random.i32(0..if depth == 0 { 1 } else { 12 }) {
             0..2 => self.test(depth),
             2..8 => {
                 let count = self.pick(&[2, 2, 3, 4]);
@@ -139,7 +137,7 @@ impl Generator {
                 self.call(&[Not, Not, Not, IsTrue, IsNotTrue, IsFalse, IsNotFalse, IsNull], &[arg])
             }
             10 => {
-                let truth = self.random.random();
+                let truth = self.random.bool();
                 let args = [self.condition(depth - 1), self.graph.boolean(truth)];
                 self.call(&[Eq, Ne, Lt, Ge], &args)
             }
@@ -149,7 +147,7 @@ impl Generator {
 
     fn row(&mut self) -> Vec<Expr> {
         let types = self.graph.types(self.scan).clone();
-        let value = |ty: &Type| match (ty.kind, self.random.random_range(0..6)) {
+        let value = |ty: &Type| match (ty.kind, self.random.i32(0..6)) {
             (_, 5) if ty.nullable => self.graph.null(*ty),
             (TypeKind::Boolean, number) => self.graph.boolean(number % 2 == 0),
             (_, number) => self.graph.integer(number - 1),
@@ -249,8 +247,8 @@ fn plan_and_program(seed: u64) -> (Plan, &'static str) {
     let mut it = Generator::new(seed);
     let (condition, known) = (it.condition(1 + seed as u32 % 3), it.test(0));
     let Generator { mut graph, scan, mut random } = it;
-    let input = if random.random() { scan } else { graph.add(Filter::new(known), &[scan]) };
-    let (root, program) = match random.random_range(0..3) {
+    let input = if random.bool() { scan } else { graph.add(Filter::new(known), &[scan]) };
+    let (root, program) = match random.i32(0..3) {
         0 => {
             let project = Project::new([condition], [graph.name("x")]);
             (graph.add(project, &[input]), "rule PROJECT_REDUCE_EXPRESSIONS")
