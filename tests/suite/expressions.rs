@@ -55,7 +55,7 @@ impl Generator {
     }
 
     fn number(&mut self, depth: u32) -> Expr {
-        match self.random.i32(0..if depth == 0 { 10 } else { 16 }) {
+        match self.random.i64(0..if depth == 0 { 10 } else { 16 }) {
             0..9 => self.column(&[0, 1, 1, 2]),
             9 => self.constant(),
             10 => self.graph.null(Type::INTEGER),
@@ -75,7 +75,7 @@ impl Generator {
 
     fn case(&mut self, depth: u32, value: fn(&mut Self, u32) -> Expr) -> Expr {
         let mut args = Vec::new();
-        for _ in 0..self.random.i32(1..4) {
+        for _ in 0..self.random.i64(1..4) {
             args.extend([self.condition(depth), value(self, depth)]);
         }
         args.push(value(self, depth));
@@ -86,7 +86,7 @@ impl Generator {
         let [low, high] = [self.pick(&[0, 1]), self.pick(&[2, 3])].map(Value::from);
         let point =
             |value: &Value| (Bound::Included(value.clone()), Bound::Included(value.clone()));
-        let ranges = match self.random.i32(0..4) {
+        let ranges = match self.random.i64(0..4) {
             0 => vec![point(&low)],
             1 => vec![point(&low), point(&high)],
             2 => vec![(Bound::Included(low), Bound::Excluded(high))],
@@ -103,7 +103,7 @@ impl Generator {
         const COMPARISONS: [Func; 10] =
             [Eq, Eq, Eq, Ne, Lt, Le, Gt, Ge, IsDistinctFrom, IsNotDistinctFrom];
         let subject = self.number(depth);
-        match self.random.i32(0..16) {
+        match self.random.i64(0..16) {
             0..7 => {
                 let mut args = [subject, self.constant()];
                 args.rotate_left(self.pick(&[0, 0, 0, 1]));
@@ -125,7 +125,7 @@ impl Generator {
 
     fn condition(&mut self, depth: u32) -> Expr {
         use Func::*;
-        match self.random.i32(0..if depth == 0 { 1 } else { 12 }) {
+        match self.random.i64(0..if depth == 0 { 1 } else { 12 }) {
             0..2 => self.test(depth),
             2..8 => {
                 let count = self.pick(&[2, 2, 3, 4]);
@@ -147,7 +147,7 @@ impl Generator {
 
     fn row(&mut self) -> Vec<Expr> {
         let types = self.graph.types(self.scan).clone();
-        let value = |ty: &Type| match (ty.kind, self.random.i32(0..6)) {
+        let value = |ty: &Type| match (ty.kind, self.random.i64(0..6)) {
             (_, 5) if ty.nullable => self.graph.null(*ty),
             (TypeKind::Boolean, number) => self.graph.boolean(number % 2 == 0),
             (_, number) => self.graph.integer(number - 1),
@@ -248,7 +248,7 @@ fn plan_and_program(seed: u64) -> (Plan, &'static str) {
     let (condition, known) = (it.condition(1 + seed as u32 % 3), it.test(0));
     let Generator { mut graph, scan, mut random } = it;
     let input = if random.bool() { scan } else { graph.add(Filter::new(known), &[scan]) };
-    let (root, program) = match random.i32(0..3) {
+    let (root, program) = match random.i64(0..3) {
         0 => {
             let project = Project::new([condition], [graph.name("x")]);
             (graph.add(project, &[input]), "rule PROJECT_REDUCE_EXPRESSIONS")
