@@ -1,16 +1,16 @@
 //! `hepegg check`
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use hepegg::format::{Dialect, Reader, read_schema};
+use hepegg::program::Program;
 use hepegg::validate::{Checker, Report};
 use hepegg::{Result, Source};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::Done;
-use crate::input::{SchemaArgs, load};
+use crate::input::{ReaderArgs, SchemaArgs, load};
 use crate::output::{Status, print, warn};
 use crate::verdict::{self, SeedArgs};
 
@@ -30,6 +30,8 @@ pub struct Args {
     pairs: Option<PathBuf>,
     #[command(flatten)]
     schema: SchemaArgs,
+    #[command(flatten)]
+    reader: ReaderArgs,
     #[command(flatten)]
     seed: SeedArgs,
     /// The number of databases to generate; 0 leaves it to the solver [default: 2,000]
@@ -64,7 +66,7 @@ pub fn run(args: &Args) -> Done {
     if args.bound > 0 {
         checker = checker.solver(&args.solver, args.bound.into());
     }
-    let reader = Reader::new().catalog(args.schema.load()?);
+    let reader = args.reader.reader(args.schema.load()?, &Program::default());
     let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
         return check_pairs(args, &checker, &reader);
     };
@@ -112,7 +114,7 @@ fn check_pairs(args: &Args, checker: &Checker, reader: &Reader) -> Done {
 fn check_line(checker: &Checker, reader: &Reader, line: Line) -> Result<Report> {
     let catalog =
         line.schema.map(|schema| read_schema(Source::new("schema", schema))).transpose()?;
-    let own = catalog.map(|catalog| Reader::new().catalog(Arc::new(catalog)));
+    let own = catalog.map(|catalog| reader.clone().catalog(catalog));
     let sources =
         [Source::new("original", line.original), Source::new("rewritten", line.rewritten)];
     check(checker, own.as_ref().unwrap_or(reader), sources)
