@@ -123,8 +123,9 @@ impl Maker<'_> {
     }
 
     fn drawn_call(&mut self, func: Func, items: &[&Sketch], columns: &[Type], ty: Type) -> Expr {
-        let is_test =
-            |position: usize| func == Func::Case && position % 2 == 0 && position + 1 < items.len();
+        let is_test = |position: usize| {
+            func == Func::Case && position.is_multiple_of(2) && position + 1 < items.len()
+        };
         let mut values = items.iter().enumerate().filter(|&(position, _)| !is_test(position));
         let common = match values.find_map(|(_, item)| self.evident_type(item)) {
             Some(evident) => evident,

@@ -294,7 +294,7 @@ fn combinations(constants: &[&Datum]) -> Vec<Datum> {
         constants.iter().rev().flat_map(|value| value.exact()).take(MAX_COMBINED).collect_vec();
     let pairs = numbers.iter().cartesian_product(&numbers).filter(|(a, b)| a != b);
     let results = pairs.flat_map(|(a, b)| {
-        let quotient = (**b != BigDecimal::from(0)).then(|| (&**a / &**b).with_scale(3));
+        let quotient = (!bigdecimal::Zero::is_zero(&**b)).then(|| (&**a / &**b).with_scale(3));
         [&**a + &**b, &**a - &**b, &**a * &**b].into_iter().chain(quotient)
     });
     results.map(Datum::from).collect()

@@ -14,7 +14,7 @@ mod formats;
 mod manual;
 mod metadata;
 mod programs;
+mod saturate;
 mod schemas;
 mod sql;
 mod validation;
-mod saturate;

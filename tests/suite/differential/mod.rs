@@ -39,10 +39,8 @@ pub struct Input {
 
 enum Verdict {
     Same(Run),
-    Different {
-        ours: Run,
-        theirs: Run,
-    },
+    /// With Calcite's run.
+    Different(Run),
     /// The trial says nothing, for this reason.
     Void(String),
 }
@@ -94,7 +92,7 @@ impl Input {
                 let kind = error.split([':', '\n']).next().unwrap_or_default();
                 Verdict::Void(format!("Calcite fails: {kind}"))
             }
-            _ if !ours.agrees_with(&theirs) => Verdict::Different { ours, theirs },
+            _ if !ours.agrees_with(&theirs) => Verdict::Different(theirs),
             _ if ours.firings.is_empty() => Verdict::Void("no rule fires".into()),
             _ => Verdict::Same(ours),
         }
@@ -178,7 +176,7 @@ impl Round {
                     );
                     run
                 }
-                Verdict::Different { theirs, .. } => {
+                Verdict::Different(theirs) => {
                     round.different += 1;
                     round.examine(seed, input, &mut driver, &mut to_shrink);
                     theirs
@@ -209,7 +207,7 @@ impl Round {
     /// Files a difference under the rule at which the engines part, and shrinks the first few.
     fn examine(&mut self, seed: u64, input: Input, driver: &mut Driver, to_shrink: &mut usize) {
         let differs = |input: &Input, driver: &mut Driver| {
-            matches!(input.judge(driver), Verdict::Different { .. })
+            matches!(input.judge(driver), Verdict::Different(_))
         };
         let Parting { index, rules, .. } = parting(&input, driver);
         let alone = rules.iter().find_map(|rule| {
