@@ -154,14 +154,22 @@ struct Round {
 }
 
 impl Round {
-    fn play(name: &str, trials: usize, recorded: usize, generate: impl Fn(u64) -> Input) -> Self {
+    fn play(
+        name: &str,
+        trials: usize,
+        recorded: usize,
+        generate: impl Fn(u64) -> Option<Input>,
+    ) -> Self {
         let (mut driver, mut round) = (Driver::start(None).unwrap(), Self::default());
         let (mut cases, mut to_shrink) = (Vec::new(), setting("SHRINK", 3));
         for seed in setting("SEED", 0) as u64.. {
             if round.same + round.different >= setting("TRIALS", trials) {
                 break;
             }
-            let input = generate(seed);
+            let Some(input) = generate(seed) else {
+                *round.void.entry("no JSON form".into()).or_default() += 1;
+                continue;
+            };
             let calcite = match input.judge(&mut driver) {
                 Verdict::Void(reason) => {
                     *round.void.entry(reason).or_default() += 1;
@@ -260,7 +268,10 @@ fn parting(input: &Input, driver: &mut Driver) -> Parting {
 #[test]
 #[ignore = "needs Java and the Calcite driver"]
 fn declared_operators_are_scheduled_as_in_calcite() {
-    assert_eq!(Round::play("declared", 2_000, 200, declared::generate).different, 0);
+    assert_eq!(
+        Round::play("declared", 2_000, 200, |seed| Some(declared::generate(seed))).different,
+        0
+    );
 }
 
 #[test]

@@ -30,7 +30,8 @@ static RULES: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     hepegg::rules::all().iter().filter(known).cloned().collect()
 });
 
-pub fn generate(seed: u64) -> Input {
+/// `None` if the plan is in classes that Calcite cannot be given.
+pub fn generate(seed: u64) -> Option<Input> {
     let mut rng = Rng::with_seed(seed);
     // The rules take turns, so that none is left to chance.
     let wanted = std::env::var("RULES").unwrap_or_default();
@@ -53,7 +54,6 @@ pub fn generate(seed: u64) -> Input {
     let draws = if seed / mains.len() as u64 % 4 == 3 { 1 } else { DRAWS };
     let plan = (0..draws).map(draw).find_or_last(fires).unwrap();
     Input::new(&plan, program(&mut rng, main.spec().name()))
-        .expect("a generated plan survives JSON")
 }
 
 fn program(rng: &mut Rng, main: &str) -> String {
