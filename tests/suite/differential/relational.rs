@@ -20,14 +20,24 @@ const DRAWS: usize = 60;
 
 static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| read_schema(SCHEMA).unwrap().into());
 
-/// The rules that model another system's own are left out.
+/// Calcite stacks the first up without end, and the second declines the driver's tables, which
+/// hold no rows to enumerate. Either fires on any plan, and would hide every other rule's result.
+const INCOMPARABLE: [&str; 2] =
+    ["Bindables.FROM_NONE_RULE", "EnumerableRules.ENUMERABLE_TABLE_SCAN_RULE"];
+
+/// The rules that model another system's own are left out too.
 static RULES: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut driver = Driver::start(None).unwrap();
     let known = |rule: &&SharedRule| {
         let request = json!({"schema": SCHEMA, "plan": "VALUES 1", "program": format!("rule {}", rule.spec().name())});
         driver.ask(&request).unwrap()["kind"] != "request"
     };
-    hepegg::rules::all().iter().filter(known).cloned().collect()
+    hepegg::rules::all()
+        .iter()
+        .filter(|rule| !INCOMPARABLE.contains(&rule.spec().name()))
+        .filter(known)
+        .cloned()
+        .collect()
 });
 
 /// `None` if the plan is in classes that Calcite cannot be given.
