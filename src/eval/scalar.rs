@@ -125,7 +125,7 @@ pub(super) fn compare(func: Func, a: &Datum, b: &Datum, rows: bool) -> Outcome<O
     match (a, b) {
         (Datum::Null, _) | (_, Datum::Null) => Ok(None),
         (Datum::List(a), Datum::List(b)) if rows => compare_rows(func, a, b),
-        _ => Ok(Some(satisfies(func, order(a, b)?))),
+        _ => Ok(Some(func.accepts(order(a, b)?))),
     }
 }
 
@@ -139,7 +139,7 @@ pub(super) fn compare_rows(func: Func, a: &[Datum], b: &[Datum]) -> Outcome<Opti
             None => return Ok(None),
         }
     }
-    Ok((!unknown).then(|| satisfies(func, Ordering::Equal)))
+    Ok((!unknown).then(|| func.accepts(Ordering::Equal)))
 }
 
 fn order(a: &Datum, b: &Datum) -> Outcome<Ordering> {
@@ -147,17 +147,6 @@ fn order(a: &Datum, b: &Datum) -> Outcome<Ordering> {
         Ok(a.cmp(b))
     } else {
         Err(Failure::unsupported("a comparison between values of unlike types"))
-    }
-}
-
-fn satisfies(comparison: Func, order: Ordering) -> bool {
-    match comparison {
-        Func::Eq => order.is_eq(),
-        Func::Lt => order.is_lt(),
-        Func::Le => order.is_le(),
-        Func::Gt => order.is_gt(),
-        Func::Ge => order.is_ge(),
-        _ => order.is_ne(),
     }
 }
 

@@ -299,6 +299,18 @@ impl Func {
         (Self::Eq..=Self::Ge).contains(&self)
     }
 
+    /// Whether this comparison holds of two values that are in `order`.
+    pub(crate) fn accepts(self, order: std::cmp::Ordering) -> bool {
+        match self {
+            Self::Eq => order.is_eq(),
+            Self::Lt => order.is_lt(),
+            Self::Le => order.is_le(),
+            Self::Gt => order.is_gt(),
+            Self::Ge => order.is_ge(),
+            _ => order.is_ne(),
+        }
+    }
+
     /// The comparison that says the same with its arguments swapped.
     pub fn reversed(self) -> Option<Self> {
         match self {

@@ -41,17 +41,6 @@ pub(super) fn are_comparable(a: &Value, b: &Value) -> bool {
     std::mem::discriminant(a) == std::mem::discriminant(b) && a.compare(b).is_some()
 }
 
-fn holds(comparison: Func, order: Ordering) -> bool {
-    match comparison {
-        Func::Eq => order.is_eq(),
-        Func::Lt => order.is_lt(),
-        Func::Le => order.is_le(),
-        Func::Gt => order.is_gt(),
-        Func::Ge => order.is_ge(),
-        _ => order.is_ne(),
-    }
-}
-
 impl Session<'_> {
     pub(super) fn comparison(
         &mut self,
@@ -63,7 +52,7 @@ impl Session<'_> {
         let args @ [left, right] = original.map(|arg| self.simplify_value(arg));
         let ty = self.graph.ty(call);
         if self.graph.same(left, right) && self.graph.is_deterministic(left) {
-            let (connective, test) = match holds(func, Ordering::Equal) {
+            let (connective, test) = match func.accepts(Ordering::Equal) {
                 true => (Func::Or, Func::IsNotNull),
                 false => (Func::And, Func::IsNull),
             };
@@ -80,7 +69,7 @@ impl Session<'_> {
         let values = (graph.as_literal(left).zip(graph.as_literal(right)))
             .filter(|_| graph.ty(left).equals_sans_nullability(graph.ty(right)));
         if let Some(order) = values.and_then(|(a, b)| a.compare(b)) {
-            return graph.boolean(holds(func, order));
+            return graph.boolean(func.accepts(order));
         }
         let has_null = |args: [Expr; 2]| args.iter().any(|&arg| graph.is_null(arg));
         if (values.is_some() && has_null(args))
@@ -99,7 +88,7 @@ impl Session<'_> {
     /// A comparison with TRUE or FALSE is its other side, the negation of that, or a constant.
     fn comparison_with_truth(&mut self, it: Comparison, unknown_as: UnknownAs) -> Option<Expr> {
         let literal = self.graph.as_bool(it.literal)?;
-        match [false, true].map(|subject| holds(it.func, subject.cmp(&literal))) {
+        match [false, true].map(|subject| it.func.accepts(subject.cmp(&literal))) {
             [false, true] => Some(it.subject),
             [true, false] => Some(self.simplify_negation(it.subject, unknown_as)),
             [always, _] => {

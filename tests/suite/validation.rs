@@ -15,7 +15,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::case_file::tests_dir;
+use crate::case_file::{assert_none, tests_dir};
 use crate::command::hepegg;
 
 /// Stock rules that Hep fires on no plan, in Calcite either, or only on what cannot be evaluated.
@@ -63,11 +63,6 @@ fn difference(report: &Report) -> &'static str {
 fn witness_size(report: &Report) -> Option<usize> {
     let tables = report.witness()?.inserts.lines().map(|line| line.split(' ').nth(2));
     Some(tables.counts().into_values().max().unwrap_or(0))
-}
-
-fn assert_none(faults: impl IntoIterator<Item = String>) {
-    let faults = faults.into_iter().join("\n");
-    assert!(faults.is_empty(), "\n{faults}");
 }
 
 #[test]
