@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{Failure, Outcome};
 use crate::plan::{
-    Calc, Columns, Expr, Filter, Graph, HyperGraph, Join, JoinType, MultiJoin, Names, Op, Over,
-    Project, Rel, Scalar, Window,
+    Calc, Columns, Expr, Filter, Func, Graph, HyperGraph, Join, JoinType, MultiJoin, Names, Op,
+    Over, Project, Rel, Scalar, Window,
 };
 use crate::util::{HashMap, deep};
 
@@ -49,6 +49,9 @@ impl Lowering {
                 let (class, name) = (graph.class_name(rel), &graph.extras(rel)[0].0);
                 return Err(Failure::unsupported(format!("the attribute `{name}` of {class}")));
             }
+            _ if op.scalars().iter().any(|&expr| has_measure(graph, expr)) => {
+                return Err(Failure::unsupported("a measure"));
+            }
             Op::Calc(op) => calc(graph, op, inputs[0]),
             Op::Window(op) => window(graph, &op, inputs[0]),
             Op::Exchange(_) => inputs[0],
@@ -76,6 +79,15 @@ impl Lowering {
             _ => None,
         })
     }
+}
+
+fn has_measure(graph: &Graph, expr: Expr) -> bool {
+    let mut found = false;
+    graph.visit(expr, |part| {
+        found |= graph.func(part) == Some(Func::ValueToMeasure);
+        !found
+    });
+    found
 }
 
 fn filter(graph: &mut Graph, input: Rel, condition: Option<Expr>) -> Rel {
@@ -160,23 +172,45 @@ fn multi_join(graph: &mut Graph, op: &MultiJoin, inputs: &[Rel]) -> Outcome<Rel>
     Ok(filter(graph, filtered, op.post_filter))
 }
 
+/// A join of some of a HyperGraph's inputs, and the input and field that each of its columns is.
+struct Joined {
+    inputs: Columns,
+    rel: Rel,
+    fields: Vec<(usize, usize)>,
+}
+
+/// The tree of joins that the edges came from.
 fn hyper_graph(graph: &mut Graph, op: &HyperGraph, inputs: &[Rel]) -> Outcome<Rel> {
-    if op.edges.iter().any(|edge| edge.join_type != JoinType::Inner) {
-        return Err(Failure::unsupported("a HyperGraph with joins that are not inner"));
-    }
-    let (starts, always) = (starts(graph, inputs), graph.boolean(true));
-    let cross = |left, &right| graph.add(Join::new(JoinType::Inner, always), &[left, right]);
-    let mut rel = inputs[1..].iter().fold(inputs[0], cross);
-    for edge in op.edges.iter() {
-        let condition = graph.rewrite(edge.condition, |graph, part| match graph.scalar(part) {
+    let unknown = || Failure::unsupported("a HyperGraph that is no tree of joins");
+    let leaf = |(input, &rel): (usize, &Rel)| {
+        let fields = (0..graph.width(rel)).map(|field| (input, field)).collect();
+        Joined { inputs: [input].into(), rel, fields }
+    };
+    let mut trees = inputs.iter().enumerate().map(leaf).collect_vec();
+    let sides = HyperGraph::sides(&op.edges, inputs.len()).ok_or_else(unknown)?;
+    let joins = op.edges.iter().zip(sides).rev().chunk_by(|(_, sides)| sides.clone());
+    for (sides, edges) in &joins {
+        let edges = edges.map(|(edge, _)| edge).collect_vec();
+        let [left, right] = sides.map(|side| trees.extract_if(.., |it| it.inputs == side).next());
+        let (left, right) = left.zip(right).ok_or_else(unknown)?;
+        let mut fields = [left.fields, right.fields].concat();
+        let condition = graph.and(edges.iter().map(|edge| edge.condition));
+        let condition = graph.rewrite(condition, |graph, part| match graph.scalar(part) {
             Scalar::InputField(input, field) => {
-                Some(graph.column(starts.get(input)? + field, graph.ty(part)))
+                let column = fields.iter().position(|&own| own == (input, field))?;
+                Some(graph.column(column, graph.ty(part)))
             }
             _ => None,
         });
-        rel = filter(graph, rel, Some(condition));
+        let rel = graph.add(Join::new(edges[0].join_type, condition), &[left.rel, right.rel]);
+        fields.truncate(graph.width(rel));
+        trees.push(Joined { inputs: left.inputs.union(&right.inputs), rel, fields });
     }
-    Ok(rel)
+    let Joined { rel, fields, .. } = &trees[0];
+    let columns = (0..fields.len()).sorted_by_key(|&column| fields[column]);
+    let exprs = columns.map(|column| graph.column_of(*rel, column)).collect_vec();
+    let fits = exprs.len() == op.row.names.len();
+    fits.then(|| graph.add(Project::new(exprs, op.row.names.clone()), &[*rel])).ok_or_else(unknown)
 }
 
 /// Where the columns of each input start when they are side by side, and where the last end.

@@ -60,7 +60,7 @@ impl Maker<'_> {
         call.filter = filter;
         call.distinct =
             !types.is_empty() && !func.ignores_duplicates() && self.chance(self.style.distinct);
-        if self.generator.exotic
+        if self.exotic
             && self.chooses
             && !call.distinct
             && !types.is_empty()

@@ -17,7 +17,7 @@ impl Maker<'_> {
 
     pub(super) fn join_inputs(&mut self, below: Below<'_>) -> Vec<Rel> {
         let [left, mut right] = [0, 1].map(|position| self.input(below, position, None));
-        if self.generator.exotic && self.graph.kind(right) == Kind::Aggregate && self.chance(8) {
+        if self.exotic && self.graph.kind(right) == Kind::Aggregate && self.chance(8) {
             right = self.graph.add(Aggregate::new(Columns::new(), []), &[self.graph.input(right)]);
         }
         vec![left, right]
@@ -27,7 +27,7 @@ impl Maker<'_> {
         use JoinType::*;
         let join_type =
             self.pick(&[Inner, Inner, Inner, Left, Left, Left, Right, Full, Semi, Anti]);
-        let join_type = if self.generator.exotic && self.chance(6) { LeftMark } else { join_type };
+        let join_type = if self.exotic && self.chance(6) { LeftMark } else { join_type };
         let (columns, left) = (self.side_by_side(inputs), self.graph.width(inputs[0]));
         let outer = self.own_row.take();
         let count = self.pick(&[0, 1, 1, 1, 1, 1, 2, 2, 3]);
@@ -123,7 +123,14 @@ impl Maker<'_> {
         let (variables, fields): (Vec<_>, Vec<_>) = own.copied().unzip();
         let variable = variables.first().copied().unwrap_or_else(|| self.graph.fresh_variable());
         let required: Columns = fields.into_iter().flatten().map(|field| field as usize).collect();
-        Correlate::new(self.pick(&[Inner, Inner, Left, Left, Semi, Anti]), variable, required)
+        let join_type = self.pick(&[Inner, Inner, Left, Left, Semi, Anti]);
+        let mut correlate = Correlate::new(join_type, variable, required);
+        if self.exotic && self.chance(8) {
+            let (columns, left) = (self.side_by_side(inputs), self.graph.width(inputs[0]));
+            correlate.join_type = LeftMark;
+            correlate.condition = Some(self.across(Func::Eq, &columns, left));
+        }
+        correlate
     }
 
     pub(super) fn multi_join(&mut self, inputs: &[Rel]) -> MultiJoin {

@@ -12,8 +12,10 @@
 //! No plan divides by a column or has a scalar sub-query of several rows, so that moving an
 //! expression never makes it fail.
 
+mod examples;
 mod grouping;
 mod join;
+mod measure;
 mod operator;
 mod scalar;
 mod sketch;
@@ -24,12 +26,15 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+pub(crate) use self::examples::Example;
+pub use self::examples::Examples;
 use self::style::Style;
 use crate::plan::{Catalog, Class, Expr, Graph, Plan, Rel, Settings, Variable};
-use crate::rule::Operand;
+use crate::rule::{Operand, Rule};
 use crate::util::HashMap;
 
-/// Four narrow tables with keys, a foreign key, NULLs and the common types.
+/// Four narrow tables with keys, a foreign key, NULLs and the common types, and five with a rarer
+/// property each, such as an order, which plans read less often.
 pub const SCHEMA: &str = include_str!("schema.sql");
 
 /// An endless supply of plans over a catalog. The same seed gives the same plans.
@@ -43,9 +48,14 @@ pub struct Generator {
     rng: Rng,
 }
 
-/// The seeds of one plan's parts: its style, then each operand. Changing one keeps the others.
+/// All that decides one plan.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Recipe(Vec<u64>);
+pub(crate) struct Recipe {
+    /// The seeds of its parts: its style, then each operand. Changing one keeps the others.
+    seeds: Vec<u64>,
+    /// Whether it may have what few rules are about: all that is exotic, and measures.
+    rare: bool,
+}
 
 impl Generator {
     /// A generator of plans over the tables of `catalog`, such as [`SCHEMA`] declares.
@@ -93,6 +103,20 @@ impl Generator {
         self.follow(operand, &mut Recipe::default())
     }
 
+    /// Plans on which `rule` fires. Only if the usual ones will not do, they have what SQL does not
+    /// give, such as mark joins, or measures.
+    ///
+    /// ```
+    /// # use hepegg::{format, generate::{Generator, SCHEMA}, rules};
+    /// let rule = rules::find("AGGREGATE_JOIN_JOIN_REMOVE")?;
+    /// let generator = Generator::new(format::read_schema(SCHEMA)?, 7);
+    /// assert_eq!(generator.examples(&*rule).take(3).count(), 3);
+    /// # Ok::<(), hepegg::Error>(())
+    /// ```
+    pub fn examples(self, rule: &dyn Rule) -> Examples<'_> {
+        Examples::new(self, rule)
+    }
+
     /// [`Self::around`], with the seeds that `recipe` has. Those that it lacks are added to it.
     pub(crate) fn follow(&mut self, operand: &Operand, recipe: &mut Recipe) -> Plan {
         self.make(recipe, |maker| maker.matching(operand, None))
@@ -100,12 +124,12 @@ impl Generator {
 
     /// A recipe for a plan that differs in some parts.
     pub(crate) fn vary(&mut self, recipe: &Recipe) -> Recipe {
-        let mut seeds = recipe.0.clone();
+        let mut seeds = recipe.seeds.clone();
         for _ in 0..self.rng.usize(1..=2).min(seeds.len()) {
             let part = self.rng.usize(..seeds.len());
             seeds[part] = self.rng.u64(..);
         }
-        Recipe(seeds)
+        Recipe { seeds, ..*recipe }
     }
 
     fn make(&mut self, recipe: &mut Recipe, build: impl FnOnce(&mut Maker<'_>) -> Rel) -> Plan {
@@ -113,6 +137,7 @@ impl Generator {
             graph: Graph::new(self.catalog.clone(), self.settings.clone()),
             rng: self.rng.fork(),
             style: Style::default(),
+            exotic: self.exotic || recipe.rare,
             recipe,
             part: 0,
             generator: self,
@@ -125,7 +150,7 @@ impl Generator {
             chooses: false,
         };
         maker.next_part();
-        maker.style = Style::draw(&mut maker.rng, maker.generator.exotic);
+        maker.style = Style::draw(&mut maker.rng, maker.exotic, maker.recipe.rare);
         if maker.generator.exotic && maker.chance(8) {
             // The plan is the right input of some Correlate.
             let left = maker.free(0, None, false);
@@ -142,6 +167,7 @@ struct Maker<'a> {
     graph: Graph,
     rng: Rng,
     style: Style,
+    exotic: bool,
     recipe: &'a mut Recipe,
     /// How many of the recipe's seeds are used.
     part: usize,
@@ -164,10 +190,10 @@ struct Maker<'a> {
 
 impl Maker<'_> {
     fn next_part(&mut self) {
-        if self.part == self.recipe.0.len() {
-            self.recipe.0.push(self.generator.rng.u64(..));
+        if self.part == self.recipe.seeds.len() {
+            self.recipe.seeds.push(self.generator.rng.u64(..));
         }
-        self.rng.seed(self.recipe.0[self.part]);
+        self.rng.seed(self.recipe.seeds[self.part]);
         self.part += 1;
     }
 

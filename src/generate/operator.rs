@@ -7,7 +7,7 @@ use super::scalar::PLAIN_TYPES;
 use crate::plan::{
     Aggregate, BigDecimal, Calc, Class, Collation, Columns, Direction, Distribution, Exchange,
     Expr, Field, Filter, Func, Kind, Names, Nulls, Op, Project, Rel, Row, Sample, Scan, SetKind,
-    SetOp, Sort, SortKey, Type, Uncollect, Values, Variables,
+    SetOp, Sort, SortKey, TableFunction, Type, TypeKind, Uncollect, Values, Variables,
 };
 use crate::rule::Operand;
 
@@ -49,7 +49,9 @@ impl Maker<'_> {
             || (unconstrained && operand.inputs().is_empty())
             || self.part > MAX_PARTS
         {
-            return self.free(self.style.input_depth, wanted, false);
+            let rel = self.free(self.style.input_depth, wanted, false);
+            let measured = wanted.is_none() && self.chance(self.style.measures);
+            return if measured { self.with_measure(rel) } else { rel };
         }
         if unconstrained {
             kinds = COMMON.to_vec();
@@ -112,7 +114,7 @@ impl Maker<'_> {
 
     fn inputs(&mut self, kind: Kind, below: Below<'_>, wanted: Wanted<'_>) -> Vec<Rel> {
         match kind {
-            Kind::Scan | Kind::Values | Kind::TableFunction => Vec::new(),
+            Kind::Scan | Kind::Values => Vec::new(),
             Kind::Union | Kind::Intersect | Kind::Minus => self.set_inputs(kind, below, wanted),
             Kind::Join => self.join_inputs(below),
             Kind::MultiJoin | Kind::HyperGraph => (0..self.rng.usize(2..=4))
@@ -153,6 +155,9 @@ impl Maker<'_> {
             inputs.push(match position {
                 _ if position == first => model,
                 _ if alike && self.chance(40) => self.sibling(model),
+                _ if wanted.is_none() && self.chance(self.style.mixed_types) => {
+                    self.input(below, position, Some(&types.iter().map(kindred).collect_vec()))
+                }
                 _ => self.input(below, position, Some(&types)),
             });
         }
@@ -203,7 +208,7 @@ impl Maker<'_> {
     }
 
     fn operator(&mut self, kind: Kind, inputs: &[Rel], wanted: Wanted<'_>) -> Op {
-        let columns = inputs.first().map_or(Vec::new(), |&input| self.graph.types(input).to_vec());
+        let columns = inputs.first().map_or(Vec::new(), |&input| self.plain_columns(input));
         match kind {
             Kind::Scan => match self.table(self.chooses) {
                 Some(table) => Scan::new(table).into(),
@@ -226,7 +231,9 @@ impl Maker<'_> {
             Kind::Aggregate if wanted.is_some() => {
                 Aggregate::new(Columns::range(0..columns.len()), []).into()
             }
-            Kind::Aggregate => self.aggregate(&columns).into(),
+            Kind::Aggregate => {
+                self.measuring(inputs[0]).unwrap_or_else(|| self.aggregate(&columns)).into()
+            }
             Kind::Union => SetOp::new(SetKind::Union, self.chance(60)).into(),
             Kind::Intersect => SetOp::new(SetKind::Intersect, self.chance(40)).into(),
             Kind::Minus => SetOp::new(SetKind::Minus, self.chance(40)).into(),
@@ -240,8 +247,16 @@ impl Maker<'_> {
             }
             Kind::Sample => Sample::new(self.chance(80), BigDecimal::new(5.into(), 1), None).into(),
             Kind::Uncollect => Uncollect::new(self.chance(20)).into(),
+            Kind::TableFunction => self.table_function(inputs[0]).into(),
             _ => self.values(wanted).into(),
         }
+    }
+
+    fn table_function(&mut self, input: Rel) -> TableFunction {
+        let call = self.graph.call(Func::Named(self.graph.name("DEDUP")), []);
+        let mut function = TableFunction::new(call, self.graph.row(input));
+        function.passes_columns = self.chance(70);
+        function
     }
 
     pub(super) fn names(&self, count: usize) -> Names {
@@ -282,7 +297,7 @@ impl Maker<'_> {
     }
 
     fn filter(&mut self, input: Rel) -> Filter {
-        let columns = self.graph.types(input).to_vec();
+        let columns = self.plain_columns(input);
         let (condition, variables) = self.binding(input, |maker| vec![maker.conjunction(&columns)]);
         let mut filter = Filter::new(condition[0]);
         filter.variables = variables;
@@ -296,12 +311,15 @@ impl Maker<'_> {
     }
 
     fn project(&mut self, input: Rel, wanted: Wanted<'_>) -> Project {
-        let columns = self.graph.types(input).to_vec();
-        let (exprs, variables) = self.binding(input, |maker| match wanted {
+        let columns = self.plain_columns(input);
+        let (mut exprs, variables) = self.binding(input, |maker| match wanted {
             Some(types) => types.iter().map(|&ty| maker.output(&columns, Some(ty))).collect(),
             None if maker.chance(12) => maker.graph.columns_of(input),
             None => (0..maker.rng.usize(1..=4)).map(|_| maker.output(&columns, None)).collect(),
         });
+        if wanted.is_none() && self.chooses && self.chance(self.style.measures) {
+            exprs.push(self.measure_value(input, &exprs));
+        }
         let keeps_names = exprs == self.graph.columns_of(input) && self.chance(70);
         let names =
             if keeps_names { self.graph.names(input).clone() } else { self.names(exprs.len()) };
@@ -337,7 +355,10 @@ impl Maker<'_> {
         let unordered = self.chooses && self.chance(25);
         let mut count = |percent, counts: &[i64]| {
             let count = self.pick(counts);
-            self.chance(percent).then(|| self.graph.integer(count))
+            self.chance(percent).then(|| match self.exotic && self.chance(5) {
+                true => self.graph.parameter(count as usize, Type::INTEGER),
+                false => self.graph.integer(count),
+            })
         };
         let fetch = count(if unordered { 90 } else { 55 }, &[0, 1, 1, 1, 2, 2, 3]);
         let offset = count(25, &[0, 1, 1, 2]);
@@ -346,5 +367,15 @@ impl Maker<'_> {
         let collation = if unordered { Collation::default() } else { self.collation(width) };
         self.chooses = outer;
         Sort::new(collation, offset, fetch)
+    }
+}
+
+/// Another type of the same family, if there is one.
+fn kindred(&ty: &Type) -> Type {
+    match ty.kind {
+        TypeKind::Integer => Type::BIGINT,
+        kind if kind.is_exact() => Type::INTEGER,
+        TypeKind::Varchar => ty.with_precision(9),
+        _ => ty,
     }
 }

@@ -27,10 +27,13 @@ pub(super) struct Style {
     pub distinct: u8,
     pub filtered_calls: u8,
     pub grouping_sets: u8,
+    /// Inputs of a set operation whose types are not those of the first.
+    pub mixed_types: u8,
+    pub measures: u8,
 }
 
 impl Style {
-    pub fn draw(rng: &mut Rng, volatile: bool) -> Self {
+    pub fn draw(rng: &mut Rng, exotic: bool, rare: bool) -> Self {
         let mut one_of = |odds: &[u8]| odds[rng.usize(..odds.len())];
         Self {
             input_depth: one_of(&[0, 0, 1, 1, 2]).into(),
@@ -40,7 +43,7 @@ impl Style {
             cases: one_of(&[0, 0, 10, 70]),
             sub_queries: one_of(&[0, 0, 0, 15, 50]),
             windows: one_of(&[0, 0, 0, 15, 50]),
-            volatile: one_of(&[0, 0, 0, 0, 0, 0, 0, 25]) * u8::from(volatile),
+            volatile: one_of(&[0, 0, 0, 0, 0, 0, 0, 25]) * u8::from(exotic),
             equi_joins: one_of(&[0, 50, 100]),
             first_columns: one_of(&[0, 0, 30, 80]),
             empty_values: one_of(&[0, 10, 60]),
@@ -48,6 +51,8 @@ impl Style {
             distinct: one_of(&[0, 0, 40, 100]),
             filtered_calls: one_of(&[0, 0, 40]),
             grouping_sets: one_of(&[0, 0, 15, 60]),
+            mixed_types: one_of(&[0, 0, 0, 0, 50]),
+            measures: one_of(&[0, 70]) * u8::from(rare),
         }
     }
 }

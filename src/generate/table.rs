@@ -20,11 +20,19 @@ const COLUMN_TYPES: &[Type] = &[
 ];
 
 impl Maker<'_> {
-    /// A table of the catalog, or where that is allowed often one with rarer properties.
+    /// A table of the catalog, or where that is allowed a new one. A scan that a rule matches
+    /// reads an unusual one more often.
     pub(super) fn table(&mut self, matched: bool) -> Option<Arc<Table>> {
-        if !self.generator.invents_tables || !self.chance(if matched { 80 } else { 12 }) {
-            return self.rng.choice(&self.graph.catalog().tables).cloned();
+        let unusual = self.chance(if matched { 80 } else { 10 });
+        if unusual && self.generator.invents_tables && self.chance(70) {
+            return Some(self.invented_table().into());
         }
+        let tables = &self.graph.catalog().tables;
+        let fitting = tables.iter().filter(|table| is_unusual(table) == unusual).collect_vec();
+        self.rng.choice(fitting).or_else(|| self.rng.choice(tables)).cloned()
+    }
+
+    fn invented_table(&mut self) -> Table {
         let column =
             |name: &&str| Field::new(*name, self.pick(COLUMN_TYPES).with_nullable(self.chance(50)));
         let mut columns = ["A", "B", "C", "D"].iter().map(column).collect_vec();
@@ -39,6 +47,11 @@ impl Maker<'_> {
             .collations
             .extend(self.chance(30).then(|| [SortKey::new(0, Direction::Ascending)].into()));
         (table.filterable, table.projectable) = (self.chance(50), self.chance(50));
-        Some(table.into())
+        table
     }
+}
+
+fn is_unusual(table: &Table) -> bool {
+    let takes_work = table.filterable || table.projectable;
+    takes_work || table.max_row_count.is_some() || !table.collations.is_empty()
 }
