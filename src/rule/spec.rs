@@ -51,6 +51,8 @@ pub struct RuleSpec {
     pub(super) operand: Operand,
     role: Role,
     meaning: Meaning,
+    pub(super) substitutes: bool,
+    pub(super) prunes: bool,
 }
 
 impl RuleSpec {
@@ -64,6 +66,8 @@ impl RuleSpec {
             operand,
             role: Role::default(),
             meaning: Meaning::default(),
+            substitutes: false,
+            prunes: false,
         }
     }
 
@@ -97,6 +101,18 @@ impl RuleSpec {
     #[must_use]
     pub fn with_meaning(self, meaning: Meaning) -> Self {
         Self { meaning, ..self }
+    }
+
+    /// Makes it a `SubstitutionRule`, whose matches the Volcano search takes before all others.
+    #[must_use]
+    pub fn substituting(self) -> Self {
+        Self { substitutes: true, ..self }
+    }
+
+    /// Has the Volcano search match an operator no more once this rule has a result for it.
+    #[must_use]
+    pub fn pruning(self) -> Self {
+        Self { prunes: true, ..self }
     }
 
     /// The rule that offers what `rewrite` gives, if anything.
@@ -135,6 +151,16 @@ impl RuleSpec {
     /// How its results stand to its matches.
     pub fn meaning(&self) -> Meaning {
         self.meaning
+    }
+
+    /// Whether it is [substituting](Self::substituting).
+    pub(crate) fn substitutes(&self) -> bool {
+        self.substitutes
+    }
+
+    /// Whether it is [pruning](Self::pruning).
+    pub(crate) fn prunes(&self) -> bool {
+        self.prunes
     }
 
     /// Its own class.

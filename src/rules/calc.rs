@@ -66,6 +66,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
             }),
         RuleSpec::new("CALC_REMOVE", Operand::logical(Kind::Calc))
             .described("CalcRemoveRule")
+            .substituting()
             .documented(
                 "Removes a Calc that passes on every row and column. Only names are lost. Each \
                  firing removes a Calc.",

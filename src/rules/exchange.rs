@@ -8,6 +8,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
     vec![
         RuleSpec::new("EXCHANGE_REMOVE_CONSTANT_KEYS", Operand::logical(Kind::Exchange))
             .described("ExchangeRemoveConstantKeysRule")
+            .substituting()
+            .pruning()
             .documented(
                 "Drops the hash keys that have one value in all rows. With none left, all rows go \
                  to one place, as they did before. Each firing removes a key.",
@@ -15,6 +17,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .with(drop_constant_keys),
         RuleSpec::new("SORT_EXCHANGE_REMOVE_CONSTANT_KEYS", Operand::logical(Kind::SortExchange))
             .described("SortExchangeRemoveConstantKeysRule")
+            .substituting()
+            .pruning()
             .in_class("ExchangeRemoveConstantKeysRule")
             .documented(
                 "Drops the hash keys and sort keys that have one value in all rows, and so tell \

@@ -70,6 +70,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .with(|_, call| call.require(false, "the planner enforces orders").and(None)),
         RuleSpec::new("SORT_REMOVE_CONSTANT_KEYS", sort())
             .described("SortRemoveConstantKeysRule")
+            .substituting()
+            .pruning()
             .documented(
                 "Drops the keys that have one value in all rows, and the Sort itself if it is \
                  left with nothing to do. Each firing removes a key.",

@@ -48,7 +48,7 @@ pub(super) struct Slot {
 /// A rule's operands, in pre-order.
 pub(super) struct Pattern {
     pub rule: SharedRule,
-    pub index: usize,
+    index: usize,
     pub slots: Vec<Slot>,
     /// Whether a join may be bound beneath a Project that only reorders columns.
     sees_through: bool,

@@ -15,46 +15,6 @@ use crate::plan::Graph;
 use crate::rule::Role;
 use crate::util::HashSet;
 
-/// The classes of Calcite's rules that go first.
-const SUBSTITUTIONS: &[&str] = &[
-    "SubstitutionRule",
-    "AggregateGroupingSetsToUnionRule",
-    "AggregateProjectPullUpConstantsRule",
-    "AggregateRemoveRule",
-    "AggregateValuesRule",
-    "CalcRemoveRule",
-    "ExchangeRemoveConstantKeysRule",
-    "FilterMergeRule",
-    "IntersectReorderRule",
-    "ProjectJoinJoinRemoveRule",
-    "ProjectJoinRemoveRule",
-    "ProjectRemoveRule",
-    "PruneEmptyRule",
-    "PruneSingleValueRule",
-    "ReduceExpressionsRule",
-    "SortRemoveConstantKeysRule",
-    "UnionEliminatorRule",
-    "UnionPullUpConstantsRule",
-];
-
-/// The classes of those that prune the operator for which they offer a result.
-const PRUNING: &[&str] = &[
-    "AutoPruneRule",
-    "AggregateCaseToFilterRule",
-    "AggregateProjectPullUpConstantsRule",
-    "AggregateRemoveDuplicateKeysRule",
-    "AggregateRemoveRule",
-    "AggregateValuesRule",
-    "ExchangeRemoveConstantKeysRule",
-    "ProjectRemoveRule",
-    "PruneEmptyRule",
-    "PruneSingleValueRule",
-    "ReduceExpressionsRule",
-    "SortRemoveConstantKeysRule",
-    "UnionEliminatorRule",
-    "UnionPullUpConstantsRule",
-];
-
 #[derive(Default)]
 struct Queue {
     substitutions: VecDeque<Match>,
@@ -65,17 +25,12 @@ struct Queue {
 }
 
 pub(super) fn run(graph: &mut Graph, space: &mut Space) -> Stop {
-    let among = |classes: &[&str]| -> Vec<bool> {
-        let is_in = |p: &Pattern| classes.iter().any(|class| p.rule.spec().is_in_class(class));
-        space.patterns.iter().map(is_in).collect()
-    };
-    let (goes_first, prunes) = (among(SUBSTITUTIONS), among(PRUNING));
     let (mut queue, mut pruned) = (Queue::default(), HashSet::default());
     space.members.news = Some(space.members.iter().collect());
     // An iteration takes as many matches as were waiting when it began.
     let mut left_in_iteration = 0;
     loop {
-        queue.take_news(graph, space, &goes_first);
+        queue.take_news(graph, space);
         let Some(found) = queue.substitutions.pop_front().or_else(|| queue.others.pop_front())
         else {
             return if queue.has_overflowed { Stop::MatchLimit } else { Stop::Saturated };
@@ -92,7 +47,8 @@ pub(super) fn run(graph: &mut Graph, space: &mut Space) -> Stop {
         if is_skipped(space, &found, &pruned) {
             continue;
         }
-        if space.fire(graph, &found) != Effect::Declined && prunes[found.rule] {
+        let prunes = space.patterns[found.rule].rule.spec().prunes();
+        if space.fire(graph, &found) != Effect::Declined && prunes {
             pruned.insert(found.root());
         }
         if let Some(stop) = space.cut_short {
@@ -104,12 +60,12 @@ pub(super) fn run(graph: &mut Graph, space: &mut Space) -> Stop {
 
 impl Queue {
     /// Queues the matches that a new or merged member is in, at any operand.
-    fn take_news(&mut self, graph: &Graph, space: &mut Space, goes_first: &[bool]) {
+    fn take_news(&mut self, graph: &Graph, space: &mut Space) {
         let news = space.members.news.replace(Vec::new()).unwrap_or_default();
         let (members, room) = (&space.members, space.matches_left().saturating_mul(2));
         for member in news.into_iter().filter(|&member| !members[member].is_twin) {
             for pattern in &space.patterns {
-                let waiting = if goes_first[pattern.index] {
+                let waiting = if pattern.rule.spec().substitutes() {
                     &mut self.substitutions
                 } else {
                     &mut self.others

@@ -87,6 +87,7 @@ pub(crate) fn read_rewrite(
         .described(header.description.unwrap_or(header.name).to_owned())
         .with_role(header.role)
         .with_meaning(header.meaning);
+    (spec.substitutes, spec.prunes) = (header.substitutes, header.prunes);
     let own_class = header.classes.is_empty().then(|| spec.class().to_owned());
     for class in header.classes.into_iter().chain(own_class) {
         spec = spec.in_class(class);
@@ -102,6 +103,8 @@ struct Header<'s> {
     classes: Vec<String>,
     role: Role,
     meaning: Meaning,
+    substitutes: bool,
+    prunes: bool,
 }
 
 impl<'s> Header<'s> {
@@ -122,6 +125,7 @@ impl<'s> Header<'s> {
             _ => Role::Plain,
         };
         let (mut classes, mut meaning) = (Vec::new(), Meaning::Equivalent);
+        let (mut substitutes, mut prunes) = (false, false);
         loop {
             if lexer.eat("class") {
                 classes.push(lexer.name("a class")?.to_owned());
@@ -129,9 +133,22 @@ impl<'s> Header<'s> {
                 meaning = Meaning::Narrowing;
             } else if lexer.eat("no-equivalence") {
                 meaning = Meaning::NoEquivalence;
+            } else if lexer.eat("substituting") {
+                substitutes = true;
+            } else if lexer.eat("pruning") {
+                prunes = true;
             } else {
                 lexer.mark(':')?;
-                return Ok(Self { doc, name, description, classes, role, meaning });
+                return Ok(Self {
+                    doc,
+                    name,
+                    description,
+                    classes,
+                    role,
+                    meaning,
+                    substitutes,
+                    prunes,
+                });
             }
         }
     }

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::functions::{allows_filter, rolled_up, skips_nulls};
-use super::{Extended, aggregate_over, position_in, regrouped, rule};
+use super::{Extended, aggregate_over, keeping_types, position_in, regrouped, rule};
 use crate::builder::{Builder, GroupKey, Projection, call_type};
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Filter, Func, Graph, Kind, Project, Rel, Type,
     Value,
 };
-use crate::rule::{Call, Operand, SharedRule};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::reads_any;
 use crate::simplify::conjunctions;
 
@@ -42,12 +42,15 @@ pub(super) fn rules() -> Vec<SharedRule> {
              a Filter.",
             filter_to_clauses,
         ),
-        rule(
-            "AGGREGATE_CASE_TO_FILTER",
-            "AggregateCaseToFilterRule",
-            aggregate_over(Kind::Project),
-            "Turns f(CASE WHEN c THEN x END) into f(x) FILTER (WHERE c), where f skips NULL, and \
-             likewise $SUM0 with ELSE 0. Each firing takes a CASE off an argument.",
+        keeping_types(
+            RuleSpec::new("AGGREGATE_CASE_TO_FILTER", aggregate_over(Kind::Project))
+                .described("AggregateCaseToFilterRule")
+                .pruning()
+                .documented(
+                    "Turns f(CASE WHEN c THEN x END) into f(x) FILTER (WHERE c), where f skips \
+                     NULL, and likewise $SUM0 with ELSE 0. Each firing takes a CASE off an \
+                     argument.",
+                ),
             |graph, call| {
                 restate_calls(graph, call, case_to_clause, "some argument is such a CASE")
             },

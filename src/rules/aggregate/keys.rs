@@ -2,39 +2,48 @@
 
 use itertools::Itertools;
 
-use super::{logical_aggregate, rule};
+use super::{keeping_types, logical_aggregate, rule};
 use crate::builder::{Aggregation, Builder};
 use crate::metadata::Metadata;
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Graph, Kind, Project, Rel};
-use crate::rule::{Call, Operand, SharedRule};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::simplify;
 use crate::util::HashMap;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let simple = || logical_aggregate(Aggregate::is_simple);
     vec![
-        rule(
-            "AGGREGATE_PROJECT_PULL_UP_CONSTANTS",
-            "AggregateProjectPullUpConstantsRule",
-            simple().over([Operand::logical(Kind::Project)]),
-            "As AGGREGATE_ANY_PULL_UP_CONSTANTS, where the input is a Project.",
+        keeping_types(
+            RuleSpec::new(
+                "AGGREGATE_PROJECT_PULL_UP_CONSTANTS",
+                simple().over([Operand::logical(Kind::Project)]),
+            )
+            .described("AggregateProjectPullUpConstantsRule")
+            .substituting()
+            .pruning()
+            .documented("As AGGREGATE_ANY_PULL_UP_CONSTANTS, where the input is a Project."),
             pull_up_constants,
         ),
-        rule(
-            "AGGREGATE_ANY_PULL_UP_CONSTANTS",
-            "AggregateProjectPullUpConstantsRule",
-            simple().over([Operand::any()]),
-            "Drops the group keys that the input's predicates make constant, and projects the \
-             constants above. One key always stays, since without keys an empty input gives a \
-             row. Each firing removes a key.",
+        keeping_types(
+            RuleSpec::new("AGGREGATE_ANY_PULL_UP_CONSTANTS", simple().over([Operand::any()]))
+                .described("AggregateProjectPullUpConstantsRule")
+                .substituting()
+                .pruning()
+                .documented(
+                    "Drops the group keys that the input's predicates make constant, and projects \
+                     the constants above. One key always stays, since without keys an empty input \
+                     gives a row. Each firing removes a key.",
+                ),
             pull_up_constants,
         ),
-        rule(
-            "AGGREGATE_REMOVE_DUPLICATE_KEYS",
-            "AggregateRemoveDuplicateKeysRule",
-            simple(),
-            "Replaces each group key that earlier keys determine by ANY_VALUE of it, which leaves \
-             the groups as they are. Each firing removes a key.",
+        keeping_types(
+            RuleSpec::new("AGGREGATE_REMOVE_DUPLICATE_KEYS", simple())
+                .described("AggregateRemoveDuplicateKeysRule")
+                .pruning()
+                .documented(
+                    "Replaces each group key that earlier keys determine by ANY_VALUE of it, \
+                     which leaves the groups as they are. Each firing removes a key.",
+                ),
             remove_dependent_keys,
         ),
         rule(

@@ -46,16 +46,22 @@ pub(super) fn rules() -> Vec<SharedRule> {
     .concat()
 }
 
-/// A rule whose result is cast to the types of its match. Calls have their types inferred anew
-/// when they are rebuilt, and where these come out differently Calcite throws.
+type Rewrite = fn(&mut Graph, &mut Call) -> Option<Rel>;
+
 fn rule(
     name: &'static str,
     description: &'static str,
     operand: Operand,
     doc: &'static str,
-    rewrite: fn(&mut Graph, &mut Call) -> Option<Rel>,
+    rewrite: Rewrite,
 ) -> SharedRule {
-    RuleSpec::new(name, operand).described(description).documented(doc).with(move |graph, call| {
+    keeping_types(RuleSpec::new(name, operand).described(description).documented(doc), rewrite)
+}
+
+/// A rule whose result is cast to the types of its match. Calls have their types inferred anew
+/// when they are rebuilt, and where these come out differently Calcite throws.
+fn keeping_types(spec: RuleSpec, rewrite: Rewrite) -> SharedRule {
+    spec.with(move |graph, call| {
         let result = rewrite(graph, call)?;
         if graph.row_index(result) == graph.row_index(call[0]) {
             return Some(result);

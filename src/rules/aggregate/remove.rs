@@ -3,25 +3,31 @@
 use itertools::Itertools;
 
 use super::functions::{Split, of_one_row};
-use super::{aggregate_over, has_empty_set, logical_aggregate, regrouped, rule};
+use super::{aggregate_over, has_empty_set, keeping_types, logical_aggregate, regrouped, rule};
 use crate::builder::Builder;
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Direction, Expr, Func, Graph, Kind, Rel, Row, SortKey,
     SubQueryKind, Type, Value, Values,
 };
-use crate::rule::{Call, Operand, SharedRule};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     vec![
-        rule(
-            "AGGREGATE_REMOVE",
-            "AggregateRemoveRule",
-            logical_aggregate(|op| op.is_simple() && !op.group.is_empty()),
-            "Replaces an Aggregate by a Project where its input is unique on the keys, so that \
-             each group is one row, and each call is known for one row. Each firing removes an \
-             Aggregate.",
+        keeping_types(
+            RuleSpec::new(
+                "AGGREGATE_REMOVE",
+                logical_aggregate(|op| op.is_simple() && !op.group.is_empty()),
+            )
+            .described("AggregateRemoveRule")
+            .substituting()
+            .pruning()
+            .documented(
+                "Replaces an Aggregate by a Project where its input is unique on the keys, so \
+                 that each group is one row, and each call is known for one row. Each firing \
+                 removes an Aggregate.",
+            ),
             remove,
         ),
         rule(
@@ -33,12 +39,15 @@ pub(super) fn rules() -> Vec<SharedRule> {
              removes an Aggregate.",
             merge,
         ),
-        rule(
-            "AGGREGATE_VALUES",
-            "AggregateValuesRule",
-            aggregate_over(Kind::Values),
-            "Computes an Aggregate without keys over empty Values, and DISTINCT over any Values. \
-             Each firing removes an Aggregate.",
+        keeping_types(
+            RuleSpec::new("AGGREGATE_VALUES", aggregate_over(Kind::Values))
+                .described("AggregateValuesRule")
+                .substituting()
+                .pruning()
+                .documented(
+                    "Computes an Aggregate without keys over empty Values, and DISTINCT over any \
+                     Values. Each firing removes an Aggregate.",
+                ),
             evaluate,
         ),
         rule(

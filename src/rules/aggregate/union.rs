@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::distinct_sets::grouping_value;
 use super::functions::rolled_up;
-use super::{logical_aggregate, position_in, regrouped, rule};
+use super::{keeping_types, logical_aggregate, position_in, regrouped, rule};
 use crate::builder::{Builder, GroupKey, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Graph, Kind, Rel, SetKind, SetOp, Value};
-use crate::rule::{Call, Operand, SharedRule};
+use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -47,12 +47,15 @@ pub(super) fn rules() -> Vec<SharedRule> {
             "As AGGREGATE_UNION_AGGREGATE, where the second input is an Aggregate.",
             drop_inner_distinct,
         ),
-        rule(
-            "AGGREGATE_GROUPING_SETS_TO_UNION",
-            "AggregateGroupingSetsToUnionRule",
-            Operand::kind(Kind::Aggregate),
-            "Replaces an Aggregate with grouping sets by a UNION ALL of one plain Aggregate for \
-             each set, padded with NULL. GROUPING becomes a literal. No grouping sets are left.",
+        keeping_types(
+            RuleSpec::new("AGGREGATE_GROUPING_SETS_TO_UNION", Operand::kind(Kind::Aggregate))
+                .described("AggregateGroupingSetsToUnionRule")
+                .substituting()
+                .documented(
+                    "Replaces an Aggregate with grouping sets by a UNION ALL of one plain \
+                     Aggregate for each set, padded with NULL. GROUPING becomes a literal. No \
+                     grouping sets are left.",
+                ),
             sets_to_union,
         ),
     ]

@@ -25,6 +25,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
     vec![
         RuleSpec::new("PROJECT_JOIN_REMOVE", under_project(logical_join(&[Left, Right])))
             .described("ProjectJoinRemoveRule")
+            .substituting()
             .documented(
                 "Drops a left or right join if the Project above reads nothing of the padded input \
                  and that input is unique on the join's keys, so that each row comes out exactly \
@@ -36,6 +37,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
             under_project(logical_join(&[Left]).over([logical_join(&[Left])])),
         )
         .described("ProjectJoinJoinRemoveRule")
+        .substituting()
         .documented(
             "Drops the lower of two left joins on the same left keys, if its right input is unique \
              on its keys and nothing above reads that input. Each firing removes a Join.",

@@ -17,7 +17,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
         let name = format!("SingleValuesOptimizationRules.JOIN_{name}_INSTANCE");
         RuleSpec::new(name, Operand::kind(Kind::Join).over(inputs))
             .described(description)
-            .in_class("PruneSingleValueRule")
+            .in_class("PruneSingleValueRule").substituting().pruning()
             .documented(
                 "Replaces a join with one constant row by a Filter and a Project on the other input. \
                  Where the row may be padded with NULL, a CASE on the condition picks it. The row \

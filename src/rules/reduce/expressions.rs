@@ -23,6 +23,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .described(format!("ReduceExpressionsRule({operator})"))
             .in_class(format!("{operator}ReduceExpressionsRule"))
             .in_class("ReduceExpressionsRule")
+            .substituting()
+            .pruning()
     };
     vec![
         spec("FILTER_REDUCE_EXPRESSIONS", "Filter", Operand::logical(Kind::Filter))

@@ -23,6 +23,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
     vec![
         RuleSpec::new("INTERSECT_REORDER", Operand::logical(Kind::Intersect))
             .described("IntersectReorderRule")
+            .substituting()
             .documented(
                 "Orders the inputs of an intersection by their estimated rows, fewest first. \
                  Their order does not matter to the result. It stops when they are in order.",
@@ -30,6 +31,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .with(smallest_first),
         RuleSpec::new("UNION_PULL_UP_CONSTANTS", Operand::kind(Kind::Union))
             .described("UnionPullUpConstantsRule")
+            .substituting()
+            .pruning()
             .documented(
                 "Takes the columns that have the same one value in every input out of a union, \
                  and projects them above it. Each firing narrows the union, down to one column.",

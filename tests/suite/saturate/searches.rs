@@ -67,15 +67,15 @@ fn volcano_matches_upward_from_a_new_operator() {
 
 #[test]
 fn volcano_fires_substitutions_first_and_honours_pruning() {
-    let matches = |classes: &str| {
+    let matches = |marks: &str| {
         let program = format!(
-            "rewrite GROW: (f ?x) => (g ?x)\nrewrite CUT {classes}: (f ?x) => ?x\nregister GROW CUT"
+            "rewrite GROW: (f ?x) => (g ?x)\nrewrite CUT {marks}: (f ?x) => ?x\nregister GROW CUT"
         );
         declared(&program, "f\n  a\n").search(|s| s.with_strategy(Strategy::Volcano)).spent.matches
     };
-    assert_eq!(matches("class SubstitutionRule"), 2);
-    assert_eq!(matches("class AutoPruneRule"), 2);
-    assert_eq!(matches("class SubstitutionRule class AutoPruneRule"), 1);
+    assert_eq!(matches("substituting"), 2);
+    assert_eq!(matches("pruning"), 2);
+    assert_eq!(matches("substituting pruning"), 1);
 }
 
 #[test]
