@@ -28,10 +28,10 @@ const RULES: &str = "FILTER_INTO_JOIN JOIN_CONDITION_PUSH FILTER_MERGE FILTER_PR
     PruneEmptyRules.FILTER_INSTANCE PruneEmptyRules.PROJECT_INSTANCE
     PruneEmptyRules.JOIN_LEFT_INSTANCE PruneEmptyRules.UNION_INSTANCE";
 
-pub fn compare() -> Result<()> {
+pub fn compare(seed: u64) -> Result<()> {
     let mut driver = Driver::start(None)?;
     let (mut plans, mut random) =
-        (Generator::new(read_schema(SCHEMA)?, 1), fastrand::Rng::with_seed(1));
+        (Generator::new(read_schema(SCHEMA)?, seed), fastrand::Rng::with_seed(seed));
     let (mut cases, mut unchanged, mut unfinished) = (Vec::new(), 0, 0);
     while cases.len() < CASES {
         let plan = plans.plan(5);

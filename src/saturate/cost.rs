@@ -13,6 +13,24 @@ use crate::util::{HashMap, IndexMap, deep};
 /// During a search an operator's inputs stand for whole classes, so a model should ask only for
 /// what their members agree on, such as [`Metadata::row_count`]. A negative cost counts as 0, and
 /// NaN as the highest.
+///
+/// ```
+/// use hepegg::format::Reader;
+/// use hepegg::plan::{Graph, Rel};
+/// use hepegg::saturate::CostModel;
+///
+/// struct Operators;
+///
+/// impl CostModel for Operators {
+///     fn own_cost(&self, _: &mut Graph, _: Rel) -> f64 {
+///         1.0
+///     }
+/// }
+///
+/// let mut plan = Reader::new().read("SELECT ename FROM emp WHERE sal > 1000")?;
+/// assert_eq!(Operators.plan_cost(&mut plan.graph, plan.root), 3.0);
+/// # Ok::<(), hepegg::Error>(())
+/// ```
 pub trait CostModel: Send + Sync {
     /// The cost of running the operator at `rel` once, without that of its inputs and sub-queries.
     fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64;
@@ -26,16 +44,21 @@ pub trait CostModel: Send + Sync {
     fn sub_query_runs(&self, _graph: &mut Graph, _rel: Rel, _plan: Rel) -> f64 {
         1.0
     }
-}
 
-impl dyn CostModel + '_ {
     /// The cost of the whole plan under `rel`. A shared input counts once for each use.
-    pub fn plan_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
+    ///
+    /// It follows from the other methods, and a search assumes so: do not override it.
+    fn plan_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
         total(self, graph, rel.stripped(), &mut HashMap::default())
     }
 }
 
-fn total(model: &dyn CostModel, graph: &mut Graph, rel: Rel, known: &mut HashMap<Rel, f64>) -> f64 {
+fn total(
+    model: &(impl CostModel + ?Sized),
+    graph: &mut Graph,
+    rel: Rel,
+    known: &mut HashMap<Rel, f64>,
+) -> f64 {
     if let Some(&cost) = known.get(&rel) {
         return cost;
     }
@@ -82,7 +105,7 @@ pub(super) struct Price {
 }
 
 impl Price {
-    fn of(model: &dyn CostModel, graph: &mut Graph, rel: Rel) -> Self {
+    fn of(model: &(impl CostModel + ?Sized), graph: &mut Graph, rel: Rel) -> Self {
         let sane = |number| Ranked::new(number).get();
         let positions = 0..graph.inputs(rel).len();
         let mut runs: SmallVec<_> =

@@ -6,14 +6,12 @@
 use std::fmt;
 use std::rc::Rc;
 
-use egg::{Id, Language, Symbol, TreeTerm};
-use smallvec::SmallVec;
+use egg::{Id, Symbol, TreeTerm};
 
-use super::space::Leap;
+use super::log::{Entry, Log, Term};
+use super::shorten::Shortener;
 use crate::util::HashSet;
 
-/// What is said of two trees of joins that were merged for having the same inputs and conditions,
-/// where no rule has led from one to the other.
 const SAME_JOINS: &str = "(same joins)";
 
 /// One use of a rule on the way to a plan.
@@ -27,90 +25,65 @@ pub struct Step {
     pub reversed: bool,
 }
 
+impl Step {
+    pub(super) fn new(rule: Option<Symbol>, reversed: bool) -> Self {
+        let name = rule.map_or(SAME_JOINS, |rule| rule.as_str());
+        Self { rule: name.into(), reversed: reversed && rule.is_some() }
+    }
+
+    /// What a step adds to a chain's length. A rule that Hep could fire explains the most.
+    pub(super) fn weight_of(rule: Option<Symbol>, reversed: bool) -> usize {
+        match (rule, reversed) {
+            (Some(_), false) => 1,
+            (Some(_), true) => 4,
+            (None, _) => 30,
+        }
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.rule, if self.reversed { " reversed" } else { "" })
     }
 }
 
-/// An operator over its inputs and sub-queries. Scalars play no part, as no rule equates them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Term {
-    operator: u32,
-    children: SmallVec<[Id; 2]>,
+pub(super) fn length(chain: &[Step]) -> usize {
+    chain.iter().map(|step| Step::weight_of(rule_named(&step.rule), step.reversed)).sum()
 }
 
-impl Language for Term {
-    type Discriminant = ();
-
-    fn discriminant(&self) {}
-
-    fn matches(&self, other: &Self) -> bool {
-        (self.operator, self.children.len()) == (other.operator, other.children.len())
-    }
-
-    fn children(&self) -> &[Id] {
-        &self.children
-    }
-
-    fn children_mut(&mut self) -> &mut [Id] {
-        &mut self.children
-    }
+fn rule_named(name: &str) -> Option<Symbol> {
+    (name != SAME_JOINS).then(|| name.into())
 }
 
-#[derive(Default)]
-pub(super) struct Log {
-    terms: crate::util::IndexSet<Term>,
-    equalities: Vec<(Id, Id, Symbol)>,
-    same_blocks: Vec<(Id, Id)>,
-}
-
-impl Log {
-    pub fn term(&mut self, operator: u32, children: impl IntoIterator<Item = Id>) -> Id {
-        self.terms.insert_full(Term { operator, children: children.into_iter().collect() }).0.into()
-    }
-
-    pub fn equal(&mut self, old: Id, new: Id, rule: Symbol) {
-        self.equalities.push((old, new, rule));
-    }
-
-    pub fn same_block(&mut self, old: Id, new: Id) {
-        self.same_blocks.push((old, new));
-    }
-
-    /// The steps to a term from each of `starts` that the log and the given one-way steps lead from.
-    pub fn explain(
-        &self,
-        starts: impl Iterator<Item = Id> + Clone,
-        to: Id,
-        leaps: &[&Leap],
-    ) -> Vec<Option<Vec<Step>>> {
-        // egg recurses once for each level of a term or a proof, and so does dropping its answer.
-        let stack = (1 << 20) + 2048 * (self.terms.len() + self.equalities.len());
-        stacker::grow(stack, || {
-            let mut egraph = egg::EGraph::<Term, ()>::default().with_explanations_enabled();
-            // The terms are distinct and nothing is merged yet, so they keep their numbers.
-            self.terms.iter().for_each(|term| _ = egraph.add_uncanonical(term.clone()));
-            let leaps = leaps.iter().map(|leap| (leap.terms[0], leap.terms[1], leap.rule));
-            for (old, new, rule) in self.equalities.iter().copied().chain(leaps) {
-                egraph.union_trusted(old, new, rule);
+/// The steps to a term from each of `starts` that the log and the given one-way steps lead from.
+pub(super) fn chains(log: &Log, starts: &[Id], to: Id, leaps: &[&Entry]) -> Vec<Option<Vec<Step>>> {
+    // egg recurses once for each level of a term or a proof, and so does dropping its answer.
+    let stack = (1 << 20) + 2048 * (log.terms.len() + log.equalities.len());
+    stacker::grow(stack, || {
+        let mut egraph = egg::EGraph::<Term, ()>::default()
+            .with_explanations_enabled()
+            .without_explanation_length_optimization();
+        // The terms are distinct and nothing is merged yet, so they keep their numbers.
+        log.terms.iter().for_each(|term| _ = egraph.add_uncanonical(term.clone()));
+        // Rules go first, so that the proof rests on them where it can.
+        for by_rule in [true, false] {
+            let entries = log.equalities.iter().chain(leaps.iter().copied());
+            for entry in entries.filter(|entry| entry.rule.is_some() == by_rule) {
+                if egraph.find(entry.old) != egraph.find(entry.new) {
+                    let reason = entry.rule.unwrap_or_else(|| SAME_JOINS.into());
+                    egraph.union_trusted(entry.old, entry.new, reason);
+                }
             }
             egraph.rebuild();
-            if starts.clone().all(|from| egraph.find(from) != egraph.find(to)) {
-                for &(old, new) in &self.same_blocks {
-                    if egraph.find(old) != egraph.find(new) {
-                        egraph.union_trusted(old, new, SAME_JOINS);
-                    }
-                }
-                egraph.rebuild();
-            }
-            let explain = |from| {
-                (egraph.find(from) == egraph.find(to))
-                    .then(|| steps(&egraph.explain_id_equivalence(from, to).explanation_trees))
-            };
-            starts.map(explain).collect()
-        })
-    }
+        }
+        let mut shortener = Shortener::new(log, leaps, |term| egraph.find(term));
+        let explain = |&from: &Id| {
+            let proof = (egraph.find(from) == egraph.find(to))
+                .then(|| steps(&egraph.explain_id_equivalence(from, to).explanation_trees))?;
+            [proof].into_iter().chain(shortener.chain(from, to)).min_by_key(|chain| length(chain))
+        };
+        starts.iter().map(explain).collect()
+    })
 }
 
 /// The rules of a proof, in order. A part that the proof uses twice is given once.
@@ -120,10 +93,8 @@ fn steps(proof: &[Rc<TreeTerm<Term>>]) -> Vec<Step> {
     while let Some(tree) = pending.pop() {
         if seen.insert(Rc::as_ptr(tree)) {
             let rule = tree.forward_rule.or(tree.backward_rule);
-            steps.extend(rule.map(|rule| {
-                let reversed = tree.forward_rule.is_none() && rule.as_str() != SAME_JOINS;
-                Step { rule: rule.to_string(), reversed }
-            }));
+            let reversed = tree.forward_rule.is_none();
+            steps.extend(rule.map(|rule| Step::new(rule_named(rule.as_str()), reversed)));
             pending.extend(tree.child_proofs.iter().flatten().rev());
         }
     }

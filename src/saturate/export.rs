@@ -69,7 +69,8 @@ pub(super) fn dot(graph: &Graph, space: &Space) -> String {
         );
     }
     for leap in space.leaps.values() {
-        let attributes = format!("style=dashed label=\"{}\"", escaped(leap.rule.as_str()));
+        let rule = leap.entry.rule.map_or("", |rule| rule.as_str());
+        let attributes = format!("style=dashed label=\"{}\"", escaped(rule));
         lines.push(edge(M(anchor(space, leap.from)), leap.to, attributes));
     }
     lines.join("\n") + "\n}\n"

@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 use super::choice::{Choices, Chosen, Way};
 use super::cost::Price;
 use super::members::M;
+use super::names::{self, named};
 use super::order::{Order, is_plain};
 use super::space::Space;
-use crate::plan::{
-    AggCall, Convention, Expr, Graph, Kind, Label, Names, Op, Project, Rel, Scalar, Variable,
-};
+use crate::plan::{Expr, Graph, Names, Op, Rel, Scalar, Variable};
 use crate::util::{HashMap, deep};
 
 /// A whole plan, and how it stands to the log.
@@ -31,7 +30,7 @@ pub(super) fn cheapest(graph: &mut Graph, space: &mut Space) -> Option<Candidate
     let choices = Choices::by_convention(space, graph);
     let passes =
         [choices.cheapest_at_listed_prices(space), over_chosen_inputs(graph, space, &choices)];
-    let variables = variable_names(graph);
+    let variables = names::of_variables(graph);
     let mut candidates = Vec::new();
     for chosen in &passes {
         for (root, &slot) in choices.roots.iter().enumerate() {
@@ -180,47 +179,4 @@ fn with_plans(graph: &mut Graph, scalar: Expr, plans: &HashMap<Expr, Rel>) -> Ex
             query.args.iter().map(|&a| deep(|| with_plans(graph, a, plans))).collect();
         Some(graph.typed_sub_query(query.kind, graph.ty(part), &args, plans[&part]))
     })
-}
-
-/// The names by which each correlation variable's fields are read.
-fn variable_names(graph: &Graph) -> HashMap<Variable, Names> {
-    let mut names = HashMap::default();
-    for (id, node) in graph.egraph.nodes().iter().enumerate() {
-        if let Label::Variable(variable) = node.label()
-            && let Some(fields) = graph.type_table().fields(graph.ty(id.into()))
-        {
-            let own = || fields.iter().map(|field| graph.name(&field.name)).collect();
-            names.entry(variable).or_insert_with(own);
-        }
-    }
-    names
-}
-
-/// The plan under `rel` with these column names, by a new Project if no operator can take them.
-fn named(graph: &mut Graph, rel: Rel, names: &Names) -> Rel {
-    if graph.names(rel) == names || graph.width(rel) != names.len() || graph.has_unknown_width(rel)
-    {
-        return rel;
-    }
-    let (mut op, mut inputs) = (graph.op(rel), graph.inputs(rel).to_vec());
-    match &mut op {
-        Op::Project(op) => op.names = names.clone(),
-        Op::Calc(op) => op.names = names.clone(),
-        Op::Values(op) => op.row.names = names.clone(),
-        Op::Aggregate(op) if graph.names(rel)[..op.group.len()] == names[..op.group.len()] => {
-            let calls = op.calls.iter().zip(&names[op.group.len()..]);
-            op.calls =
-                calls.map(|(call, &name)| AggCall { name: Some(name), ..call.clone() }).collect();
-        }
-        Op::Sort(_) => inputs[0] = deep(|| named(graph, inputs[0], names)),
-        // A logical Project would take the plan out of its convention, or mean nothing in it.
-        _ if *graph.convention(rel) != Convention::NONE || graph.kind(rel) == Kind::Other => {
-            return rel;
-        }
-        _ => {
-            let columns = graph.columns_of(rel);
-            return graph.add(Project::new(columns, names.clone()), &[rel]);
-        }
-    }
-    graph.copy(rel, op, &inputs)
 }

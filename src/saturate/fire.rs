@@ -4,6 +4,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::block;
+use super::log::Entry;
 use super::members::M;
 use super::order::Order;
 use super::pattern::{Bound, IN_BLOCK, Match};
@@ -29,7 +30,8 @@ struct Shown {
     operators: SmallVec<[Rel; 4]>,
     /// Which column of the matched member each column of the topmost operator is.
     order: Order,
-    term: Id,
+    /// In the log: the whole match, and then the other operators that were asked for.
+    terms: SmallVec<[Id; 4]>,
 }
 
 impl Space {
@@ -61,7 +63,7 @@ impl Space {
             operators.push(self.members[bound.member].rel);
             terms.push(self.members[bound.member].term);
         }
-        let mut order = Order::default();
+        let (mut order, mut asked_for) = (Order::default(), SmallVec::new());
         for (index, bound) in found.bound.iter().enumerate().rev() {
             let (members, slots) = (&self.members, &self.patterns[found.rule].slots);
             if slots[index].takes_any {
@@ -89,8 +91,10 @@ impl Space {
             for (at, via) in reordered {
                 rows[at].0 = self.members[via].reorders.clone().unwrap_or_default();
                 below[at] = self.term(via, [below[at]]);
+                asked_for.push(below[at]);
             }
             terms[index] = self.term(bound.member, below);
+            asked_for.push(terms[index]);
 
             let (rel, moves) = (operators[index], Order::side_by_side(&rows));
             let closes = index == 0 && is_over_join && self.is_block_join(graph, bound.member);
@@ -104,7 +108,8 @@ impl Space {
                 operators[index] = graph.with_inputs(rel, &inputs);
             }
         }
-        Shown { operators, order, term: terms[0] }
+        asked_for.reverse();
+        Shown { operators, order, terms: asked_for }
     }
 
     fn is_block_join(&self, graph: &Graph, member: M) -> bool {
@@ -177,7 +182,7 @@ impl Space {
         if !is_equal && !may_leap(graph, [matched, result]) {
             return false;
         }
-        let old = self.view(found.root(), shown.term).reordered(&shown.order);
+        let old = self.view(found.root(), shown.terms[0]).reordered(&shown.order);
         let new = self.place(graph, result, is_equal.then_some(&old), &mut HashMap::default());
         let is_kept_apart = new.order.is_identity()
             && self.members.class(new.class) != self.members.class(old.class);
@@ -186,12 +191,13 @@ impl Space {
             Some(exact) if is_kept_apart => (exact, (new.class, new.term)),
             _ => ((old.class, old.term), self.in_order_of(graph, &new, &old)),
         };
+        let entry =
+            Entry { old: from.1, new: to.1, rule: Some(rule), bound: Some(shown.terms.clone()) };
         if is_equal {
-            self.log.equal(from.1, to.1, rule);
+            self.log.equalities.push(entry);
             return self.members.merge(graph, from.0, to.0);
         }
-        let (terms, from, to) =
-            ([from.1, to.1], self.members.class(from.0), self.members.class(to.0));
-        from != to && self.leaps.insert((from, to), Leap { from, to, terms, rule }).is_none()
+        let (from, to) = (self.members.class(from.0), self.members.class(to.0));
+        from != to && self.leaps.insert((from, to), Leap { from, to, entry }).is_none()
     }
 }

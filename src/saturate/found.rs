@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::extract::{self, Candidate};
 use super::space::Space;
-use super::{Budget, Step, Stop, export};
+use super::{Budget, Step, Stop, explain, export};
 use crate::Plan;
 use crate::plan::{EGraph, Graph};
 
@@ -40,6 +40,7 @@ impl Found {
         let (root, cost) = winner.as_ref().map_or((space.hep_plan, hep_cost), |w| (w.rel, w.cost));
         graph.egraph.rebuild();
         let mut plan = Plan::new(graph, root);
+        plan.sort_columns = space.sort_columns;
         plan.warnings
             .extend(space.complaints.values().map(|why| format!("a match was skipped: {why}")));
         Self { plan, cost, hep_cost, stop, spent, space, winner }
@@ -57,14 +58,16 @@ impl Found {
         let step = |rule: &str| Step { rule: rule.into(), reversed: false };
         let by_hep = self.space.hep_rules.iter().map(|rule| step(rule.spec().name()));
         let Some(winner) = &self.winner else { return by_hep.collect() };
-        let leaps: Vec<_> = winner.leaps.iter().map(|&leap| &self.space.leaps[leap]).collect();
+        let leaps: Vec<_> =
+            winner.leaps.iter().map(|&leap| &self.space.leaps[leap].entry).collect();
         // The way through Hep's plan is often the shorter, and after a one-way step the only one.
-        let roots = self.space.roots.iter().map(|root| root.term);
-        let ways = self.space.log.explain(roots, winner.term, &leaps).into_iter().enumerate();
+        let roots: Vec<_> = self.space.roots.iter().map(|root| root.term).collect();
+        let ways =
+            explain::chains(&self.space.log, &roots, winner.term, &leaps).into_iter().enumerate();
         let from_input = |(root, steps): (usize, Option<Vec<Step>>)| {
             Some(by_hep.clone().filter(|_| root > 0).chain(steps?).collect::<Vec<_>>())
         };
-        ways.filter_map(from_input).min_by_key(Vec::len).unwrap_or_default()
+        ways.filter_map(from_input).min_by_key(|chain| explain::length(chain)).unwrap_or_default()
     }
 
     /// The e-graph. Besides the members of classes it holds what rules built on the way to them.

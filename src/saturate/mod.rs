@@ -27,8 +27,9 @@
 //! | `rewrites` | rules as `egg::Rewrite`s, under egg's `Runner` |
 //! | `guided`, `staged`, `volcano` | which match fires next, in each search |
 //! | `cost`, `statistics`, `estimate` | cost models, and row counts from statistics |
-//! | `choice`, `extract` | the cheapest member of each class, and the plan that they make |
-//! | `found`, `explain`, `export` | the result, the steps to it, and the e-graph for other tools |
+//! | `choice`, `extract`, `names` | the cheapest member of each class, and the plan that they make |
+//! | `log`, `explain`, `shorten` | the steps that lead to that plan |
+//! | `found`, `export` | the result, and the e-graph for other tools |
 
 mod block;
 mod choice;
@@ -40,11 +41,14 @@ mod extract;
 mod fire;
 mod found;
 mod guided;
+mod log;
 mod members;
+mod names;
 mod order;
 mod pattern;
 mod place;
 mod rewrites;
+mod shorten;
 mod space;
 mod staged;
 mod statistics;
@@ -64,7 +68,7 @@ use crate::program::Program;
 use space::Space;
 
 /// Which matches fire, and in what order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strategy {
     /// All the program's rules at once. Matches in the cheapest plans go first.
@@ -74,6 +78,16 @@ pub enum Strategy {
     Staged,
     /// VolcanoPlanner's queue: first in, first out, substitutions first.
     Volcano,
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Saturation => "saturation",
+            Self::Staged => "staged",
+            Self::Volcano => "volcano",
+        })
+    }
 }
 
 /// What the e-graph holds when a search begins.
@@ -88,6 +102,15 @@ pub enum Start {
 }
 
 /// How far a search may go. All are counts, so a search repeats exactly.
+///
+/// ```
+/// use hepegg::program::Program;
+/// use hepegg::saturate::{Budget, Search};
+///
+/// let program = Program::parse("register JOIN_COMMUTE JOIN_ASSOCIATE")?;
+/// let search = Search::new(&program).with_budget(Budget::default().with_matches(500));
+/// # Ok::<(), hepegg::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Budget {
@@ -102,6 +125,26 @@ pub struct Budget {
 impl Default for Budget {
     fn default() -> Self {
         Self { nodes: 200_000, matches: 6_000, iterations: 1_000 }
+    }
+}
+
+impl Budget {
+    /// Sets the most e-nodes.
+    #[must_use]
+    pub fn with_nodes(self, nodes: usize) -> Self {
+        Self { nodes, ..self }
+    }
+
+    /// Sets the most matches.
+    #[must_use]
+    pub fn with_matches(self, matches: usize) -> Self {
+        Self { matches, ..self }
+    }
+
+    /// Sets the most iterations.
+    #[must_use]
+    pub fn with_iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
     }
 }
 

@@ -202,7 +202,7 @@ impl Space {
         let own = self.term(member, terms);
         let term = link.map_or(own, |link| self.term(link, [own]));
         if was_known && placed.is_none() {
-            self.log.same_block(self.members[keeper].term, term);
+            self.log.same_joins(self.members[keeper].term, term);
         }
         View { class: keeper, order, term, exact: Some((member, own)) }
     }

@@ -6,7 +6,7 @@ use egg::{Id, Symbol};
 use itertools::Itertools;
 
 use super::cost::{Price, sub_queries};
-use super::explain::Log;
+use super::log::{Entry, Log};
 use super::members::{Inputs, M, Members};
 use super::pattern::{IN_BLOCK, Match, Pattern};
 use super::place::Keepers;
@@ -21,9 +21,7 @@ use crate::util::{HashMap, HashSet, IndexMap, deep};
 pub(super) struct Leap {
     pub from: M,
     pub to: M,
-    /// The two sides in the log.
-    pub terms: [Id; 2],
-    pub rule: Symbol,
+    pub entry: Entry,
 }
 
 /// A whole plan that the search was given.
@@ -53,6 +51,7 @@ pub(super) struct Space {
     pub root_names: Names,
     pub convention: Convention,
     pub hep_plan: Rel,
+    pub sort_columns: usize,
     pub hep_rules: Vec<SharedRule>,
 
     pub model: Arc<dyn CostModel>,
@@ -93,6 +92,7 @@ impl Space {
             convention: (search.program.planner.requested.clone())
                 .unwrap_or_else(|| graph.convention(hep_plan).clone()),
             hep_plan,
+            sort_columns: plan.sort_columns,
             hep_rules: firings.iter().map(|firing| firing.rule.clone()).collect(),
             model: search.model.clone(),
             prices: Vec::new(),
@@ -125,9 +125,10 @@ impl Space {
         self.roots.extend(seeds.pop());
         let mut may_rewrite_result = true;
         for (firing, (old, new)) in firings.iter().zip(seeds.into_iter().tuples()) {
-            let rule = firing.rule.spec().name().into();
+            let rule = Some(firing.rule.spec().name().into());
+            let entry = Entry { old: old.term, new: new.term, rule, bound: None };
             let Some(why) = firing.one_way else {
-                self.log.equal(old.term, new.term, rule);
+                self.log.equalities.push(entry);
                 self.members.merge(graph, old.class, new.class);
                 continue;
             };
@@ -135,8 +136,8 @@ impl Space {
             may_rewrite_result &= !relies_on_stored_order(graph, sides);
             let is_sound = firing.rule.spec().meaning() != Meaning::NoEquivalence;
             if is_sound && why != OneWay::Sharing && may_leap(graph, sides) {
-                let (from, to, terms) = (old.class, new.class, [old.term, new.term]);
-                self.leaps.entry((from, to)).or_insert(Leap { from, to, terms, rule });
+                let (from, to) = (old.class, new.class);
+                self.leaps.entry((from, to)).or_insert(Leap { from, to, entry });
             }
         }
         self.members.drop_twins(graph);

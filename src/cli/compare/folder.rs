@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use hepegg::program::Program;
+use hepegg::saturate::Stop;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -99,9 +100,9 @@ pub fn csv(args: &Args, rows: &[Row]) -> String {
             continue;
         };
         for entry in entries {
-            let mut record = vec![as_text(name), entry.planner.into()];
+            let mut record = vec![as_text(name), entry.planner.clone()];
             record.extend([entry.cost, entry.ratio].map(|number| format!("{number:?}")));
-            record.push(entry.operators().to_string());
+            record.push(entry.plan.operators.to_string());
             if let Some((stop, spent)) = entry.ending {
                 record.push(stop.to_string());
                 record
@@ -126,9 +127,9 @@ fn as_text(text: &str) -> String {
 }
 
 fn text(args: &Args, rows: &[Row]) -> String {
-    let searches = args.searches();
+    let searches = args.searches().iter().map(ToString::to_string).collect_vec();
     let mut header = vec!["query".to_owned(), "hep".into()];
-    header.extend(searches.iter().flat_map(|s| [s.0, "hep/cost", "time", "stop"]).map(Into::into));
+    header.extend(searches.iter().flat_map(|s| [s, "hep/cost", "time", "stop"]).map(Into::into));
     let line = |(name, entries): &Row| {
         let mut cells = vec![name.clone()];
         for entry in entries.iter().flatten() {
@@ -147,16 +148,16 @@ fn text(args: &Args, rows: &[Row]) -> String {
         return text;
     }
     let header = ["", "cheaper", "saturated", "median", "geometric mean", "most"];
-    let summary = |(index, search): (usize, &(&str, _))| {
+    let summary = |(index, search): (usize, &String)| {
         let entries = || compared.iter().map(|entries| &entries[index + 1]);
         let ratios = entries().map(|entry| entry.ratio).sorted_by(f64::total_cmp).collect_vec();
         let (count, ends) = (ratios.len(), entries().filter_map(|entry| entry.ending));
-        let saturated = ends.filter(|end| end.0 == hepegg::saturate::Stop::Saturated).count();
+        let saturated = ends.filter(|end| end.0 == Stop::Saturated).count();
         let cheaper = ratios.iter().filter(|&&ratio| ratio > 1.0).count();
         let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();
         let median = f64::midpoint(ratios[(count - 1) / 2], ratios[count / 2]);
         let mut cells =
-            vec![search.0.into(), format!("{cheaper} of {count}"), saturated.to_string()];
+            vec![search.clone(), format!("{cheaper} of {count}"), saturated.to_string()];
         cells.extend([median, mean, ratios[count - 1]].map(number));
         cells
     };
@@ -164,5 +165,8 @@ fn text(args: &Args, rows: &[Row]) -> String {
     text += &table(
         [header.map(Into::into).into()].into_iter().chain(searches.iter().enumerate().map(summary)),
     );
-    text + "Unlike Hep, a search also rewrites the plans of sub-queries.\n"
+    if compared.iter().any(|entries| entries[0].plan.has_sub_queries) {
+        text += "Unlike Hep, a search also rewrites the plans of sub-queries.\n";
+    }
+    text
 }

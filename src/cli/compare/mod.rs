@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use hepegg::program::Program;
-use hepegg::saturate::{Budget, CalciteCost, Found, Search, Start, StatisticsCost, Strategy};
+use hepegg::saturate::{Budget, CalciteCost, Found, Search, Start, StatisticsCost, Stop, Strategy};
 use hepegg::{Plan, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
@@ -56,7 +56,7 @@ pub struct Args {
     /// Print CSV, with a line for each query and search
     #[arg(long, group = "format")]
     csv: bool,
-    /// Print only the cheapest plan, in the form that --to gives
+    /// Print only the cheapest plan
     #[arg(long, group = "format")]
     best: bool,
     #[command(flatten)]
@@ -75,7 +75,7 @@ pub struct Args {
     egraph: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Kind {
     /// All the rules at once
     Saturation,
@@ -105,27 +105,44 @@ enum Model {
 
 /// One planner's result for one query.
 struct Entry {
-    planner: &'static str,
+    planner: String,
     cost: f64,
     /// Hep's cost over this one.
     ratio: f64,
-    plan: String,
+    plan: Printed,
     time: Duration,
     /// For a search: why it stopped, and what it spent.
-    ending: Option<(hepegg::saturate::Stop, Budget)>,
+    ending: Option<(Stop, Budget)>,
     /// The rules from the input to the plan, if they are wanted.
     steps: Option<Vec<String>>,
 }
 
+struct Printed {
+    /// In the form that `--to` gives.
+    text: String,
+    operators: usize,
+    has_sub_queries: bool,
+}
+
 impl Args {
-    fn searches(&self) -> Vec<(&'static str, Strategy)> {
-        let all = [
-            (Kind::Saturation, "saturation", Strategy::Saturation),
-            (Kind::Staged, "staged", Strategy::Staged),
-            (Kind::Volcano, "volcano", Strategy::Volcano),
-        ];
-        let is_wanted = |kind| self.search.contains(&kind) || self.search.contains(&Kind::All);
-        all.into_iter().filter(|search| is_wanted(search.0)).map(|(_, a, b)| (a, b)).collect()
+    fn printed(&self, plan: &Plan) -> Result<Printed> {
+        let lines = plan.to_text()?;
+        let is_operator = |line: &&str| line.trim_start().starts_with(char::is_alphabetic);
+        Ok(Printed {
+            text: self.form.render(plan)?,
+            operators: lines.lines().filter(is_operator).count(),
+            has_sub_queries: lines.contains("{\n"),
+        })
+    }
+
+    fn searches(&self) -> Vec<Strategy> {
+        let strategies = |kind: &Kind| match kind {
+            Kind::Saturation => &[Strategy::Saturation][..],
+            Kind::Staged => &[Strategy::Staged],
+            Kind::Volcano => &[Strategy::Volcano],
+            Kind::All => &[Strategy::Saturation, Strategy::Staged, Strategy::Volcano],
+        };
+        self.search.iter().flat_map(strategies).copied().unique().collect()
     }
 
     fn model(&self) -> Model {
@@ -139,9 +156,8 @@ impl Args {
     }
 
     fn search<'p>(&self, program: &'p Program) -> Search<'p> {
-        let mut budget = Budget::default();
-        (budget.nodes, budget.matches) = (self.max_nodes, self.max_matches);
-        budget.iterations = self.max_iterations;
+        let budget = Budget::default().with_nodes(self.max_nodes).with_matches(self.max_matches);
+        let budget = budget.with_iterations(self.max_iterations);
         let search = Search::new(program).with_budget(budget).with_start(match self.from {
             Origin::Hep => Start::Hep,
             Origin::Input => Start::Input,
@@ -163,19 +179,19 @@ impl Args {
         let start = Instant::now();
         let hep = self.budget.planner(program).run(plan)?;
         let mut entries = vec![Entry {
-            planner: "hep",
+            planner: "hep".into(),
             time: start.elapsed(),
             cost: 0.0,
             ratio: 1.0,
-            plan: hep.plan.to_text()?,
+            plan: self.printed(&hep.plan)?,
             ending: None,
             steps: Some(
                 hep.firings.iter().map(|firing| firing.rule.spec().name().into()).collect(),
             ),
         }];
-        for (planner, strategy) in self.searches() {
+        for strategy in self.searches() {
             let (start, bar) = (Instant::now(), bar.clone());
-            bar.set_prefix(planner);
+            bar.set_prefix(strategy.to_string());
             let search = self.search(program).with_strategy(strategy).with_progress(move |spent| {
                 bar.set_position(spent.matches as u64);
                 bar.set_message(format!("{} nodes", spent.nodes));
@@ -184,11 +200,11 @@ impl Args {
             entries[0].cost = found.hep_cost;
             let ratio = (found.hep_cost / found.cost).min(f64::MAX);
             let mut entry = Entry {
-                planner,
+                planner: strategy.to_string(),
                 time: start.elapsed(),
                 cost: found.cost,
                 ratio: if found.beats_hep() { ratio } else { 1.0 },
-                plan: found.plan.to_text()?,
+                plan: self.printed(&found.plan)?,
                 ending: Some((found.stop, found.spent)),
                 steps: None,
             };
@@ -217,8 +233,8 @@ pub fn run(args: &Args) -> Done {
     let name = args.plan.plan.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let rows = [(name, Ok(entries))];
     let entries = rows[0].1.as_deref().unwrap_or_default();
-    match searches.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
-        Some(best) if args.best => print(&args.form.render(&best.plan)?)?,
+    match entries.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
+        Some(best) if args.best => print(&best.plan.text)?,
         _ if args.json => print(&format!("{}\n", report::json(args, entries)))?,
         _ if args.csv => print(&folder::csv(args, &rows))?,
         _ => print(&report::text(args, entries))?,

@@ -36,8 +36,7 @@ fn saturation_reaches_the_optimum() {
         assert!(found.beats_hep(), "{query}");
         assert_eq!(text(&found).matches("TableScan").count(), best.tables);
 
-        let model: &dyn CostModel = &StatisticsCost;
-        assert_eq!(model.plan_cost(&mut found.plan.graph, found.plan.root), found.cost);
+        assert_eq!(StatisticsCost.plan_cost(&mut found.plan.graph, found.plan.root), found.cost);
         let verdict = Checker::new().budget(200).plans(&case.input, &found.plan).verdict;
         assert_eq!(verdict.name(), "tested", "{}", text(&found));
         let chain = steps(&found);

@@ -39,9 +39,7 @@ impl Case {
 }
 
 fn at_most(matches: usize) -> Budget {
-    let mut budget = Budget::default();
-    budget.matches = matches;
-    budget
+    Budget::default().with_matches(matches)
 }
 
 fn text(found: &Found) -> String {

@@ -82,12 +82,10 @@ fn volcano_fires_substitutions_first_and_honours_pruning() {
 fn each_budget_ends_rules_that_grow_forever() {
     let rewrite = "rewrite GROW: (f ?x) => (f (g ?x))\nregister GROW\nlimit 1000000\nclass none";
     let case = declared(rewrite, "f\n  a\n");
-    let (mut nodes, mut iterations) = (Budget::default(), Budget::default());
-    (nodes.nodes, iterations.iterations) = (50, 5);
     for (budget, stop) in [
-        (nodes, Stop::NodeLimit),
+        (Budget::default().with_nodes(50), Stop::NodeLimit),
         (at_most(30), Stop::MatchLimit),
-        (iterations, Stop::IterationLimit),
+        (Budget::default().with_iterations(5), Stop::IterationLimit),
     ] {
         for strategy in [Strategy::Saturation, Strategy::Volcano] {
             let found = case.search(|search| search.with_strategy(strategy).with_budget(budget));
