@@ -108,7 +108,7 @@ pub enum ErrorKind {
     Input,
     /// A rule broke the planner's contract, for instance by changing the row type.
     Rule,
-    /// A program used up its firing budget.
+    /// A program loops, or used up its firing budget.
     Endless,
 }
 

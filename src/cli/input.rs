@@ -167,7 +167,7 @@ impl ProgramArgs {
 
 #[derive(Clone, clap::Args)]
 pub struct BudgetArgs {
-    /// Stop a program after this many firings [default: 10,000, plus 100 for each operator]
+    /// Take a program to be endless after this many firings, instead of watching for loops
     #[arg(long, value_name = "FIRINGS")]
     budget: Option<usize>,
 }

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::dag::{Dag, Interning, V};
+use super::dag::Dag;
+use super::edit::Interning;
+use super::vertex::{Sight, Time, V};
 use super::{Attempt, AttemptResult, Firing, Observer, OneWay};
 use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
@@ -16,8 +18,11 @@ pub(super) struct Run<'a> {
     pub graph: &'a mut Graph,
     pub observer: &'a mut dyn Observer,
     pub firings: Vec<Firing>,
+    /// For each firing, how long the oldest of its operators had lain untouched.
+    pub ages: Vec<Time>,
     pub respellings: Vec<(egg::Id, egg::Id)>,
-    pub budget: usize,
+    pub budget: Option<usize>,
+    pub stop_after: usize,
     pub any_one_way: bool,
 }
 
@@ -47,6 +52,8 @@ pub(super) struct Planner<'r, 'a> {
     pub handed_over: Option<Rel>,
     /// Whether a stage has run since the dag was made.
     pub dag_is_stale: bool,
+    /// How far the attempts on the present vertex have looked.
+    pub sight: Sight,
     fired_cache: Option<HashSet<CacheKey>>,
     has_unknown_widths: bool,
 }
@@ -66,6 +73,7 @@ impl<'r, 'a> Planner<'r, 'a> {
             instruction: None,
             handed_over: Some(root),
             dag_is_stale: false,
+            sight: Sight::Near,
             run,
             dag,
             setup,
@@ -99,21 +107,37 @@ impl<'r, 'a> Planner<'r, 'a> {
                 wanted = (*guaranteed || gate_optional).then_some(to);
                 let convertible =
                     self.run.graph.convention(call[0]) == from && !self.is_converter(v);
-                if !convertible || wanted.is_some_and(|to| !self.is_wanted(v, to)) {
+                if !convertible {
                     return Ok(None);
+                } else if wanted.is_some_and(|to| !self.is_wanted(v, to)) {
+                    return self.refuse(rule, call, "a parent or the root asks for its convention");
                 }
             }
             Role::CommonSubexpression => {
                 call.parents = self.dag.uses(v).map(|parent| self.dag[parent].rel).collect();
                 if call.parents.len() < 2 {
-                    return Ok(None);
+                    return self.refuse(rule, call, "the operator is used at least twice");
                 }
             }
         }
-        match self.run_body(rule, &mut call)? {
+        call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, false));
+        let result = self.run_body(rule, &mut call);
+        call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, true));
+        match result? {
             AttemptResult::Replaced(result) => self.fire(rule, &call, v, result, wanted),
             declined => self.report(rule, &call, declined).map(|()| None),
         }
+    }
+
+    /// Declines on the rule's behalf, for want of `requirement`.
+    fn refuse(
+        &mut self,
+        rule: &SharedRule,
+        mut call: Call,
+        requirement: &'static str,
+    ) -> Result<Option<V>> {
+        call.unmet = Some(requirement);
+        self.report(rule, &call, AttemptResult::Declined).map(|()| None)
     }
 
     fn is_converter(&self, v: V) -> bool {
@@ -131,7 +155,12 @@ impl<'r, 'a> Planner<'r, 'a> {
 
     fn report(&mut self, rule: &SharedRule, call: &Call, result: AttemptResult) -> Result<()> {
         let (operators, unmet) = (&call.bound, call.failed_guard.as_deref().or(call.unmet));
-        let attempt = Attempt { rule, operators, instruction: self.instruction, result, unmet };
+        let (instruction, root) = (self.instruction, self.dag[self.dag.root].rel);
+        // Whether a result is a no-op depends on the sharing table, too.
+        if self.run.graph.looked_far() || result == AttemptResult::NoOp {
+            self.sight = Sight::Far;
+        }
+        let attempt = Attempt { rule, operators, root, instruction, result, unmet };
         self.run.observer.attempted(self.run.graph, &attempt)
     }
 
@@ -209,6 +238,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         self.report(rule, call, AttemptResult::Replaced(result))?;
 
         let firing = self.log_entry(rule, v, new, interning.met_stale_answer);
+        self.note_age(call);
         let mut garbage = SmallVec::new();
         if !parents.contains(&new) {
             let may_hold_ancestor = interning.shared_a_parent || !call.parents.is_empty();
@@ -232,6 +262,16 @@ impl<'r, 'a> Planner<'r, 'a> {
         self.run.observer.fired(self.run.graph, &firing, self.dag[self.dag.root].rel)?;
         self.run.firings.push(firing);
         Ok(Some(new))
+    }
+
+    fn note_age(&mut self, call: &Call) {
+        let (now, mut oldest) = (self.dag.clock, 0);
+        for &rel in &call.bound {
+            if let Some(v) = self.dag.vertex_of(rel) {
+                oldest = oldest.max(now - std::mem::replace(&mut self.dag[v].touched, now));
+            }
+        }
+        self.run.ages.push(oldest);
     }
 
     fn log_entry(&mut self, rule: &SharedRule, old: V, new: V, met_stale_answer: bool) -> Firing {

@@ -6,49 +6,72 @@
 //!
 //! | file | job |
 //! |---|---|
-//! | `dag` | vertices and their ordered links; replacing one by another |
+//! | `vertex`, `dag` | vertices and their ordered links |
 //! | `sharing` | the table by which equal operators become one vertex |
-//! | `walk` | the orders of visits, skipping what cannot fire |
+//! | `edit` | interning, replacing and deleting vertices |
+//! | `quiet` | remembering where no rule can fire |
+//! | `walk`; `agenda`, `spot` | the visits of ARBITRARY and DEPTH_FIRST; of TOP_DOWN and BOTTOM_UP |
 //! | `attempt` | one rule on one vertex |
 //! | `schedule` | instructions, limits and rounds |
-//! | `outcome` | the final plan and the log; closing the e-graph |
+//! | `watch` | recognising a loop |
+//! | `observer`, `outcome` | watching a run; its final plan and log, and closing the e-graph |
 
+mod agenda;
 mod attempt;
 mod dag;
+mod edit;
 mod observer;
 mod outcome;
+mod quiet;
 mod schedule;
 mod sharing;
+mod spot;
+mod vertex;
 mod walk;
+mod watch;
 
 pub(crate) use attempt::{check_signature, require_input_widths};
-pub use observer::{Attempt, AttemptResult, Observer};
+pub use observer::{Attempt, AttemptResult, Observer, Pass};
 pub use outcome::{Closed, Firing, OneWay, Outcome};
+pub use watch::{Loop, Symptom};
 
+use crate::plan::Graph;
 use crate::program::Program;
 use crate::{Plan, Result};
+use attempt::Run;
 
 /// Runs a [`Program`] on plans, giving what Calcite's HepPlanner would, firing for firing.
+///
+/// Where Calcite would never end, a run ends with [`ErrorKind::Endless`](crate::ErrorKind::Endless).
+/// An instruction with a match limit is never taken for a [`Loop`].
 #[derive(Clone, Copy, Debug)]
 pub struct HepPlanner<'p> {
     program: &'p Program,
     budget: Option<usize>,
+    stop_after: usize,
 }
 
 impl<'p> HepPlanner<'p> {
-    /// A planner for `program`, with the default firing budget.
+    /// A planner for `program`, which watches for loops.
     pub fn new(program: &'p Program) -> Self {
-        Self { program, budget: None }
+        Self { program, budget: None, stop_after: usize::MAX }
     }
 
-    /// Sets how many firings a run may make before it ends with
-    /// [`ErrorKind::Endless`](crate::ErrorKind::Endless).
-    ///
-    /// The default is 10,000, and 100 more for each distinct operator of the plan. The program's
-    /// match limits are added, up to a million.
+    /// Takes a run to be endless when it has made more than so many firings, and not before.
     #[must_use]
     pub fn with_budget(self, firings: usize) -> Self {
         Self { budget: Some(firings), ..self }
+    }
+
+    /// Ends a run after so many firings, with the plan as it then is.
+    #[must_use]
+    pub fn stop_after(self, firings: usize) -> Self {
+        Self { stop_after: firings, ..self }
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &'p Program {
+        self.program
     }
 
     /// Optimizes `plan`, as Calcite's `setRoot` and `findBestExp`.
@@ -58,6 +81,35 @@ impl<'p> HepPlanner<'p> {
 
     /// As [`run`](Self::run), telling `observer` of each attempt and firing.
     pub fn run_observed(&self, plan: Plan, observer: &mut dyn Observer) -> Result<Outcome> {
-        schedule::run(self.program, self.budget, plan, observer)
+        self.run_or_give_back(plan, observer).map_err(|failure| failure.0)
+    }
+
+    /// As [`run_observed`](Self::run_observed), but an error comes with the plan that was given.
+    pub(crate) fn run_or_give_back(
+        &self,
+        mut plan: Plan,
+        observer: &mut dyn Observer,
+    ) -> Result<Outcome, Box<(crate::Error, Plan)>> {
+        let (input, input_root) = (plan.graph.id(plan.root), plan.root);
+        let next_variable = plan.graph.next_variable();
+        let mut run = self.begin(&mut plan.graph, observer);
+        let result = schedule::run(&mut run, self.program, input_root);
+        let Run { firings, respellings, .. } = run;
+        match result {
+            Ok(root) => {
+                let (plan, exact) = (Plan { root, ..plan }, self.program.externs().is_empty());
+                Ok(Outcome { plan, firings, exact, input, input_root, respellings })
+            }
+            Err(error) => {
+                plan.graph.number_variables_from(next_variable);
+                Err(Box::new((error, plan)))
+            }
+        }
+    }
+
+    fn begin<'a>(&self, graph: &'a mut Graph, observer: &'a mut dyn Observer) -> Run<'a> {
+        let Self { budget, stop_after, .. } = *self;
+        let (firings, ages, respellings) = Default::default();
+        Run { graph, observer, firings, ages, respellings, budget, stop_after, any_one_way: false }
     }
 }

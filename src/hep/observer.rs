@@ -1,6 +1,6 @@
 //! Watching a run.
 
-use super::Firing;
+use super::{Firing, Loop};
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
 use crate::{Place, Result};
@@ -11,7 +11,7 @@ use crate::{Place, Result};
 /// without that effect, look at its [`Graph::snapshot`].
 pub trait Observer {
     /// Whether to repeat attempts that are known to fail, as Calcite does. Otherwise a vertex is
-    /// skipped until something beneath it changes.
+    /// skipped until something that its rules looked at changes.
     fn wants_every_attempt(&self) -> bool {
         false
     }
@@ -25,6 +25,12 @@ pub trait Observer {
     fn fired(&mut self, _graph: &mut Graph, _firing: &Firing, _root: Rel) -> Result<()> {
         Ok(())
     }
+
+    /// An instruction that runs rules has ended.
+    fn ended(&mut self, _pass: &Pass<'_>) {}
+
+    /// The run is about to end with the error for `found`.
+    fn looped(&mut self, _found: &Loop) {}
 }
 
 impl Observer for () {}
@@ -37,6 +43,8 @@ pub struct Attempt<'a> {
     pub rule: &'a SharedRule,
     /// The matched operators, the topmost first.
     pub operators: &'a [Rel],
+    /// The top of the whole plan.
+    pub root: Rel,
     /// Where the running instruction is written, if it was read from text.
     pub instruction: Option<&'a Place>,
     /// What came of it.
@@ -57,4 +65,18 @@ pub enum AttemptResult {
     NoOp,
     /// This plan replaces the match.
     Replaced(Rel),
+}
+
+/// One execution of an instruction that runs rules.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Pass<'a> {
+    /// Its rules, in the order tried.
+    pub rules: &'a [SharedRule],
+    /// Where it is written, if it was read from text.
+    pub instruction: Option<&'a Place>,
+    /// How many firings it made.
+    pub firings: usize,
+    /// Whether its match limit ended it.
+    pub reached_limit: bool,
 }

@@ -1,50 +1,30 @@
 //! Running a program: its instructions, and the rounds, order and limit of each.
 
 use itertools::Itertools;
+use typed_arena::Arena;
 
+use super::agenda::{Agenda, Backward, Direction, Forward};
 use super::attempt::{Planner, Run};
-use super::dag::V;
+use super::dag::Journal;
+use super::observer::Pass;
+use super::vertex::{Sight, V};
 use super::walk::Walk;
-use super::{Observer, Outcome};
+use super::watch::{Moment, Watch};
 use crate::plan::Rel;
-use crate::program::{self, Instruction, MatchOrder, Placed, Program, Selection, Version};
+use crate::program::{Instruction, MatchOrder, Placed, Program, Selection, Version};
 use crate::rule::{Role, SharedRule};
-use crate::{Error, ErrorKind, Plan, Result};
+use crate::{Error, ErrorKind, Result};
 
-const BASE_BUDGET: usize = 10_000;
-const BUDGET_PER_OPERATOR: usize = 100;
-const MOST_BUDGET_FROM_LIMITS: usize = 1_000_000;
+/// Whatever a program's limits are, its log must fit in memory.
+const MAX_FIRINGS: usize = 10_000_000;
+/// Calcite's own way to say that there is no limit.
+const NO_LIMIT: usize = i32::MAX as usize;
 
-pub(super) fn run(
-    program: &Program,
-    budget: Option<usize>,
-    mut plan: Plan,
-    observer: &mut dyn Observer,
-) -> Result<Outcome> {
-    let (mut exact, mut limits) = (true, 0usize);
-    program::visit(&program.instructions, &mut |instruction| match instruction {
-        Instruction::Extern(_) => exact = false,
-        // DEPTH_FIRST can fire nearly twice its limit.
-        Instruction::Limit(limit @ Some(_)) => limits += 2 * firings_allowed(*limit).min(1 << 30),
-        _ => {}
-    });
-    let (input, input_root) = (plan.graph.id(plan.root), plan.root);
-    let mut run = Run {
-        graph: &mut plan.graph,
-        observer,
-        firings: Vec::new(),
-        respellings: Vec::new(),
-        budget: 0,
-        any_one_way: false,
-    };
-    let mut planner = Planner::new(&mut run, plan.root, &program.planner, Version::default())?;
-    let for_size = BUDGET_PER_OPERATOR * planner.dag.len();
-    planner.run.budget =
-        budget.unwrap_or(BASE_BUDGET + for_size + limits.min(MOST_BUDGET_FROM_LIMITS));
+/// Runs `program` on the plan under `root`, and gives the final plan.
+pub(super) fn run(run: &mut Run<'_>, program: &Program, root: Rel) -> Result<Rel> {
+    let mut planner = Planner::new(run, root, &program.planner, Version::default())?;
     planner.execute(&program.instructions)?;
-    plan.root = planner.extract();
-    let Run { firings, respellings, .. } = run;
-    Ok(Outcome { plan, firings, exact, input, input_root, respellings })
+    Ok(planner.extract())
 }
 
 /// Calcite checks the limit after a firing, so there is always one.
@@ -53,13 +33,16 @@ fn firings_allowed(limit: Option<i64>) -> usize {
 }
 
 /// One instruction's rules, and how far it has come.
-struct Pass<'a> {
+struct Progress<'a> {
     rules: &'a [SharedRule],
     gate_optional: bool,
     /// How long a failed attempt is known to fail again.
     memory: Memory,
     limit: usize,
     count: usize,
+    /// Whether the walk goes on from each new vertex.
+    follows: bool,
+    watch: Option<Watch>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +54,7 @@ enum Memory {
     None,
 }
 
-impl Pass<'_> {
+impl Progress<'_> {
     fn is_spent(&self) -> bool {
         self.count >= self.limit
     }
@@ -101,13 +84,8 @@ impl<'r> Planner<'r, '_> {
                     done.map_err(|error| place.iter().cloned().fold(error, Error::at))?;
                 }
                 Instruction::Repeat { body, rounds } => {
-                    for _ in 0..rounds.unwrap_or(usize::MAX) {
-                        let before = self.run.firings.len();
-                        self.execute(body)?;
-                        if self.run.firings.len() == before {
-                            break;
-                        }
-                    }
+                    let done = self.repeat(body, *rounds);
+                    done.map_err(|error| place.iter().cloned().fold(error, Error::at))?;
                 }
                 Instruction::Stage { body, planner } => {
                     let root = self.handed_over.unwrap_or(self.dag[self.dag.root].rel);
@@ -116,6 +94,19 @@ impl<'r> Planner<'r, '_> {
                     (self.handed_over, self.dag_is_stale) = (Some(stage.extract()), true);
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn repeat(&mut self, body: &'r [Placed], rounds: Option<usize>) -> Result<()> {
+        let mut watch = self.watch_unless(rounds.is_some());
+        for _ in 0..rounds.unwrap_or(usize::MAX) {
+            let before = self.run.firings.len();
+            self.execute(body)?;
+            if self.run.firings.len() == before {
+                break;
+            }
+            self.check_for_loop(&mut watch, None)?;
         }
         Ok(())
     }
@@ -131,39 +122,61 @@ impl<'r> Planner<'r, '_> {
             Memory::UntilChangeBeneath
         };
         let gate_optional = matches!(selection, Selection::Converters { .. });
-        let mut pass = Pass { rules: &rules, gate_optional, memory, limit, count: 0 };
-        self.dag.generation += 1;
+        let follows = matches!(order, MatchOrder::Arbitrary | MatchOrder::DepthFirst);
+        let watch = self.watch_unless(limit < NO_LIMIT);
+        let mut pass =
+            Progress { rules: &rules, gate_optional, memory, limit, count: 0, follows, watch };
+        let heights = rules.iter().map(|rule| rule.spec().operand().height());
+        self.dag.begin_pass(heights.max().unwrap_or(0));
         loop {
             let before = pass.count;
-            match order {
-                MatchOrder::Arbitrary => self.arbitrary_round(&mut pass)?,
-                MatchOrder::DepthFirst => self.depth_first_round(&mut pass)?,
-                MatchOrder::TopDown | MatchOrder::BottomUp => {
-                    self.ordered_round(&mut pass, order)?
-                }
-            }
+            self.round(&mut pass, order)?;
             if pass.count == before || pass.is_spent() {
-                return Ok(());
-            }
-        }
-    }
-
-    /// TOP_DOWN and BOTTOM_UP start again after the first firing.
-    fn ordered_round(&mut self, pass: &mut Pass, order: MatchOrder) -> Result<()> {
-        let vertices = match (order, self.version) {
-            (MatchOrder::TopDown, _) => self.dag.top_down(),
-            (_, Version::V1_35) => self.dag.top_down().into_iter().rev().collect(),
-            (_, Version::V1_42) => self.dag.bottom_up(),
-        };
-        for v in vertices {
-            if self.try_rules(pass, v)?.is_some() {
                 break;
             }
         }
+        let (instruction, firings, reached_limit) = (self.instruction, pass.count, pass.is_spent());
+        self.run.observer.ended(&Pass { rules: &rules, instruction, firings, reached_limit });
         Ok(())
     }
 
-    fn arbitrary_round(&mut self, pass: &mut Pass) -> Result<()> {
+    fn round(&mut self, pass: &mut Progress, order: MatchOrder) -> Result<()> {
+        match (order, self.version) {
+            (MatchOrder::Arbitrary, _) => self.arbitrary_round(pass),
+            (MatchOrder::DepthFirst, _) => self.depth_first_round(pass),
+            (MatchOrder::TopDown, _) => {
+                self.ordered_round(pass, Forward::new(&Arena::new(), Direction::Down, &self.dag))
+            }
+            (MatchOrder::BottomUp, Version::V1_42) => {
+                self.ordered_round(pass, Forward::new(&Arena::new(), Direction::Up, &self.dag))
+            }
+            (MatchOrder::BottomUp, Version::V1_35) => {
+                self.ordered_round(pass, Backward::new(&Arena::new(), &self.dag))
+            }
+        }
+    }
+
+    /// Calcite starts again after each firing. The agenda does so only if the memos are lost.
+    fn ordered_round(&mut self, pass: &mut Progress, mut agenda: impl Agenda) -> Result<()> {
+        self.dag.journal = Some(Journal::default());
+        let generation = self.dag.generation;
+        while let Some(v) = agenda.next(&self.dag) {
+            if self.try_rules(pass, v)?.is_none() {
+                continue;
+            } else if pass.is_spent() || self.dag.generation != generation {
+                break;
+            }
+            let mut journal = self.dag.journal.take().unwrap_or_default();
+            agenda.catch_up(&self.dag, &journal);
+            journal.cut.clear();
+            journal.woken.clear();
+            self.dag.journal = Some(journal);
+        }
+        self.dag.journal = None;
+        Ok(())
+    }
+
+    fn arbitrary_round(&mut self, pass: &mut Progress) -> Result<()> {
         let mut walk = Walk::new(&self.dag, self.dag.root);
         while !pass.is_spent()
             && let Some(new) = self.next_firing(pass, &mut walk)?
@@ -175,7 +188,7 @@ impl<'r> Planner<'r, '_> {
 
     /// After the first firing, finishes beneath each new vertex before going on with the list that
     /// led to it. Reaching the limit ends only the innermost list, so each outer one may fire again.
-    fn depth_first_round(&mut self, pass: &mut Pass) -> Result<()> {
+    fn depth_first_round(&mut self, pass: &mut Progress) -> Result<()> {
         let mut walk = Walk::new(&self.dag, self.dag.root);
         let Some(new) = self.next_firing(pass, &mut walk)?.filter(|_| !pass.is_spent()) else {
             return Ok(());
@@ -192,7 +205,7 @@ impl<'r> Planner<'r, '_> {
     }
 
     /// Goes on with `walk` up to the next firing, and returns its new vertex.
-    fn next_firing(&mut self, pass: &mut Pass, walk: &mut Walk) -> Result<Option<V>> {
+    fn next_firing(&mut self, pass: &mut Progress, walk: &mut Walk) -> Result<Option<V>> {
         while let Some(v) = walk.next(&mut self.dag, self.run.graph) {
             if let Some(new) = self.try_rules(pass, v)? {
                 return Ok(Some(new));
@@ -202,28 +215,58 @@ impl<'r> Planner<'r, '_> {
     }
 
     /// Tries the rules in order, and returns the new vertex of the first firing that counts.
-    fn try_rules(&mut self, pass: &mut Pass, v: V) -> Result<Option<V>> {
+    fn try_rules(&mut self, pass: &mut Progress, v: V) -> Result<Option<V>> {
         self.dag.generation += u32::from(pass.memory == Memory::None);
-        if !self.dag[v].alive || self.dag.is_quiet(self.run.graph, v) {
+        let is_stopped = self.run.firings.len() >= self.run.stop_after;
+        if is_stopped || !self.dag[v].alive || self.dag.is_quiet(v) {
             return Ok(None);
         }
         let kind = self.run.graph.kind(self.dag[v].rel);
+        self.run.graph.looked_far();
+        self.sight = Sight::Near;
         for rule in pass.rules.iter().filter(|rule| rule.spec().operand().admits(kind)) {
             if let Some(new) = self.attempt(rule, v, pass.gate_optional)? {
                 pass.count += 1;
                 self.dag.generation += u32::from(pass.memory == Memory::UntilAnyFiring);
-                return self.check_budget().map(|()| Some(new));
+                self.check_budget()?;
+                self.check_for_loop(&mut pass.watch, pass.follows.then_some(new))?;
+                return Ok(Some(new));
             }
         }
         if pass.memory != Memory::None {
-            self.dag.mark_quiet(self.run.graph, v);
+            let sight = if self.run.graph.looked_far() { Sight::Far } else { self.sight };
+            self.dag.mark_quiet(self.run.graph, v, sight);
         }
         Ok(None)
     }
 
+    fn moment(&self, focus: Option<V>) -> Moment<'_> {
+        let staged = self.handed_over.filter(|_| self.dag_is_stale);
+        Moment {
+            graph: self.run.graph,
+            root: staged.unwrap_or(self.dag[self.dag.root].rel),
+            dag: staged.is_none().then_some(&self.dag),
+            focus: focus.map(|v| self.dag[v].rel),
+            firings: &self.run.firings,
+            ages: &self.run.ages,
+        }
+    }
+
+    fn watch_unless(&self, is_limited: bool) -> Option<Watch> {
+        (!is_limited && self.run.budget.is_none()).then(|| Watch::new(&self.moment(None)))
+    }
+
+    fn check_for_loop(&mut self, watch: &mut Option<Watch>, focus: Option<V>) -> Result<()> {
+        let Some(found) = watch.as_mut().and_then(|watch| watch.check(&self.moment(focus))) else {
+            return Ok(());
+        };
+        self.run.observer.looped(&found);
+        Err(found.to_error())
+    }
+
     fn check_budget(&self) -> Result<()> {
-        let Run { firings, budget, .. } = &*self.run;
-        if firings.len() <= *budget {
+        let (firings, budget) = (&self.run.firings, self.run.budget.unwrap_or(MAX_FIRINGS));
+        if firings.len() <= budget {
             return Ok(());
         }
         let recent = firings.iter().rev().take(100).map(|firing| firing.rule.spec().name());

@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 
-use super::dag::{V, Vertex};
+use super::vertex::{V, Vertex};
 use crate::plan::{Graph, Rel};
 use crate::util::HashMap;
 

@@ -1,4 +1,4 @@
-//! The orders in which vertices are visited.
+//! The visits of ARBITRARY and DEPTH_FIRST.
 //!
 //! Calcite lists every path beneath a vertex before it tries a rule, and goes on with the old list
 //! after the plan has changed. A [`PreOrder`] gives the same visits lazily, by following the links
@@ -6,65 +6,12 @@
 
 use smallvec::SmallVec;
 
-use super::dag::{Dag, NEVER, Time, V};
+use super::dag::Dag;
+use super::vertex::{Memo, NEVER, Period, Time, V};
 use crate::plan::Graph;
 use crate::util::HashSet;
 
-/// The times at which a walk would have seen the same links beneath a vertex.
-#[derive(Clone, Copy, Default)]
-struct Period {
-    from: Time,
-    until: Time,
-}
-
-impl Period {
-    fn narrow(&mut self, from: Time, until: Time) {
-        (self.from, self.until) = (self.from.max(from), self.until.min(until));
-    }
-}
-
-/// What is known about where the running instruction's rules cannot fire.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Memo {
-    generation: u32,
-    /// Nothing fires on the vertex itself while it has this version.
-    quiet: Option<u32>,
-    /// Nothing fires on it or beneath it, as a walk from within the period sees it. That holds
-    /// until the clock ticks or, if the period has no end, until the vertex's version changes.
-    settled: Period,
-    settled_clock: Time,
-    settled_version: u32,
-    /// So many of its first links are cut or lead to settled children, as of `prefix_from` on.
-    prefix: u32,
-    prefix_from: Time,
-}
-
-impl Memo {
-    /// The child behind the link with this rank has changed.
-    pub fn revisit_from(&mut self, rank: u32) {
-        self.prefix = self.prefix.min(rank);
-    }
-}
-
 impl Dag {
-    fn memo(&mut self, v: V) -> &mut Memo {
-        let generation = self.generation;
-        let memo = &mut self[v].memo;
-        if memo.generation != generation {
-            *memo = Memo { generation, ..Memo::default() };
-        }
-        memo
-    }
-
-    /// Whether every rule has failed on `v` since anything beneath it last changed.
-    pub fn is_quiet(&mut self, graph: &mut Graph, v: V) -> bool {
-        self.memo(v).quiet.is_some_and(|version| version == graph.version(self[v].rel))
-    }
-
-    pub fn mark_quiet(&mut self, graph: &mut Graph, v: V) {
-        self.memo(v).quiet = Some(graph.version(self[v].rel));
-    }
-
     /// The period for which `v` is known to be settled, if `time` is in it.
     fn settled_at(&mut self, graph: &mut Graph, v: V, time: Time) -> Option<Period> {
         let memo = *self.memo(v);
@@ -76,44 +23,9 @@ impl Dag {
         let within = (memo.settled.from..memo.settled.until).contains(&time);
         (within && (memo.settled_clock == self.clock || unchanged(graph))).then_some(memo.settled)
     }
-
-    /// Parents before inputs: a vertex joins the queue when its last parent is taken.
-    pub fn top_down(&self) -> Vec<V> {
-        self.topological(vec![self.root], |v| self.children(v), |v| self[v].parent_count)
-    }
-
-    /// Inputs before parents, starting from the leaves in order of creation.
-    pub fn bottom_up(&mut self) -> Vec<V> {
-        let mut leaves = std::mem::take(&mut self.leaves);
-        leaves.retain(|&leaf| self[leaf].alive);
-        self.leaves = leaves.clone();
-        self.topological(leaves, |v| self.parents(v), |v| self.children(v).count() as u32)
-    }
-
-    fn topological<I: Iterator<Item = V>>(
-        &self,
-        mut queue: Vec<V>,
-        successors: impl Fn(V) -> I,
-        predecessor_count: impl Fn(V) -> u32,
-    ) -> Vec<V> {
-        let mut waiting = vec![0; self.len()];
-        let mut taken = 0;
-        while let Some(&v) = queue.get(taken) {
-            taken += 1;
-            for next in successors(v) {
-                let waiting = &mut waiting[next.0 as usize];
-                *waiting = if *waiting == 0 { predecessor_count(next) } else { *waiting } - 1;
-                if *waiting == 0 {
-                    queue.push(next);
-                }
-            }
-        }
-        queue
-    }
 }
 
-/// The visits of ARBITRARY and DEPTH_FIRST. Every vertex that it gives must be tried before the
-/// next is asked for.
+/// Every vertex that it gives must be tried before the next is asked for.
 pub(super) enum Walk {
     PreOrder(PreOrder),
     /// Large-plan mode: inputs right to left, once each, as they are when their parent is taken.

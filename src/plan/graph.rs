@@ -96,6 +96,11 @@ impl Graph {
         variable
     }
 
+    /// The number that the next fresh variable will have.
+    pub(crate) fn next_variable(&self) -> u32 {
+        self.store().next_variable
+    }
+
     /// Frees the variables from `next` on, which no plan that is still wanted may use.
     pub(crate) fn number_variables_from(&mut self, next: u32) {
         self.store_mut().next_variable = next;
@@ -323,6 +328,20 @@ impl Graph {
     /// What occurs in the operator's own scalars.
     pub(crate) fn own_contents(&self, rel: Rel) -> Contents {
         self.contents(self.handle(rel).node)
+    }
+
+    /// How many inputs the operator with this node has, and how many distinct nodes are in its
+    /// scalars, the plans of sub-queries included.
+    pub(crate) fn own_weight(&self, id: Id) -> usize {
+        let Node { label: Label::Operator { head, .. }, children, .. } = self.node(id) else {
+            return 0;
+        };
+        let mut pending = children[..self.store().head(*head).1.scalar_count].to_vec();
+        let mut seen = crate::util::HashSet::default();
+        while let Some(part) = pending.pop() {
+            pending.extend(self.node(part).children.iter().filter(|&&child| seen.insert(child)));
+        }
+        seen.len() + self.input_ids(id).len()
     }
 
     /// What Calcite compares two operators by, apart from their inputs.

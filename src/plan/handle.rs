@@ -62,6 +62,8 @@ pub(super) struct Handle {
     changed_inputs: Option<Inputs>,
     /// Whether a one-way step beneath has parted `node` from the plan. If so, the same holds above.
     outdated: bool,
+    /// Whether reading its inputs counts as looking far; see [`Graph::looked_far`].
+    fenced: bool,
 }
 
 impl Handle {
@@ -76,6 +78,7 @@ impl Handle {
             watched: false,
             changed_inputs: None,
             outdated: false,
+            fenced: false,
         }
     }
 }
@@ -85,6 +88,7 @@ pub(super) struct Handles {
     all: Vec<Handle>,
     /// The handles that [`Graph::snapshot`] made, so that equal sub-queries are one node.
     snapshots: HashMap<(Id, Option<Names>, Inputs), Rel>,
+    looked_far: Cell<bool>,
 }
 
 impl Handles {
@@ -107,7 +111,30 @@ impl Graph {
     /// The operator's inputs.
     #[inline]
     pub fn inputs(&self, rel: Rel) -> &[Rel] {
+        let handle = self.handle(rel);
+        if handle.fenced {
+            self.store().handles.looked_far.set(true);
+        }
+        &handle.inputs
+    }
+
+    /// The inputs, for matching operands, which does not count as looking far.
+    #[inline]
+    pub(crate) fn peek_inputs(&self, rel: Rel) -> &[Rel] {
         &self.handle(rel).inputs
+    }
+
+    /// A planner fences the operators that it holds, apart from those that a rule has matched.
+    #[inline]
+    pub(crate) fn set_fenced(&mut self, rel: Rel, fenced: bool) {
+        self.handle_mut(rel).fenced = fenced;
+    }
+
+    /// Whether, since this was last asked, anything has looked beneath a fenced operator or relied on
+    /// a [version](Self::version). If not, a rule's answer outlasts changes far beneath its match.
+    #[inline]
+    pub(crate) fn looked_far(&self) -> bool {
+        self.store().handles.looked_far.take()
     }
 
     /// The first input of an operator that has one.
@@ -130,6 +157,7 @@ impl Graph {
     /// The plan under `rel` as it is now. Later firings do not change the result, none of its
     /// handles is opaque, and its [id](Self::id) is exactly that plan.
     pub fn snapshot(&mut self, rel: Rel) -> Rel {
+        self.store().handles.looked_far.set(true);
         self.snapshot_once(rel.stripped(), &mut HashMap::default())
     }
 
@@ -183,6 +211,7 @@ impl Graph {
 
     /// A number that changes when anything under `rel` does. Cache by handle and version.
     pub(crate) fn version(&mut self, rel: Rel) -> u32 {
+        self.store().handles.looked_far.set(true);
         let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();
         let mut next = Some(rel);
         while let Some(rel) = next {

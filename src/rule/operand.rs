@@ -141,6 +141,11 @@ impl Operand {
         !self.binds
     }
 
+    /// How many levels of operators it binds.
+    pub(crate) fn height(&self) -> usize {
+        usize::from(self.binds) + self.inputs.iter().map(Self::height).max().unwrap_or(0)
+    }
+
     /// Whether every operator fits, over any inputs.
     pub(crate) fn asks_nothing(&self) -> bool {
         let asks = self.class.is_some() || self.convention.is_some() || self.predicate.is_some();
@@ -175,7 +180,7 @@ impl Operand {
         if !self.binds {
             return true;
         }
-        let inputs = graph.inputs(rel);
+        let inputs = graph.peek_inputs(rel);
         if inputs.len() < self.inputs.len() || !self.fits(graph, rel) {
             return false;
         }

@@ -1,0 +1,209 @@
+//! Telling a program that loops from one that is merely long.
+//!
+//! A run that ends uses up the plan that it was given, so it keeps coming to operators that have
+//! long lain untouched. A loop feeds on its own results. Nothing is examined until a few dozen
+//! firings have passed, and after that mostly when their number has doubled.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use itertools::Itertools;
+
+use super::Firing;
+use super::dag::Dag;
+use super::vertex::Time;
+use crate::plan::{Graph, Rel};
+use crate::rule::SharedRule;
+use crate::util::IndexSet;
+use crate::{Error, ErrorKind};
+
+const FIRST_CHECKPOINT: usize = 32;
+/// The firings, beyond one for each operator, after which feeding on itself is suspect: if the plan
+/// grows, and if it does not.
+const PATIENCE_WITH_GROWTH: usize = 256;
+const PATIENCE: usize = 1 << 16;
+/// A plan that has grown by this many operators, and by this factor, is suspect in any case.
+const MOST_GROWTH: (usize, usize) = (100_000, 100);
+/// How many operators may be fingerprinted at first, and for each firing.
+const CREDIT: (usize, usize) = (4_096, 4);
+/// The last firings before a checkpoint whose matches are weighed.
+const WEIGHED: usize = 8;
+
+/// Why a run was taken never to end.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loop {
+    /// What was seen.
+    pub symptom: Symptom,
+    /// The rules that kept firing, in order of name.
+    pub rules: Vec<SharedRule>,
+}
+
+/// The sign of a [`Loop`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Symptom {
+    /// The planner came back to the same plan and place, twice over. The loop is certain.
+    Repetition,
+    /// The rules rewrite only their own results, and the plan grows. The loop is suspected.
+    Growth,
+    /// The rules have long rewritten only their own results. The loop is suspected.
+    Churn,
+}
+
+impl Loop {
+    /// Whether the run would never end, as against seeming so.
+    pub fn is_certain(&self) -> bool {
+        self.symptom == Symptom::Repetition
+    }
+
+    /// The error with which a run ends.
+    pub fn to_error(&self) -> Error {
+        let rules = self.rules.iter().map(|rule| rule.spec().name()).format(", ");
+        let message = match self.symptom {
+            Symptom::Repetition => format!("certain loop: the plan repeats under {rules}"),
+            Symptom::Growth => format!("suspected loop: the plan keeps growing under {rules}"),
+            Symptom::Churn => format!("suspected loop: the plan does not settle under {rules}"),
+        };
+        let remedy = match self.rules.len() {
+            1 => "put a `limit` before the instruction",
+            _ => "run the rules in separate instructions, or put a `limit` before this one",
+        };
+        let doubt = if self.is_certain() { "" } else { "; if it is just long, set a budget" };
+        Error::new(ErrorKind::Endless, message).with_help(format!("{remedy}{doubt}"))
+    }
+}
+
+/// A run between two firings.
+pub(super) struct Moment<'a> {
+    pub graph: &'a Graph,
+    pub root: Rel,
+    /// `None` if a stage has just given the plan, so that it has no vertices.
+    pub dag: Option<&'a Dag>,
+    /// The operator from which the walk goes on, if it does.
+    pub focus: Option<Rel>,
+    pub firings: &'a [Firing],
+    /// For each firing, how long the oldest of its operators had lain untouched.
+    pub ages: &'a [Time],
+}
+
+impl Moment<'_> {
+    fn operators(&self) -> IndexSet<Rel> {
+        let (mut found, mut done) = (IndexSet::from_iter([self.root.stripped()]), 0);
+        while let Some(&rel) = found.get_index(done) {
+            found.extend(self.graph.inputs(rel).iter().map(|input| input.stripped()));
+            done += 1;
+        }
+        found
+    }
+
+    fn size(&self) -> usize {
+        self.dag.map_or_else(|| self.operators().len(), |dag| dag.live)
+    }
+
+    /// A hash of the operators, their sharing, and the order of their links.
+    fn fingerprint(&self) -> u64 {
+        let (operators, mut hasher) = (self.operators(), DefaultHasher::new());
+        let number = |rel: Rel| operators.get_index_of(&rel.stripped());
+        self.focus.and_then(number).hash(&mut hasher);
+        for &rel in &operators {
+            self.graph.digest(rel).for_each(|part| part.hash(&mut hasher));
+            self.graph.inputs(rel).iter().for_each(|&input| number(input).hash(&mut hasher));
+            if let Some(dag) = self.dag {
+                let children = dag.vertex_of(rel).into_iter().flat_map(|v| dag.children(v));
+                children.for_each(|child| number(dag[child].rel).hash(&mut hasher));
+            }
+        }
+        hasher.finish()
+    }
+
+    fn blame(&self, symptom: Symptom, since: usize) -> Loop {
+        let rules = self.firings[since..].iter().map(|firing| &firing.rule);
+        let rules = rules.unique_by(|rule| rule.spec().name()).cloned();
+        Loop {
+            symptom,
+            rules: rules.sorted_by(|a, b| a.spec().name().cmp(b.spec().name())).collect(),
+        }
+    }
+}
+
+/// Watches one instruction without a limit, or one `repeat` without a count.
+pub(super) struct Watch {
+    /// How many firings, operators and e-nodes there were when it began.
+    first: usize,
+    operators: usize,
+    nodes: usize,
+    last: Option<Checkpoint>,
+    /// The firing at which the last checkpoint's plan must recur, having done so once.
+    recurrence: Option<usize>,
+    fingerprinted: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Checkpoint {
+    at: usize,
+    size: usize,
+    fingerprint: u64,
+    /// The greatest age since the checkpoint before.
+    oldest: Time,
+    /// The size of the matches. While it falls, a rule is working through a long expression.
+    weight: usize,
+    is_suspect: bool,
+}
+
+impl Watch {
+    pub fn new(now: &Moment<'_>) -> Self {
+        let (first, operators) = (now.firings.len(), now.size());
+        let nodes = now.graph.egraph().nodes().len();
+        Self { first, operators, nodes, last: None, recurrence: None, fingerprinted: 0 }
+    }
+
+    pub fn check(&mut self, now: &Moment<'_>) -> Option<Loop> {
+        let (at, size) = (now.firings.len(), now.size());
+        if size > MOST_GROWTH.0 + MOST_GROWTH.1 * self.operators.max(self.nodes) {
+            return Some(now.blame(Symptom::Growth, self.first.midpoint(at)));
+        }
+        if let Some(found) = self.repetition(now, size) {
+            return Some(found);
+        }
+        let due = self.last.map_or(FIRST_CHECKPOINT, |last| 2 * (last.at - self.first));
+        let is_due = at - self.first >= due && self.recurrence.is_none();
+        is_due.then(|| self.checkpoint(now, size))?
+    }
+
+    /// Brent's method: each plan is compared with that of the last checkpoint.
+    fn repetition(&mut self, now: &Moment<'_>, size: usize) -> Option<Loop> {
+        let (last, at) = (self.last?, now.firings.len());
+        if let Some(expected) = self.recurrence {
+            self.recurrence = self.recurrence.filter(|_| at < expected);
+            let recurs = at == expected && now.fingerprint() == last.fingerprint;
+            return recurs.then(|| now.blame(Symptom::Repetition, last.at));
+        }
+        let rule = |count: usize| now.firings[count - 1].rule.spec().name();
+        let affordable = self.fingerprinted + size <= CREDIT.0 + CREDIT.1 * (at - self.first);
+        if size == last.size && affordable && rule(at) == rule(last.at) {
+            self.fingerprinted += size;
+            self.recurrence = (now.fingerprint() == last.fingerprint).then_some(2 * at - last.at);
+        }
+        None
+    }
+
+    fn checkpoint(&mut self, now: &Moment<'_>, size: usize) -> Option<Loop> {
+        let (at, since) = (now.firings.len(), self.last.map_or(self.first, |last| last.at));
+        let count = at - self.first;
+        let oldest = now.ages[since..].iter().copied().max().unwrap_or(0);
+        let recent = now.firings.iter().rev().take(WEIGHED);
+        let weight = recent.map(|firing| now.graph.own_weight(firing.old)).max().unwrap_or(0);
+        let is_suspect = self.last.is_some_and(|last| {
+            let keeps_up = size >= last.size && weight >= last.weight && oldest >= last.oldest;
+            keeps_up && oldest as usize <= count / 8
+        });
+        let fingerprint = now.fingerprint();
+        let next = Checkpoint { at, size, fingerprint, oldest, weight, is_suspect };
+        let last = self.last.replace(next).filter(|last| last.is_suspect && is_suspect)?;
+        let (symptom, patience) = match size > last.size || weight > last.weight {
+            true => (Symptom::Growth, PATIENCE_WITH_GROWTH),
+            false => (Symptom::Churn, PATIENCE),
+        };
+        (count >= patience + self.operators).then(|| now.blame(symptom, since))
+    }
+}
