@@ -22,6 +22,7 @@
 //! | read and write plans, SQL and schemas | [`mod@format`] |
 //! | look into a plan, or add an operator of your own | [`plan`] |
 //! | put a program together, and run it | [`program`], [`rules`], [`hep`] |
+//! | trace, lint or tune a program, or ask why a rule did not fire | [`diagnose`] |
 //! | write a rule | [`rule`], with [`builder`], [`simplify`] and [`metadata`] |
 //! | learn whether a rule is right | [`validate`], [`generate`] |
 //! | search the e-graph for what Hep missed | [`saturate`] |
@@ -32,6 +33,7 @@
 
 pub mod builder;
 pub mod calcite;
+pub mod diagnose;
 mod error;
 pub mod eval;
 pub mod format;

@@ -102,7 +102,7 @@ impl SchemaArgs {
         self.load_with_text().map(|(_, catalog)| catalog)
     }
 
-    fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
+    pub fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
         let source = self.schema.as_deref().map_or(Ok("".into()), load)?;
         let mut catalog = read_schema(&source)?;
         self.stats.iter().try_for_each(|path| read_statistics(load(path)?, &mut catalog))?;

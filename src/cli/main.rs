@@ -5,10 +5,13 @@ mod calcite;
 mod check;
 mod compare;
 mod convert;
+mod cost;
+mod diagnose;
 mod input;
 mod optimize;
 mod output;
 mod rules;
+mod table;
 mod validate;
 mod verdict;
 
@@ -16,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use output::{Failure, Status};
+use output::{Done, Failure};
 
 // egg makes two small vectors for each node, so allocation is a good part of a run.
 #[global_allocator]
@@ -38,6 +41,8 @@ enum Command {
     Optimize(optimize::Args),
     Convert(convert::Args),
     Batch(batch::Args),
+    #[command(flatten)]
+    Diagnose(diagnose::Command),
     Compare(compare::Args),
     Check(check::Args),
     Validate(validate::Args),
@@ -50,6 +55,7 @@ fn main() -> ExitCode {
         Command::Optimize(args) => optimize::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Batch(args) => batch::run(&args),
+        Command::Diagnose(command) => command.run(),
         Command::Compare(args) => compare::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Validate(args) => validate::run(&args),
@@ -58,6 +64,3 @@ fn main() -> ExitCode {
     };
     ExitCode::from(done.unwrap_or_else(Failure::report) as u8)
 }
-
-/// What a subcommand gives.
-type Done = Result<Status, Failure>;

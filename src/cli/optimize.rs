@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
+use hepegg::diagnose::{self, Ending};
+
 use crate::Done;
+use crate::diagnose::report_loop;
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
 use crate::output::{FormArgs, Status, print};
 use crate::verdict::{self, SeedArgs};
@@ -32,8 +35,12 @@ pub fn run(args: &Args) -> Done {
     let program = args.program.load()?;
     let (planner, plan) = (args.budget.planner(&program), args.plan.load(&program)?);
     if !args.check {
-        print(&args.form.render(&planner.run(plan)?.plan)?)?;
-        return Ok(Status::Done);
+        return match diagnose::run(&planner, plan)? {
+            Ending::Done(outcome) => {
+                Ok(print(&args.form.render(&outcome.plan)?).map(|()| Status::Done)?)
+            }
+            Ending::Endless(error, example) => Ok(report_loop(error, &example)),
+        };
     }
     let mut observer = verdict::checker(&args.seed, None, args.form.dialect).observer();
     let outcome = planner.run_observed(plan, &mut observer);

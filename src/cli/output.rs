@@ -21,6 +21,9 @@ pub enum Status {
     Undecided = 3,
 }
 
+/// What a subcommand gives.
+pub type Done = Result<Status, Failure>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error(transparent)]

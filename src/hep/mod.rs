@@ -32,10 +32,11 @@ mod watch;
 
 pub(crate) use attempt::{check_signature, require_input_widths};
 pub use observer::{Attempt, AttemptResult, Observer, Pass};
+pub(crate) use outcome::Log;
 pub use outcome::{Closed, Firing, OneWay, Outcome};
 pub use watch::{Loop, Symptom};
 
-use crate::plan::Graph;
+use crate::plan::{Graph, Rel};
 use crate::program::Program;
 use crate::{Plan, Result};
 use attempt::Run;
@@ -80,36 +81,23 @@ impl<'p> HepPlanner<'p> {
     }
 
     /// As [`run`](Self::run), telling `observer` of each attempt and firing.
-    pub fn run_observed(&self, plan: Plan, observer: &mut dyn Observer) -> Result<Outcome> {
-        self.run_or_give_back(plan, observer).map_err(|failure| failure.0)
+    pub fn run_observed(&self, mut plan: Plan, observer: &mut dyn Observer) -> Result<Outcome> {
+        Ok(self.run_in(&mut plan.graph, plan.root, observer)?.into_outcome(plan))
     }
 
-    /// As [`run_observed`](Self::run_observed), but an error comes with the plan that was given.
-    pub(crate) fn run_or_give_back(
+    /// Runs in a graph that the caller keeps. The plan under `input_root` stays as it is.
+    pub(crate) fn run_in(
         &self,
-        mut plan: Plan,
+        graph: &mut Graph,
+        input_root: Rel,
         observer: &mut dyn Observer,
-    ) -> Result<Outcome, Box<(crate::Error, Plan)>> {
-        let (input, input_root) = (plan.graph.id(plan.root), plan.root);
-        let next_variable = plan.graph.next_variable();
-        let mut run = self.begin(&mut plan.graph, observer);
-        let result = schedule::run(&mut run, self.program, input_root);
-        let Run { firings, respellings, .. } = run;
-        match result {
-            Ok(root) => {
-                let (plan, exact) = (Plan { root, ..plan }, self.program.externs().is_empty());
-                Ok(Outcome { plan, firings, exact, input, input_root, respellings })
-            }
-            Err(error) => {
-                plan.graph.number_variables_from(next_variable);
-                Err(Box::new((error, plan)))
-            }
-        }
-    }
-
-    fn begin<'a>(&self, graph: &'a mut Graph, observer: &'a mut dyn Observer) -> Run<'a> {
-        let Self { budget, stop_after, .. } = *self;
-        let (firings, ages, respellings) = Default::default();
-        Run { graph, observer, firings, ages, respellings, budget, stop_after, any_one_way: false }
+    ) -> Result<Log> {
+        let (Self { program, budget, stop_after }, input) = (*self, graph.id(input_root));
+        let (firings, ages, respellings, any_one_way) = Default::default();
+        let mut run =
+            Run { graph, observer, firings, ages, respellings, budget, stop_after, any_one_way };
+        let root = schedule::run(&mut run, program, input_root)?;
+        let (Run { firings, respellings, .. }, exact) = (run, program.externs().is_empty());
+        Ok(Log { root, firings, exact, input, respellings })
     }
 }

@@ -83,6 +83,23 @@ pub struct Outcome {
     pub(crate) respellings: Vec<(Id, Id)>,
 }
 
+/// An [`Outcome`] without its graph.
+pub(crate) struct Log {
+    pub root: Rel,
+    pub firings: Vec<Firing>,
+    pub exact: bool,
+    pub input: Id,
+    pub respellings: Vec<(Id, Id)>,
+}
+
+impl Log {
+    /// The outcome of the run that was made on `plan`.
+    pub fn into_outcome(self, plan: Plan) -> Outcome {
+        let (Self { root, firings, exact, input, respellings }, input_root) = (self, plan.root);
+        Outcome { plan: Plan { root, ..plan }, firings, exact, input, input_root, respellings }
+    }
+}
+
 impl Outcome {
     /// Merges the two sides of every step that is an equality, and rebuilds the e-graph once.
     ///

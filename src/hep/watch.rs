@@ -36,6 +36,8 @@ pub struct Loop {
     pub symptom: Symptom,
     /// The rules that kept firing, in order of name.
     pub rules: Vec<SharedRule>,
+    /// How many firings there were before the instruction that loops began.
+    pub firings_before: usize,
 }
 
 /// The sign of a [`Loop`].
@@ -115,15 +117,6 @@ impl Moment<'_> {
         }
         hasher.finish()
     }
-
-    fn blame(&self, symptom: Symptom, since: usize) -> Loop {
-        let rules = self.firings[since..].iter().map(|firing| &firing.rule);
-        let rules = rules.unique_by(|rule| rule.spec().name()).cloned();
-        Loop {
-            symptom,
-            rules: rules.sorted_by(|a, b| a.spec().name().cmp(b.spec().name())).collect(),
-        }
-    }
 }
 
 /// Watches one instruction without a limit, or one `repeat` without a count.
@@ -160,7 +153,7 @@ impl Watch {
     pub fn check(&mut self, now: &Moment<'_>) -> Option<Loop> {
         let (at, size) = (now.firings.len(), now.size());
         if size > MOST_GROWTH.0 + MOST_GROWTH.1 * self.operators.max(self.nodes) {
-            return Some(now.blame(Symptom::Growth, self.first.midpoint(at)));
+            return Some(self.blame(now, Symptom::Growth, self.first.midpoint(at)));
         }
         if let Some(found) = self.repetition(now, size) {
             return Some(found);
@@ -170,13 +163,20 @@ impl Watch {
         is_due.then(|| self.checkpoint(now, size))?
     }
 
+    fn blame(&self, now: &Moment<'_>, symptom: Symptom, since: usize) -> Loop {
+        let rules = now.firings[since..].iter().map(|firing| &firing.rule);
+        let rules = rules.unique_by(|rule| rule.spec().name());
+        let rules = rules.sorted_by_key(|rule| rule.spec().name()).cloned().collect();
+        Loop { symptom, rules, firings_before: self.first }
+    }
+
     /// Brent's method: each plan is compared with that of the last checkpoint.
     fn repetition(&mut self, now: &Moment<'_>, size: usize) -> Option<Loop> {
         let (last, at) = (self.last?, now.firings.len());
         if let Some(expected) = self.recurrence {
             self.recurrence = self.recurrence.filter(|_| at < expected);
             let recurs = at == expected && now.fingerprint() == last.fingerprint;
-            return recurs.then(|| now.blame(Symptom::Repetition, last.at));
+            return recurs.then(|| self.blame(now, Symptom::Repetition, last.at));
         }
         let rule = |count: usize| now.firings[count - 1].rule.spec().name();
         let affordable = self.fingerprinted + size <= CREDIT.0 + CREDIT.1 * (at - self.first);
@@ -204,6 +204,6 @@ impl Watch {
             true => (Symptom::Growth, PATIENCE_WITH_GROWTH),
             false => (Symptom::Churn, PATIENCE),
         };
-        (count >= patience + self.operators).then(|| now.blame(symptom, since))
+        (count >= patience + self.operators).then(|| self.blame(now, symptom, since))
     }
 }

@@ -43,6 +43,9 @@ impl Rel {
     }
 }
 
+/// The snapshot of each handle and version.
+pub(crate) type Snapshots = HashMap<(Rel, u32), Rel>;
+
 pub(super) type Inputs = SmallVec<[Rel; 2]>;
 
 #[derive(Clone, Debug)]
@@ -161,8 +164,15 @@ impl Graph {
         self.snapshot_once(rel.stripped(), &mut HashMap::default())
     }
 
-    fn snapshot_once(&mut self, rel: Rel, done: &mut HashMap<Rel, Rel>) -> Rel {
-        if let Some(&snapshot) = done.get(&rel) {
+    /// A [snapshot](Self::snapshot) that reuses what is unchanged since `earlier` ones.
+    pub(crate) fn snapshot_again(&mut self, rel: Rel, earlier: &mut Snapshots) -> Rel {
+        self.version(rel);
+        self.snapshot_once(rel.stripped(), earlier)
+    }
+
+    fn snapshot_once(&mut self, rel: Rel, done: &mut Snapshots) -> Rel {
+        let version = (rel, self.handle(rel).version);
+        if let Some(&snapshot) = done.get(&version) {
             return snapshot;
         }
         let mut inputs = self.handle(rel).inputs.clone();
@@ -176,7 +186,7 @@ impl Graph {
             handles.snapshots.insert(key, snapshot);
             snapshot
         });
-        done.insert(rel, snapshot);
+        done.insert(version, snapshot);
         snapshot
     }
 

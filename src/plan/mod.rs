@@ -50,6 +50,7 @@ pub(crate) use function::Parameters;
 pub use function::{AggFunc, Func};
 pub use graph::{EGraph, Graph};
 pub use handle::Rel;
+pub(crate) use handle::Snapshots;
 pub use language::{Label, Node};
 pub use list::List;
 pub use operator::*;

@@ -2,8 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Columns, Expr, Exprs, Func, Graph};
-use crate::util::{HashMap, HashSet, deep};
+use super::{Columns, Contents, Expr, Exprs, Func, Graph, Rel, Scalar};
+use crate::util::{HashMap, HashSet, IndexMap, deep};
 
 /// Sharing can make an expression exponentially smaller than its tree. Above this many nodes,
 /// walks remember what they have seen.
@@ -20,6 +20,23 @@ impl Graph {
                 self.args(expr).iter().rev().for_each(|&arg| pending.push(arg));
             }
         }
+    }
+
+    /// The sub-queries in an operator's own scalars, with their plans.
+    pub(crate) fn sub_queries(&self, rel: Rel) -> IndexMap<Expr, Rel> {
+        let mut found = IndexMap::default();
+        if self.own_contents(rel).contains(Contents::SUB_QUERY) {
+            for scalar in self.op(rel).scalars() {
+                self.visit(scalar, |part| {
+                    let holds_one = self.has_sub_query(part);
+                    if holds_one && let Scalar::SubQuery(query) = self.scalar(part) {
+                        found.insert(part, query.plan);
+                    }
+                    holds_one
+                });
+            }
+        }
+        found
     }
 
     /// The input columns that `exprs` refer to.

@@ -1,6 +1,6 @@
 //! Putting a program together, as Calcite's `HepProgramBuilder`.
 
-use super::{Instruction, MatchOrder, Placed, PlannerOption, Program, Selection, Version};
+use super::{Instruction, MatchOrder, Member, Placed, PlannerOption, Program, Selection, Version};
 use crate::plan::Convention;
 use crate::rule::SharedRule;
 use crate::{Error, Place, Result};
@@ -27,7 +27,7 @@ use crate::{Error, Place, Result};
 pub struct ProgramBuilder {
     pub(super) program: Program,
     /// The members so far of the group that is open, and where it began.
-    group: Option<(Vec<Selection>, Option<Place>)>,
+    group: Option<(Vec<Member>, Option<Place>)>,
     /// Where the next instruction is written.
     pub(super) place: Option<Place>,
     pub(super) error: Option<Error>,
@@ -173,7 +173,7 @@ impl ProgramBuilder {
 
     fn select(&mut self, selection: Selection) -> &mut Self {
         match &mut self.group {
-            Some((members, _)) => members.push(selection),
+            Some((members, _)) => members.push((selection, self.place.clone())),
             None => _ = self.push(Instruction::Run(selection)),
         }
         self

@@ -6,6 +6,8 @@ mod builder;
 mod built_in;
 mod reader;
 mod select;
+mod words;
+pub(crate) mod write;
 
 pub use builder::ProgramBuilder;
 pub use reader::ProgramReader;
@@ -59,6 +61,8 @@ pub struct Program {
     pub(crate) classes: Vec<Class>,
     pub(crate) settings: Settings,
     pub(crate) defined: Vec<SharedRule>,
+    /// The text of the operators, settings and rules that it declares.
+    declarations: String,
     text: Option<String>,
 }
 
@@ -106,7 +110,28 @@ pub(crate) enum Selection {
     Lookup(String),
     Converters { guaranteed: bool },
     CommonSubexpressions,
-    Group(Vec<Selection>),
+    Group(Vec<Member>),
+}
+
+/// A part of a group, and where it was written.
+pub(crate) type Member = (Selection, Option<Place>);
+
+impl MatchOrder {
+    /// All four.
+    pub const ALL: [Self; 4] = [Self::DepthFirst, Self::Arbitrary, Self::TopDown, Self::BottomUp];
+}
+
+impl Placed {
+    /// Whether it is an order or a limit.
+    pub fn is_setting(&self) -> bool {
+        matches!(self.instruction, Instruction::Order(_) | Instruction::Limit(_))
+    }
+}
+
+impl From<Instruction> for Placed {
+    fn from(instruction: Instruction) -> Self {
+        Self { instruction, place: None }
+    }
 }
 
 impl Program {
@@ -165,6 +190,49 @@ impl Program {
         rules
     }
 
+    /// The rule that its text would mean by `name`: one of its own, or else a stock rule.
+    pub fn find_rule(&self, name: &str) -> Result<SharedRule> {
+        let own = [&self.defined[..], &self.rules()].concat();
+        let found = own.iter().find(|rule| rule.spec().name() == name).cloned();
+        (found.map_or_else(|| crate::rules::find(name), Ok))
+            .map_err(|error| error.suggest(name, own.iter().map(|rule| rule.spec().name())))
+    }
+
+    /// The program as if it neither named nor registered `rule`.
+    #[must_use]
+    pub fn without(&self, rule: &SharedRule) -> Self {
+        let drop_from = |rules: &mut Vec<SharedRule>| {
+            rules.retain(|other| other.spec().name() != rule.spec().name());
+        };
+        let drop_from_selection = |selection: &mut Selection| {
+            if let Selection::Rules(rules) = selection {
+                drop_from(rules);
+            }
+        };
+        self.edited(|instructions, planner| {
+            drop_from(&mut planner.registered);
+            visit_lists(instructions, planner, &mut |list, _| {
+                for placed in list {
+                    match &mut placed.instruction {
+                        Instruction::Run(Selection::Group(members)) => {
+                            members.iter_mut().for_each(|(member, _)| drop_from_selection(member));
+                        }
+                        Instruction::Run(selection) => drop_from_selection(selection),
+                        Instruction::Stage { planner, .. } => drop_from(&mut planner.registered),
+                        _ => {}
+                    }
+                }
+            });
+        })
+    }
+
+    /// A copy with the same declarations and other instructions.
+    pub(crate) fn edited(&self, edit: impl FnOnce(&mut Vec<Placed>, &mut PlannerSetup)) -> Self {
+        let mut copy = self.clone();
+        edit(&mut copy.instructions, &mut copy.planner);
+        Self { text: Some(copy.to_text()), ..copy }
+    }
+
     /// The rules that exist only in Java and are skipped. If there are any, results are inexact.
     pub fn externs(&self) -> Vec<&str> {
         let mut names = Vec::new();
@@ -182,6 +250,22 @@ pub(crate) fn visit<'p>(instructions: &'p [Placed], each: &mut impl FnMut(&'p In
         each(instruction);
         if let Instruction::Repeat { body, .. } | Instruction::Stage { body, .. } = instruction {
             visit(body, each);
+        }
+    }
+}
+
+/// Calls `each` on `instructions` and then on every list nested in it, with the planner that runs it.
+pub(crate) fn visit_lists(
+    instructions: &mut Vec<Placed>,
+    planner: &PlannerSetup,
+    each: &mut impl FnMut(&mut Vec<Placed>, &PlannerSetup),
+) {
+    each(instructions, planner);
+    for placed in instructions {
+        match &mut placed.instruction {
+            Instruction::Repeat { body, .. } => visit_lists(body, planner, each),
+            Instruction::Stage { body, planner } => visit_lists(body, planner, each),
+            _ => {}
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{MatchOrder, PlannerOption, Program, ProgramBuilder, Version, built_in};
+use super::words::{OPTIONS, ORDERS, VERSIONS};
+use super::{Program, ProgramBuilder, built_in};
 use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
@@ -74,14 +75,22 @@ impl<'a> ProgramReader<'a> {
             open_files: Vec::new(),
             files_read: Vec::new(),
             depth: 0,
+            declarations: String::new(),
             text: String::new(),
             copied: 0,
         };
         let mut builder = Program::builder();
         reading.file(&source.into(), &mut builder)?;
-        let Reading { classes, settings, text, rules, .. } = reading;
+        let Reading { classes, settings, declarations, text, rules, .. } = reading;
         let defined = rules.into_values().collect();
-        Ok(Program { classes, settings, defined, text: Some(text), ..builder.build()? })
+        Ok(Program {
+            classes,
+            settings,
+            defined,
+            declarations,
+            text: Some(text),
+            ..builder.build()?
+        })
     }
 }
 
@@ -94,6 +103,7 @@ struct Reading<'r> {
     open_files: Vec<Source>,
     files_read: Vec<Source>,
     depth: usize,
+    declarations: String,
     /// The text so far with its includes expanded, and how much of the open file is in it.
     text: String,
     copied: usize,
@@ -157,11 +167,9 @@ impl Reading<'_> {
         builder: &mut ProgramBuilder,
     ) -> Result<()> {
         match keyword {
-            "operator" => return self.operator(lexer),
-            "set" => return self.setting(lexer),
             "include" => return self.include(lexer, builder),
-            "variant" | "rewrite" | "converter" | "common" => {
-                return self.definition(keyword, lexer);
+            "operator" | "set" | "variant" | "rewrite" | "converter" | "common" => {
+                return self.declaration(keyword, lexer);
             }
             "calcite" => builder.version(lexer.choice("a version of Calcite", VERSIONS)?),
             "option" => builder.option(lexer.choice("an option", OPTIONS)?),
@@ -208,6 +216,19 @@ impl Reading<'_> {
                 builder.add_stage(self.nested(lexer)?)
             }
         };
+        Ok(())
+    }
+
+    fn declaration(&mut self, keyword: &'static str, lexer: &mut Lexer) -> Result<()> {
+        let start = lexer.span.start;
+        match keyword {
+            "operator" => self.operator(lexer)?,
+            "set" => self.setting(lexer)?,
+            _ => self.definition(keyword, lexer)?,
+        }
+        if keyword == "set" || !self.is_rereading() {
+            self.declarations.extend([&lexer.source.text()[start..lexer.span.end], "\n"]);
+        }
         Ok(())
     }
 
@@ -359,26 +380,6 @@ impl Reading<'_> {
             .map_err(|error| error.suggest(name, self.rules.keys().map(String::as_str)))
     }
 }
-
-const VERSIONS: &[(&str, Version)] = &[
-    ("1.42", Version::V1_42),
-    ("1.42.0", Version::V1_42),
-    ("1.35", Version::V1_35),
-    ("1.35.0", Version::V1_35),
-];
-
-const OPTIONS: &[(&str, PlannerOption)] = &[
-    ("no_dag", PlannerOption::NoDag),
-    ("large_plan", PlannerOption::LargePlan),
-    ("fired_rules_cache", PlannerOption::FiredRulesCache),
-];
-
-const ORDERS: &[(&str, MatchOrder)] = &[
-    ("arbitrary", MatchOrder::Arbitrary),
-    ("bottom_up", MatchOrder::BottomUp),
-    ("top_down", MatchOrder::TopDown),
-    ("depth_first", MatchOrder::DepthFirst),
-];
 
 const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false)];
 

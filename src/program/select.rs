@@ -22,7 +22,7 @@ impl Selection {
             Self::Converters { guaranteed } => converters(registered, *guaranteed).into(),
             Self::Group(members) => {
                 let mut pool: Vec<SharedRule> = Vec::new();
-                for member in members {
+                for (member, _) in members {
                     for rule in member.rules(registered).iter() {
                         if !pool.iter().any(|other| other.spec().is_same_rule(rule.spec())) {
                             pool.push(rule.clone());

@@ -43,6 +43,12 @@ pub fn hepegg(args: &str, files: &[(&str, &[u8])]) -> Ran {
     }
 }
 
+/// The Calcite driver, by a path that holds in any folder.
+pub fn driver_jar() -> std::path::PathBuf {
+    let command = hepegg::calcite::Driver::command(None).unwrap();
+    fs::canonicalize(command.get_args().last().unwrap()).unwrap()
+}
+
 #[test]
 fn a_program_includes_files_beside_itself() {
     let files: [(&str, &[u8]); 2] =
@@ -156,14 +162,9 @@ fn batch_answers_each_line_before_it_needs_the_next() {
 #[test]
 #[ignore = "needs Java and the Calcite driver"]
 fn calcite_shows_agreement_and_where_the_engines_part() {
-    let jar =
-        hepegg::calcite::Driver::command(None).unwrap().get_args().last().map(fs::canonicalize);
-    let compare = |args| {
-        format!(
-            "calcite {args} -s schema.sql --warm 1 --driver {}",
-            jar.as_ref().unwrap().as_ref().unwrap().display()
-        )
-    };
+    let jar = driver_jar();
+    let compare =
+        |args| format!("calcite {args} -s schema.sql --warm 1 --driver {}", jar.display());
     let ran = hepegg(&compare("plan.txt --json"), &[]);
     let report: Value = ran.out.parse().unwrap();
     assert!(

@@ -1,0 +1,48 @@
+//! The options that say which run is to be explained.
+
+use hepegg::hep::HepPlanner;
+use hepegg::program::Program;
+use hepegg::{Plan, Result};
+
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input};
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    #[command(flatten)]
+    program: ProgramArgs,
+    #[command(flatten)]
+    budget: BudgetArgs,
+    /// End the run after this many firings
+    #[arg(long, value_name = "FIRINGS")]
+    pub stop_after: Option<usize>,
+    /// Leave this rule out of the program; may repeat
+    #[arg(long, value_name = "RULE")]
+    without: Vec<String>,
+}
+
+impl RunArgs {
+    pub fn load(&self) -> Result<(Program, Plan)> {
+        let mut program = self.program.load()?;
+        let had = program.rules();
+        for name in &self.without {
+            let rule = program.find_rule(name)?;
+            if !had.iter().any(|own| own.spec().name() == rule.spec().name()) {
+                return Err(bad_input(format!("the program does not have {rule:?} to leave out")));
+            }
+            program = program.without(&rule);
+        }
+        let plan = self.plan.load(&program)?;
+        Ok((program, plan))
+    }
+
+    pub fn planner<'p>(&self, program: &'p Program) -> HepPlanner<'p> {
+        self.budget.planner(program).stop_after(self.stop_after.unwrap_or(usize::MAX))
+    }
+}
+
+pub fn save(path: &std::path::Path, text: &str) -> Result<()> {
+    std::fs::write(path, text)
+        .map_err(|e| bad_input(format!("cannot write {}: {e}", path.display())))
+}

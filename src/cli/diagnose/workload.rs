@@ -1,0 +1,50 @@
+//! Reading one plan, or every query in a folder.
+
+use std::path::{Path, PathBuf};
+
+use hepegg::program::Program;
+use hepegg::{Plan, Result};
+use itertools::Itertools;
+
+use crate::input::{PlanArgs, bad_input, cannot_read, load};
+use crate::output::warn;
+
+pub struct Workload {
+    /// The schema's text.
+    pub schema: String,
+    pub names: Vec<String>,
+    pub plans: Vec<Plan>,
+}
+
+impl Workload {
+    pub fn load(args: &PlanArgs, program: &Program) -> Result<Self> {
+        let name =
+            |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        if !args.plan.is_dir() {
+            let (schema, plan) = args.load_with_schema(program)?;
+            return Ok(Self { schema, names: vec![name(&args.plan)], plans: vec![plan] });
+        }
+        let (files, (schema, catalog)) = (files_in(&args.plan)?, args.schema.load_with_text()?);
+        let reader = args.reader.reader(catalog, program);
+        let plans: Vec<Plan> = files.iter().map(|path| reader.read(load(path)?)).try_collect()?;
+        plans.iter().flat_map(|plan| &plan.warnings).unique().for_each(warn);
+        let names = files.iter().map(|path| name(path)).collect();
+        let schema =
+            if schema.text().is_empty() { hepegg::format::SAMPLE_SCHEMA } else { schema.text() };
+        Ok(Self { schema: schema.into(), names, plans })
+    }
+}
+
+/// The files directly in `folder`, by name, without hidden ones.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries: Vec<_> = (folder.read_dir().and_then(Iterator::collect))
+        .map_err(|error| cannot_read(folder, &error))?;
+    let is_shown =
+        |entry: &std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
+    let paths = entries.into_iter().filter(is_shown).map(|entry| entry.path());
+    let files = paths.filter(|path| path.is_file()).sorted().collect_vec();
+    if files.is_empty() {
+        return Err(bad_input(format!("{} holds no queries", folder.display())));
+    }
+    Ok(files)
+}

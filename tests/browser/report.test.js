@@ -1,0 +1,115 @@
+// The HTML report in headless Chromium. HEPEGG names the command; SCREENSHOTS, a folder for pictures.
+
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { chromium } from "playwright-core";
+
+const hepegg = resolve(process.env.HEPEGG ?? "../../target/debug/hepegg");
+const folder = mkdtempSync(join(tmpdir(), "hepegg-"));
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+/**
+ * Opens the report of a query, and lists what goes wrong on the page and what it asks the network for.
+ * @param {string} query
+ * @param {string} program
+ * @param {string[]} options
+ */
+async function open(query, program, ...options) {
+  writeFileSync(join(folder, "query.sql"), query);
+  writeFileSync(join(folder, "my.hep"), program);
+  const args = ["report", "query.sql", "-p", "my.hep", "-o", "report.html", ...options];
+  const { status, stderr } = spawnSync(hepegg, args, { cwd: folder, encoding: "utf8" });
+  assert.ok(status === 0 || status === 1, stderr);
+  const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+  /** @type {string[]} */
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => faults.push(message.text()));
+  page.on("request", (request) => request.url().startsWith("file:") || faults.push(request.url()));
+  await page.goto(pathToFileURL(join(folder, "report.html")).href);
+  /** @type {(...keys: string[]) => Promise<string | null>} */
+  const press = async (...keys) => {
+    for (const key of keys) {
+      await page.keyboard.press(key);
+    }
+    return page.textContent("#step h2");
+  };
+  /** @type {(name: string) => Promise<unknown>} */
+  const picture = async (name) =>
+    process.env.SCREENSHOTS && page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+  return { page, faults, press, picture };
+}
+
+test("the keys step through the firings, and the change is marked", async () => {
+  const query = `SELECT dname, sum(sal) AS total
+    FROM (SELECT ename, sal, deptno FROM emp WHERE job = 'CLERK') AS e, salgrade, dept
+    WHERE e.deptno = dept.deptno AND sal BETWEEN losal AND hisal AND loc = 'Ghent' AND sal > 1000
+    GROUP BY dname`;
+  const program = "include standard\nregister JOIN_COMMUTE JOIN_ASSOCIATE";
+  const { page, faults, press, picture } = await open(query, program);
+  assert.match(await press(), /The input/);
+  assert.match(await press("ArrowRight"), /FILTER_INTO_JOIN firing 1 of/);
+  assert.match(await page.textContent("#before .removed"), /^LogicalFilter/);
+  assert.match(await page.textContent("#after .added"), /^LogicalJoin/);
+  assert.match(await press("n"), /FILTER_INTO_JOIN firing 2 of/);
+  await picture("firing");
+  assert.match(await press("ArrowLeft", "ArrowLeft", "ArrowLeft"), /The input/);
+  assert.match(await press("End", "ArrowRight"), /firing (\d+) of \1/);
+  await page.click("#steps li:nth-child(4)");
+  assert.match(await press(), /firing 3 of/);
+
+  await press("2");
+  assert.match(await page.innerText("#verdict"), /times as much/);
+  assert.ok((await page.locator("#by-hep .operator, #by-search .operator").count()) > 10);
+  await picture("saturation");
+  await press("3");
+  assert.match(await page.innerText("#totals"), /FILTER_INTO_JOIN/);
+  await picture("rules");
+  assert.deepEqual(faults, []);
+});
+
+test("a column's name stays text", async () => {
+  const query = `SELECT sal + 1 AS "</script><b>" FROM (SELECT sal FROM emp) WHERE sal > 1`;
+  const { page, faults, press } = await open(query, "include standard");
+  await press("End");
+  assert.match(await page.innerText("#after .tree"), /<\/script><b>=\[/);
+  await press("2");
+  assert.equal(await page.locator("b").count(), 0);
+  assert.deepEqual(faults, []);
+});
+
+test("at 1,000 firings a step draws only what is near the change", async () => {
+  const branch = (_, n) => `SELECT * FROM emp WHERE sal > ${n}`;
+  const query = Array.from({ length: 1000 }, branch).join(" UNION ALL ");
+  const { page, faults, press, picture } = await open(query, "rule FILTER_TO_CALC", "--no-search");
+  for (const [keys, number] of [[["ArrowRight"], 1], [["End"], 1000], [["PageUp"], 990]]) {
+    assert.match(await press(...keys), new RegExp(`firing ${number} of 1000`));
+    assert.ok((await page.locator(".operator").count()) < 500);
+    const [tree, change] = await Promise.all(["#after .tree", "#after .added"].map((part) => page.locator(part).boundingBox()));
+    assert.ok(change.y >= tree.y && change.y < tree.y + tree.height, "the change is in view");
+    assert.ok(change.x >= tree.x && change.x < tree.x + tree.width / 2, "the change is in view");
+  }
+  await page.click("#chart");
+  assert.match(await press(), /firing 4\d\d of 1000/);
+  await picture("long");
+  assert.deepEqual(faults, []);
+});
+
+test("a loop is reported, with its first turn", async () => {
+  const { page, faults, press, picture } = await open("SELECT 1 FROM emp, dept", "rule JOIN_COMMUTE");
+  assert.match(await page.innerText("#error"), /suspected loop/);
+  assert.match(await press("End"), /part of the loop/);
+  await picture("loop");
+  assert.deepEqual(faults, []);
+});
