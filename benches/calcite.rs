@@ -261,10 +261,8 @@ fn converse(command: &mut Command, requests: &[Value]) -> std::io::Result<(Durat
         assert!(answer["plan"].is_string(), "{answer}");
     }
     let time = start.elapsed();
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let peak = shared::peak_megabytes(process.id());
     drop(input);
     process.wait()?;
-    Ok((time, peak.map_or("known on Linux only", str::trim).into()))
+    Ok((time, peak.map_or("unknown".into(), |peak| format!("{peak:.0} MB"))))
 }

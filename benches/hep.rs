@@ -1,55 +1,49 @@
-//! hepegg alone: the cost of a firing on ordinary plans, and growth with the size of a plan.
+//! hepegg alone: the cost of a firing, and of watching for loops.
 
 #![allow(missing_docs, reason = "criterion's macros make undocumented functions")]
 
 mod shared;
 
-use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use hepegg::Plan;
 use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
 
 use shared::{MERGE_RULES, SHAPE_SCHEMA, Workload};
 
-/// From a built plan to a built plan, under the standard program. An element is a firing.
-fn ordinary_plans(criterion: &mut Criterion) {
-    let folder = std::env::var_os("WORKLOAD").map_or_else(Workload::own_folder, Into::into);
-    let (workload, program) = (Workload::read(&folder), Program::built_in("standard").unwrap());
-    let reader = shared::reader(&workload.schema);
-    let plans: Vec<Plan> =
-        workload.queries.iter().map(|(_, query)| reader.read(query).unwrap()).collect();
-    let firings = |plan: Plan| HepPlanner::new(&program).run(plan).unwrap().firings.len();
-
-    let mut group = criterion.benchmark_group("ordinary");
-    group
-        .throughput(Throughput::Elements(plans.iter().cloned().map(firings).sum::<usize>() as u64));
-    group.bench_function(&workload.name, |bencher| {
-        let run_all = |plans: Vec<Plan>| plans.into_iter().map(firings).sum::<usize>();
-        bencher.iter_batched(|| plans.clone(), run_all, BatchSize::PerIteration);
-    });
-}
-
-/// From text to text. An element is a branch.
-fn union_all(criterion: &mut Criterion) {
-    let (reader, program) = (shared::reader(SHAPE_SCHEMA), Program::parse(MERGE_RULES).unwrap());
-    let mut group = criterion.benchmark_group("union_all");
-    for branches in [2_000, 20_000] {
-        let text = shared::union_all(branches);
-        let optimize = || HepPlanner::new(&program).run(reader.read(&text)?)?.plan.to_text();
-        group.sample_size(10).throughput(Throughput::Elements(branches as u64));
-        group.bench_function(BenchmarkId::from_parameter(branches), |b| {
-            b.iter(|| optimize().unwrap())
+/// From built plans to built plans, with and without watching for loops. An element is a firing.
+fn compare(criterion: &mut Criterion, name: &str, program: &Program, plans: &[Plan]) {
+    let watching = HepPlanner::new(program);
+    let firings = |planner: HepPlanner, plans: Vec<Plan>| -> usize {
+        plans.into_iter().map(|plan| planner.run(plan).unwrap().firings.len()).sum()
+    };
+    let mut group = criterion.benchmark_group(name);
+    group.throughput(Throughput::Elements(firings(watching, plans.to_vec()) as u64));
+    for (mode, planner) in [("watched", watching), ("unwatched", watching.with_budget(usize::MAX))]
+    {
+        group.bench_function(mode, |bencher| {
+            let run = |plans| firings(planner, plans);
+            bencher.iter_batched(|| plans.to_vec(), run, BatchSize::PerIteration);
         });
     }
 }
 
-fn diamond_chain(criterion: &mut Criterion) {
-    let (plan, program) = (shared::diamond_chain(40), Program::parse(MERGE_RULES).unwrap());
-    criterion.bench_function("diamond_chain/40", |bencher| {
-        let run = |plan| HepPlanner::new(&program).run(plan).unwrap().firings.len();
-        bencher.iter_batched(|| plan.clone(), run, BatchSize::PerIteration);
-    });
+fn ordinary_plans(criterion: &mut Criterion) {
+    let folder = std::env::var_os("WORKLOAD").map_or_else(Workload::own_folder, Into::into);
+    let (workload, name) = (Workload::read(&folder), std::env::var("PROGRAM"));
+    let program = Program::built_in(name.as_deref().unwrap_or("standard")).unwrap();
+    let reader = shared::reader(&workload.schema);
+    let plans: Vec<Plan> =
+        workload.queries.iter().map(|(_, query)| reader.read(query).unwrap()).collect();
+    compare(criterion, &workload.name, &program, &plans);
 }
 
-criterion_group!(benches, ordinary_plans, union_all, diamond_chain);
+fn shapes(criterion: &mut Criterion) {
+    let program = Program::parse(MERGE_RULES).unwrap();
+    let union = shared::reader(SHAPE_SCHEMA).read(&shared::union_all(2_000)).unwrap();
+    compare(criterion, "union of 2000", &program, &[union]);
+    compare(criterion, "diamond chain of 40", &program, &[shared::diamond_chain(40)]);
+}
+
+criterion_group!(benches, ordinary_plans, shapes);
 criterion_main!(benches);

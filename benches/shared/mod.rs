@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use hepegg::Plan;
 use hepegg::format::{Reader, read_schema};
-use hepegg::plan::{Filter, Func, Graph, Rel, SetKind, SetOp};
+use hepegg::plan::{Filter, Func, Graph, Project, Rel, SetKind, SetOp};
 
 // As in the command.
 #[global_allocator]
@@ -73,6 +73,30 @@ pub fn diamond_chain(depth: usize) -> Plan {
         plan.root = plan.graph.add(SetOp::new(SetKind::Union, true), &sides);
     }
     plan
+}
+
+/// So many operators, one over the other: two projections over two filters, again and again.
+pub fn chain(operators: usize) -> Plan {
+    let mut plan = reader(SHAPE_SCHEMA).read("LogicalTableScan(table=[[t]])").unwrap();
+    let (graph, names) = (&mut plan.graph, ["a", "b", "c"]);
+    for level in 0..operators {
+        let columns = graph.columns_of(plan.root);
+        plan.root = if level % 4 < 2 {
+            above(graph, plan.root, level % 2, level)
+        } else {
+            let args = [columns[0], graph.integer(1)];
+            let exprs = [columns[1], graph.call(Func::Plus, args), columns[2]];
+            graph.add(Project::new(exprs, names.map(|name| graph.name(name))), &[plan.root])
+        };
+    }
+    plan
+}
+
+/// The most memory that a running process has held. It is known on Linux only.
+pub fn peak_megabytes(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? * 1.024e-3)
 }
 
 /// The rows of `input` in which `column` is above `bound`.

@@ -116,7 +116,7 @@ impl<'a> Trial<'a> {
             let plan = self.plan.clone();
             let start = Instant::now();
             // Freeing the graph is timed too, as Calcite's times include its garbage collector.
-            drop(black_box(self.planner().run(plan)?));
+            drop(black_box(HepPlanner::new(self.program).run(plan)?));
             times.push(start.elapsed());
         }
         times.sort();

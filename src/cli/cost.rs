@@ -28,10 +28,6 @@ pub enum Model {
 }
 
 impl Model {
-    pub fn name(self) -> &'static str {
-        if self == Self::Calcite { "calcite" } else { "statistics" }
-    }
-
     fn costs(self) -> &'static dyn CostModel {
         if self == Self::Calcite { &CalciteCost } else { &StatisticsCost }
     }

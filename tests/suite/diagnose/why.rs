@@ -78,9 +78,9 @@ fn the_nearest_reason_comes_first() {
         ),
         ("", TWO_FILTERS, "FILTER_TO_CALC", Cause::NotRun, "add `rule FILTER_TO_CALC`"),
         (
-            "rule ENUMERABLE_FILTER_RULE",
-            TWO_FILTERS,
-            "ENUMERABLE_FILTER_RULE",
+            "operator a 0\noperator A 0 convention P\nconverter C guaranteed NONE P: a => A\nrule C",
+            "a",
+            "C",
             Cause::Guard,
             "asks for its convention",
         ),
