@@ -115,6 +115,13 @@ fn calc(graph: &mut Graph, mut op: Calc, mut input: Rel) -> Rel {
             (0..columns.len()).map(|index| graph.name(&format!("$t{index}"))).collect();
         input = graph.add(Project::new(columns, names), &[input]);
     }
+    if let Some(condition) = op.condition.filter(|&condition| graph.has_over(condition)) {
+        // As QUALIFY, such a condition is tested once all window functions are computed.
+        let names = [&op.names[..], &[graph.name("$condition")]].concat();
+        input = graph.add(Project::new([&op.exprs[..], &[condition]].concat(), names), &[input]);
+        let mut columns = graph.columns_of(input);
+        (op.condition, op.exprs) = (columns.pop(), columns.into());
+    }
     let input = filter(graph, input, op.condition);
     graph.add(Project::new(op.exprs, op.names), &[input])
 }

@@ -1,7 +1,7 @@
 //! Carrying predicates across the equalities of a join.
 
-use super::predicates::{self, lasting_terms, restatements};
 use super::sides;
+use super::terms::{lasting_terms, restatements};
 use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Rel, Types};
 use crate::simplify::{Simplifier, conjunctions, is_always_true};
 use crate::util::{HashMap, HashSet};
@@ -14,7 +14,8 @@ pub(super) struct Inference {
     pub for_inputs: [Exprs; 2],
 }
 
-pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join) -> Inference {
+/// `inherited` has the predicates of each input.
+pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join, inherited: [Exprs; 2]) -> Inference {
     use JoinType::{Anti, Inner, Left, Right, Semi};
     let (left, right, left_width) = sides(graph, rel);
     let types: Types =
@@ -26,8 +27,7 @@ pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join) -> Inference {
         Right => (&[1], 0..left_width),
         _ => return Inference::default(),
     };
-    let given = [(left, 0), (right, left_width)].map(|(input, offset)| {
-        let predicates = predicates::of(graph, input);
+    let given = [(&inherited[0], 0), (&inherited[1], left_width)].map(|(predicates, offset)| {
         let shifted = predicates.iter().map(|&it| graph.shift_columns(it, 0, offset as isize));
         let shifted: Vec<_> = shifted.collect();
         if shifted.is_empty() {

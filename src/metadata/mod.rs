@@ -7,7 +7,7 @@
 //! |---|---|
 //! | `memo` | keeping answers, and standing a user's operator's expansion in for it |
 //! | `rows`, `selectivity`, `distinct`, `cost` | estimates |
-//! | `bounds`, `predicates`, `inference` | bounds on rows, and conditions that hold |
+//! | `bounds`, `predicates`, `inference`, `terms` | bounds on rows, and conditions that hold |
 //! | `uniqueness`, `keys`, `dependencies`, `collations` | keys and orders |
 //! | `join_keys` | the equalities of a join condition |
 
@@ -23,6 +23,7 @@ mod memo;
 mod predicates;
 mod rows;
 mod selectivity;
+mod terms;
 mod uniqueness;
 
 pub(crate) use join_keys::JoinKeys;
@@ -168,7 +169,7 @@ impl Metadata for Graph {
 
     fn inferred_predicates(&mut self, join: Rel) -> [Exprs; 2] {
         match self.op(join) {
-            Op::Join(op) => inference::infer(self, join, &op).for_inputs,
+            Op::Join(op) => predicates::joined(self, join, &op).for_inputs,
             _ => Default::default(),
         }
     }

@@ -4,19 +4,18 @@ use std::ops::Bound;
 
 use itertools::Itertools;
 
-use super::inference;
+use super::inference::{Inference, infer};
 use super::memo::{derive, remember};
+use super::terms::{lasting_terms, restatements};
 use crate::plan::{
-    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Op, Rel, Sarg, Scalar, SetKind,
-    SubQueryKind, TypeKind, UnknownAs, Value, Values, Variable,
+    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Op, Rel, Sarg, Scalar, SetKind,
+    SubQueryKind, TypeKind, UnknownAs, Value, Values,
 };
-use crate::simplify::{self, Simplifier, conjunctions, is_always_true, strong};
+use crate::simplify::{self, Simplifier, is_always_true, strong};
 use crate::util::{HashMap, HashSet, IndexMap};
 
 /// How many of its input's predicates a filter passes on, so that a stack of them stays linear.
 const MAX_INHERITED: usize = 256;
-/// In how many ways one predicate is restated on equal columns.
-const MAX_RESTATEMENTS: usize = 1000;
 
 pub(super) fn of(graph: &mut Graph, rel: Rel) -> Exprs {
     derive(graph, rel, |answers| &mut answers.predicates, pull_up)
@@ -34,7 +33,7 @@ fn pull_up(graph: &mut Graph, rel: Rel) -> Exprs {
         }
         Op::Project(project) => projected(graph, rel, &project.exprs),
         Op::Aggregate(aggregate) => aggregated(graph, rel, &aggregate),
-        Op::Join(join) => inference::infer(graph, rel, &join).pulled_up,
+        Op::Join(join) => joined(graph, rel, &join).pulled_up,
         Op::Values(values) => listed(graph, rel, &values),
         Op::SetOp(set) => match set.kind {
             SetKind::Union => united(graph, rel),
@@ -45,31 +44,14 @@ fn pull_up(graph: &mut Graph, rel: Rel) -> Exprs {
     }
 }
 
-/// The terms of a condition that still hold above the operator, which binds `variables`.
-pub(super) fn lasting_terms(graph: &Graph, condition: Expr, variables: &[Variable]) -> Vec<Expr> {
-    let mut terms = conjunctions(graph, condition);
-    terms.retain(|&term| {
-        let mut free = graph.free_fields(term).iter();
-        graph.is_deterministic(term) && !free.any(|(variable, _)| variables.contains(variable))
-    });
-    terms
+pub(super) fn joined(graph: &mut Graph, rel: Rel, join: &Join) -> Inference {
+    let inherited = [0, 1].map(|side| of(graph, graph.inputs(rel)[side]));
+    infer(graph, rel, join, inherited)
 }
 
 /// `expr` with the column types of `rel`. Calcite compares columns by position alone.
 pub(super) fn retyped(graph: &mut Graph, expr: Expr, rel: Rel) -> Expr {
     graph.replace_columns(expr, |graph, index, _| graph.column_of(rel, index))
-}
-
-/// `expr` with each column replaced, in every way, by one of its `choices`.
-pub(super) fn restatements(
-    graph: &mut Graph,
-    expr: Expr,
-    choices: impl Fn(usize) -> Vec<usize>,
-) -> Vec<Expr> {
-    let columns = graph.columns_used(&[expr]);
-    let ways = columns.iter().map(choices).multi_cartesian_product().take(MAX_RESTATEMENTS);
-    ways.map(|way| graph.map_columns(expr, |old| columns.position(old).map_or(old, |at| way[at])))
-        .collect()
 }
 
 fn equals_constant(graph: &mut Graph, rel: Rel, index: usize, constant: Expr) -> Expr {

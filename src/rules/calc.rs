@@ -1,9 +1,12 @@
 //! Turning filters and projections into Calcs, merging those, and taking them apart.
+//!
+//! A Calc's window functions see the rows that pass its condition, as after WHERE. If the condition
+//! has a window function itself, they all see every row, as before QUALIFY.
 
 use super::steps::{keep_spellings, simplify_steps};
 use crate::builder::Builder;
 use crate::builder::{is_identity, repeats_random_call};
-use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel};
+use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -37,8 +40,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .described("CalcMergeRule")
             .documented(
                 "Merges two Calcs, with the AND of their conditions. A window function must see \
-                 the rows that it saw, so the upper one may have none, and may not filter above \
-                 one. No call such as RAND is repeated. Each firing removes a Calc.",
+                 the rows that it saw, so the upper one may have none. A condition is tested before \
+                 them, unless it has one itself. No call such as RAND is repeated. Each firing removes a Calc.",
             )
             .with(|graph, call| {
                 let upper = graph.get(call[0])?;
@@ -97,6 +100,12 @@ pub(super) fn is_trivial(graph: &Graph, calc: &Calc, input: Rel) -> bool {
 
 /// What `calc` does, as a Project over a Filter.
 pub(super) fn split(graph: &mut Graph, calc: Calc, input: Rel) -> Rel {
+    if let Some(condition) = calc.condition.filter(|&it| graph.has_over(it)) {
+        let (mut builder, width) = (Builder::on(graph, input), calc.exprs.len());
+        let computed = [&calc.exprs[..], &[condition]].concat();
+        let passes = builder.project(computed, &calc.names).column(width);
+        return builder.filter([passes]).select(0..width).build();
+    }
     let conditions = calc.condition.map_or_else(Vec::new, |condition| graph.conjuncts(condition));
     Builder::on(graph, input).filter(conditions).project(calc.exprs, &calc.names).build()
 }
@@ -130,9 +139,10 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
     let lower: Calc = graph.get(call[1])?;
     let has_window = |rel| graph.own_contents(rel).contains(Contents::OVER);
     call.require(!has_window(call[0]), "the upper operator has no window function")?;
+    let filters_windowed = upper.condition.is_some() && has_window(call[1]);
     call.require(
-        upper.condition.is_none() || !has_window(call[1]),
-        "no condition would move beneath a window function",
+        !filters_windowed || graph.kind(call[0]) == Kind::Calc,
+        "the Calc beneath has no window function",
     )?;
     let reads: Exprs = upper.exprs.iter().copied().chain(upper.condition).collect();
     call.require(!repeats_random_call(graph, &reads, &lower.exprs), "no random call is repeated")?;
@@ -152,9 +162,48 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
         }
     };
     let mut merged = normalized(graph, Calc::new(exprs, upper.names, condition));
+    call.require(
+        !filters_windowed || windows_see_same_rows(graph, &lower, &merged),
+        "each window function would see the same rows",
+    )?;
     let first: Exprs = lower.exprs.iter().copied().chain(lower.condition).collect();
     keep_spellings(graph, &first, merged.exprs.make_mut().iter_mut().chain(&mut merged.condition));
     Some(graph.copy(like, merged, &[graph.input(call[1])]))
+}
+
+/// Whether the window functions in `merged` see the rows that they saw in `lower`.
+fn windows_see_same_rows(graph: &Graph, lower: &Calc, merged: &Calc) -> bool {
+    let Some(condition) = merged.condition else { return true };
+    let before = lower.condition.filter(|&it| !graph.has_over(it));
+    let was_tested = before.map_or_else(Vec::new, |it| graph.conjuncts(it));
+    let moved = match graph.has_over(condition) {
+        true => was_tested,
+        false => {
+            graph.conjuncts(condition).into_iter().filter(|it| !was_tested.contains(it)).collect()
+        }
+    };
+    let computed = [&merged.exprs[..], &[condition]].concat();
+    moved.into_iter().all(|term| keeps_partitions(graph, term, &computed))
+}
+
+/// Whether it makes no difference if `calc` tests its condition before its window functions.
+pub(super) fn may_filter_first(graph: &Graph, calc: &Calc) -> bool {
+    calc.condition.is_none_or(|condition| keeps_partitions(graph, condition, &calc.exprs))
+}
+
+/// Whether `condition` keeps or drops whole partitions of each window function in `exprs`.
+fn keeps_partitions(graph: &Graph, condition: Expr, exprs: &[Expr]) -> bool {
+    let (read, mut keeps) = (graph.columns_used(&[condition]), true);
+    for &expr in exprs {
+        graph.visit(expr, |part| {
+            if let Scalar::Over(over) = graph.scalar(part) {
+                let keys = over.partition.iter().filter_map(|&key| graph.as_column(key));
+                keeps &= !graph.is_volatile(condition) && read.is_subset(&keys.collect());
+            }
+            graph.has_over(part)
+        });
+    }
+    keeps
 }
 
 /// `calc` as Calcite's `RexProgramBuilder` leaves it. That simplifies each step on its own, and

@@ -35,6 +35,7 @@ mod steps;
 mod subquery;
 mod table_function;
 mod text;
+mod variation;
 mod window;
 
 use std::sync::LazyLock;

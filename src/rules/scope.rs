@@ -1,5 +1,6 @@
 //! What an expression or operator reads: which input, and which correlation variables.
 
+use crate::metadata::Metadata;
 use crate::plan::{Expr, Graph, Op, Rel, Scalar, Type, Variable, Variables};
 use crate::util::{HashMap, deep};
 
@@ -45,6 +46,13 @@ pub(super) fn paired_types(graph: &Graph, [left, right]: [Rel; 2]) -> Vec<Type> 
     graph.types(left).iter().chain(graph.types(right)).copied().collect()
 }
 
+/// What is known of both inputs, over the columns that a join's condition sees.
+pub(super) fn input_predicates(graph: &mut Graph, [left, right]: [Rel; 2]) -> Vec<Expr> {
+    let (mut predicates, offset) = (graph.predicates(left).to_vec(), graph.width(left) as isize);
+    predicates.extend(graph.predicates(right).iter().map(|&it| graph.shift_columns(it, 0, offset)));
+    predicates
+}
+
 /// The inputs of a Join or Correlate.
 pub(super) fn sides(graph: &Graph, join: Rel) -> [Rel; 2] {
     [0, 1].map(|side| graph.inputs(join)[side])
@@ -75,6 +83,12 @@ pub(super) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
 /// The variables of the operator if any is in use. Calcite's rules often drop them regardless.
 pub(super) fn live_variables(graph: &mut Graph, rel: Rel) -> Variables {
     if lends_row(graph, rel) { graph.op(rel).variables().into() } else { Variables::default() }
+}
+
+/// Those of `variables` that one of `exprs` reads.
+pub(super) fn read_by(graph: &Graph, exprs: &[Expr], variables: &[Variable]) -> Variables {
+    let is_read = |&variable: &Variable| exprs.iter().any(|&it| reads_any(graph, it, &[variable]));
+    variables.iter().copied().filter(is_read).collect()
 }
 
 /// Makes a plan read the fields of one correlation variable from another.

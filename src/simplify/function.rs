@@ -1,9 +1,11 @@
-//! Arithmetic, LIKE, FLOOR and CEIL, and TRIM.
+//! Arithmetic, LIKE, FLOOR and CEIL, TRIM, and measures.
 
 use super::cast::cast;
 use super::literal::unpadded_literal;
 use super::session::Session;
-use crate::plan::{Expr, Func, Graph, UnknownAs, Value};
+use crate::plan::{
+    AggFunc, Expr, Frame, FrameBound, Func, Graph, Over, UnknownAs, Value, WindowCall,
+};
 
 /// Each of these units is a whole number of every later one.
 const NESTED_UNITS: [&str; 9] =
@@ -19,6 +21,8 @@ impl Session<'_> {
         let other = match func {
             _ if !ty.kind.is_numeric() => None,
             Func::Add | Func::Multiply if is_neutral(left) => Some(right),
+            // Calcite looks only at the first zero.
+            Func::Subtract if is_neutral(left) => None,
             _ => is_neutral(right).then_some(left),
         };
         match other {
@@ -112,4 +116,15 @@ fn tidy_wildcards(pattern: &str, escape: char) -> String {
     }
     tidy.extend(owes_percent.then_some('%'));
     tidy
+}
+
+/// The value of a measure's `formula` where it is defined: its aggregates see the one row.
+pub(super) fn for_current_row(graph: &mut Graph, formula: Expr) -> Expr {
+    graph.rewrite(formula, |graph, part| {
+        let Func::Named(name) = graph.func(part)? else { return None };
+        let func = AggFunc::from_name(graph.text(name))?;
+        let call = WindowCall::new(func, graph.args(part), graph.ty(part));
+        let frame = Frame::new(true, FrameBound::CurrentRow, FrameBound::CurrentRow);
+        Some(graph.over(Over::new(call, Default::default(), Default::default(), frame)))
+    })
 }

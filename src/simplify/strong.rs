@@ -1,7 +1,7 @@
 //! What follows for an expression when some of its inputs are NULL, as Calcite's `Strong`.
 
 use super::logic::{as_sarg, operand_of};
-use super::property::{OfPart, decide};
+use super::property::{OfPart, decide, is_same_subject};
 use crate::plan::{Columns, Expr, Func, Graph, UnknownAs};
 use crate::util::HashMap;
 
@@ -18,6 +18,32 @@ pub fn is_not_true(graph: &Graph, expr: Expr, null_columns: &Columns) -> bool {
 /// Whether `expr` is NULL when all the columns that it reads are.
 pub fn is_strong(graph: &Graph, expr: Expr) -> bool {
     is_null_when(graph, expr, &|part| graph.as_column(part).is_some())
+}
+
+/// Whether `expr` can be NULL in a row for which all of `known` are TRUE.
+pub(crate) fn may_be_null(graph: &Graph, expr: Expr, known: &[Expr]) -> bool {
+    use Func::*;
+    decide(graph, expr, &mut HashMap::default(), &|graph, part, may_be_null| {
+        let is_part = |other| is_same_subject(graph, other, part);
+        let rules_out = |&term: &Expr| is_not_true_when(graph, term, &is_part);
+        if !graph.ty(part).nullable || graph.is_deterministic(part) && known.iter().any(rules_out) {
+            return false;
+        }
+        match graph.func(part) {
+            Some(And | Or | Not | Eq | Ne | Lt | Le | Gt | Ge | Search | Like | Cast)
+            | Some(Add | Subtract | Multiply | Negate | Abs | Upper | Lower | CharLength) => {
+                graph.args(part).iter().copied().any(may_be_null)
+            }
+            _ => true,
+        }
+    })
+}
+
+/// The test that `condition` is not TRUE, given `known`. Calcite's rules always write NOT, which
+/// loses the rows for which it is UNKNOWN.
+pub(crate) fn fails(graph: &mut Graph, condition: Expr, known: &[Expr]) -> Expr {
+    let negation = if may_be_null(graph, condition, known) { Func::IsNotTrue } else { Func::Not };
+    graph.call(negation, [condition])
 }
 
 /// Whether a call of `func` is NULL when any of its arguments is.

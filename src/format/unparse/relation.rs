@@ -34,6 +34,15 @@ impl Writer<'_> {
                 let input = self.relation(inputs[0])?;
                 self.project(input, &project.exprs, &project.variables)
             }
+            Op::Calc(calc) if calc.condition.is_some_and(|it| graph.has_over(it)) => {
+                // As QUALIFY, such a condition is tested once all window functions are computed.
+                let input = self.relation(inputs[0])?;
+                let computed = [&calc.exprs[..], calc.condition.as_slice()].concat();
+                let select = self.project(input, &computed, &[])?;
+                let mut select = self.wrap_in_order(select)?;
+                select.filters.extend(select.columns.pop());
+                Ok(select)
+            }
             Op::Calc(calc) => {
                 let mut input = self.relation(inputs[0])?;
                 if let Some(condition) = calc.condition {

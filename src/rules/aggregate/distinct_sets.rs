@@ -83,7 +83,7 @@ pub(super) fn expand(graph: &mut Graph, call: &mut Call, aggregate: &Aggregate) 
     for agg in aggregate.calls.iter() {
         let upper = match agg.distinct {
             true => AggCall { distinct: false, ..agg.map_columns(position_in(&all_keys)) },
-            false => AggCall::new(AggFunc::Min, [plain_results.next()?], agg.ty),
+            false => only_value(agg, plain_results.next()?, first_flag + flags.len()),
         };
         let base = match (agg.name, agg.func) {
             (Some(name), _) | (None, AggFunc::Named(name)) => graph.text(name),
@@ -128,6 +128,18 @@ pub(super) fn expand(graph: &mut Graph, call: &mut Call, aggregate: &Aggregate) 
         builder.filter([real]);
     }
     Some(builder.project(exprs, &row.names).convert(&row.types, Some(&row.names)).build())
+}
+
+/// Picks the one result of `plain` from `column`. As in Calcite it keeps the clauses of `plain`,
+/// which mean nothing for one value, unless they name a column past the input's `width`.
+fn only_value(plain: &AggCall, column: usize, width: usize) -> AggCall {
+    let min = AggCall { func: AggFunc::Min, args: [column].into(), filter: None, ..plain.clone() };
+    let is_whole = min.columns().all(|it| it < width);
+    if is_whole && min.constants.is_empty() {
+        min
+    } else {
+        AggCall::new(AggFunc::Min, [column], plain.ty)
+    }
 }
 
 /// The lower aggregate's keys and plain calls, followed by the flags.

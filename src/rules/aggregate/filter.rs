@@ -8,10 +8,10 @@ use crate::builder::{Builder, GroupKey, Projection, call_type};
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Filter, Func, Graph, Kind, Project, Rel, Type,
-    Value,
+    Value, Variable,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::reads_any;
+use crate::rules::scope::{read_by, reads_any};
 use crate::simplify::conjunctions;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -91,9 +91,8 @@ fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filtered = Builder::on(graph, input).filter(pushed).build();
     call.require(filtered != input, "some term reads only keys")?;
     let rel = graph.with_inputs(call[1], &[filtered]);
-    let binds = kept.iter().any(|&term| reads_any(graph, term, &filter.variables));
-    let variables = if binds { &filter.variables[..] } else { &[] };
-    Some(Builder::on(graph, rel).filter_binding(variables, kept).build())
+    let variables = read_by(graph, &kept, &filter.variables);
+    Some(Builder::on(graph, rel).filter_binding(&variables, kept).build())
 }
 
 fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
@@ -148,9 +147,23 @@ fn filter_to_clauses(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         let clause = agg.filter.map_or(condition, |own| graph.and([condition, exprs[own]]));
         agg.filter = Some(exprs.register(graph, clause));
     }
+    Some(over_project(graph, input, exprs.exprs, &filter.variables, &aggregate, &calls))
+}
+
+/// `calls` by the keys of `aggregate`, over `exprs`, whose sub-queries may read `variables`.
+fn over_project(
+    graph: &mut Graph,
+    input: Rel,
+    exprs: Vec<Expr>,
+    variables: &[Variable],
+    aggregate: &Aggregate,
+    calls: &[AggCall],
+) -> Rel {
+    let used = calls.iter().flat_map(AggCall::columns).chain(aggregate.group.iter());
+    let variables = read_by(graph, &used.map(|column| exprs[column]).collect_vec(), variables);
     let mut builder = Builder::on(graph, input);
-    builder.project_with(Projection::new(exprs.exprs).variables(filter.variables));
-    Some(builder.aggregate_calls(GroupKey::of(&aggregate), &calls).build())
+    builder.project_with(Projection::new(exprs).variables(variables));
+    builder.aggregate_calls(GroupKey::of(aggregate), calls).build()
 }
 
 /// Makes another call of one, on the projected expressions and any that it appends.
@@ -171,9 +184,7 @@ fn restate_calls(
     };
     let calls = aggregate.calls.iter().map(restated).collect_vec();
     call.require(exprs.len() > project.exprs.len(), requirement)?;
-    let mut builder = Builder::on(graph, graph.input(call[1]));
-    builder.project_with(Projection::new(exprs).variables(project.variables));
-    Some(builder.aggregate_calls(GroupKey::of(&aggregate), &calls).build())
+    Some(over_project(graph, graph.input(call[1]), exprs, &project.variables, &aggregate, &calls))
 }
 
 fn append(exprs: &mut Vec<Expr>, expr: Expr) -> usize {

@@ -125,8 +125,8 @@ fn zero_if_null(graph: &Graph, expr: Expr) -> Option<(usize, Expr)> {
         _ => None,
     };
     let column = column_in(test, Func::IsNotNull)?;
-    (column_in(cast, Func::Cast)? == column && *graph.as_literal(zero)? == Value::from(0))
-        .then_some((column, cast))
+    let is_zero = [Value::from(0), Value::Double(0.0)].contains(graph.as_literal(zero)?);
+    (column_in(cast, Func::Cast)? == column && is_zero).then_some((column, cast))
 }
 
 fn extract_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {

@@ -11,6 +11,7 @@ use crate::plan::{
     SubQueryKind, Type, Value, Values,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::variation::may_vary;
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -143,7 +144,7 @@ fn min_max_to_limit(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let keys: Option<Vec<_>> = aggregate.calls.iter().map(key).collect();
     call.require(keys.is_some(), "each call is MIN or MAX, without FILTER")?;
     call.require(
-        aggregate.calls.len() <= 1 || !graph.signature(input).is_volatile(),
+        aggregate.calls.len() <= 1 || !may_vary(graph, input),
         "each sub-query would see the same rows",
     )?;
     let one = graph.integer(1);

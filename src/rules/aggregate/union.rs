@@ -9,6 +9,7 @@ use crate::builder::{Builder, GroupKey, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Graph, Kind, Rel, SetKind, SetOp, Value};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::variation::may_vary;
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -112,7 +113,7 @@ fn sets_to_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         groupings.iter().all(|agg| agg.func != AggFunc::GroupId && agg.args.len() < 64),
         "each GROUPING has a value for each set",
     )?;
-    call.require(!graph.signature(input).is_volatile(), "each branch would see the same rows")?;
+    call.require(!may_vary(graph, input), "each branch would see the same rows")?;
     let names = graph.names(call[0]).clone();
     let branch = |set: &Columns| {
         let grouped = Builder::on(graph, input).aggregate_calls(set.clone(), &calls).build();

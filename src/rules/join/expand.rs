@@ -7,7 +7,8 @@ use super::order::swap_condition;
 use crate::builder::Builder;
 use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Kind, Rel, SetKind, Type};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::{is_correlated, lends_row, sides};
+use crate::rules::scope::{input_predicates, is_correlated, lends_row, sides};
+use crate::rules::variation::may_vary;
 use crate::simplify::{self, strong};
 use crate::util::deep;
 
@@ -38,7 +39,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
 
 /// The matched join, if its condition and inputs can be evaluated more than once.
 fn repeatable_join(graph: &mut Graph, call: &mut Call) -> Option<Join> {
-    call.require(!graph.signature(call[0]).is_volatile(), "nothing in the join is volatile")?;
+    call.require(!may_vary(graph, call[0]), "nothing in the join is volatile")?;
     call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
     graph.get(call[0])
 }
@@ -56,12 +57,14 @@ fn expand_or(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     if join.join_type == Anti {
         branches.push(unmatched(graph, inputs, &alternatives));
     } else {
-        let mut earlier_fail = Vec::new();
-        for &alternative in &alternatives {
-            let terms = [alternative].into_iter().chain(earlier_fail.iter().copied());
+        let mut known = input_predicates(graph, inputs);
+        for (index, &alternative) in alternatives.iter().enumerate() {
+            known.push(alternative);
+            let earlier = alternatives[..index].iter().map(|&it| strong::fails(graph, it, &known));
+            let terms = [alternative].into_iter().chain(earlier).collect_vec();
             let condition = simplify::and(graph, terms);
             branches.push(Builder::on(graph, inputs[0]).join(inputs[1], Inner, condition).build());
-            earlier_fail.push(graph.call(Func::IsNotTrue, [alternative]));
+            known.pop();
         }
     }
     if join.join_type.pads_left() {

@@ -4,6 +4,7 @@ use crate::builder::Builder;
 use crate::plan::{Columns, Correlate, Graph, Join, JoinType, Kind, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, sides};
+use crate::rules::variation::may_vary;
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -63,7 +64,7 @@ fn join_to_correlate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let correlates = matches!(join.join_type, Inner | Left | Semi | Anti);
     call.require(correlates, "it is an inner, left, semi or anti join")?;
     call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
-    call.require(!graph.signature(right).is_volatile(), "the right input is not volatile")?;
+    call.require(!may_vary(graph, right), "the right input is not volatile")?;
     let (width, variable, row) =
         (graph.width(left), graph.fresh_variable(), graph.row_as_type(left));
     let row = graph.variable(variable, row);

@@ -7,6 +7,7 @@ use crate::plan::{Expr, Exprs, Graph, Join, JoinType, Kind, Op, Project, Rel, Se
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, rebase, sides};
 use crate::rules::steps::{keep_spellings, simplify_steps};
+use crate::rules::variation::may_vary;
 use crate::simplify::strong;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -100,7 +101,11 @@ pub(in crate::rules) fn lift_projects(
         {
             continue;
         }
-        let pads_alike = !padded[side] || exprs.iter().all(|&expr| strong::is_strong(graph, expr));
+        // Simplified before it is padded, `x < x` is FALSE if the column is NOT NULL.
+        let stays_strong = |&expr: &Expr| {
+            [expr, simplify_steps(graph, expr)].iter().all(|&it| strong::is_strong(graph, it))
+        };
+        let pads_alike = !padded[side] || exprs.iter().all(stays_strong);
         call.require(pads_alike, "the Project gives NULL on a padded row")?;
         (inputs[side], projects[side]) = (input, Some(exprs));
     }
@@ -141,7 +146,7 @@ fn join_union_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         _ => matches!(join.join_type, JoinType::Inner | JoinType::Right),
     };
     call.require(distributes, "it does not matter whether the other input's rows have partners")?;
-    call.require(!graph.signature(other).is_volatile(), "the other input is not volatile")?;
+    call.require(!may_vary(graph, other), "the other input is not volatile")?;
     let mut inputs = sides(graph, call[0]);
     inputs[1 - side] = other;
     let mut branches = graph.inputs(union).to_vec();

@@ -10,6 +10,7 @@ use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel}
 use crate::rule::{Call, Meaning, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{lends_row, live_variables, sides};
 use crate::rules::steps::{keep_spellings, simplify_steps};
+use crate::rules::variation::may_vary;
 use crate::simplify::{self, strong};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -91,7 +92,7 @@ fn add_redundant_semi_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(join.join_type == JoinType::Inner, "it is an inner join")?;
     let keys = JoinKeys::of(graph, join.condition, graph.width(left));
     call.require(!keys.left.is_empty(), "the condition equates columns")?;
-    let is_volatile = graph.is_volatile(join.condition) || graph.signature(right).is_volatile();
+    let is_volatile = graph.is_volatile(join.condition) || may_vary(graph, right);
     call.require(!is_volatile, "neither the condition nor the right input is volatile")?;
     let left = add_semi_join(graph, [left, right], join.condition);
     Some(graph.copy(call[0], Join { semi_join_done: true, ..join }, &[left, right]))

@@ -143,8 +143,9 @@ fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let movable = |graph: &Graph, call, side| !(denies_null(graph, call) || marks && side == 1);
     let mut needs = Needs::new(inputs.map(|input| graph.width(input)), padded);
     join.condition = collapse_not_distinct(graph, join.condition);
-    for &expr in project.exprs.iter().chain([&join.condition]).chain(&join.match_condition) {
-        needs.add(graph, expr, &movable);
+    project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &movable));
+    for &expr in [&join.condition].into_iter().chain(&join.match_condition) {
+        needs.add(graph, expr, &|graph, call, _| !denies_null(graph, call));
     }
     (0..2).for_each(|side| needs.keep_rows_of(side));
     call.require(!needs.is_everything(), "some column is not in use, or some call can move")?;

@@ -4,6 +4,11 @@ use crate::plan::{Calc, Expr, Exprs, Func, Graph, Kind, Rel, Type, TypeKind, Val
 use crate::rule::{Call, Meaning, Operand, RuleSpec, SharedRule};
 use crate::rules::steps::simplify_steps;
 use crate::util::{HashMap, deep};
+use crate::{Error, ErrorKind};
+
+/// Far more than a query has. Past it a call is being reduced again and again, and the Calc would
+/// fill the memory long before the firing budget ends the run.
+const MAX_NESTING: usize = 300;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     vec![
@@ -13,7 +18,8 @@ pub(super) fn rules() -> Vec<SharedRule> {
                 "Rewrites a Calc for an engine without DECIMAL: each operation reads its arguments \
                  as unscaled BIGINTs, or else as DOUBLEs. It is no equivalence, since casts then \
                  round where they cut off, and division is approximate. It stops when only \
-                 Reinterpret and calls that have no such form see a DECIMAL.",
+                 Reinterpret and calls that have no such form see a DECIMAL. As in Calcite, it \
+                 never stops on a negation, ABS or CASE that gives one.",
             )
             .with_meaning(Meaning::NoEquivalence)
             .with(reduce_decimals),
@@ -22,6 +28,18 @@ pub(super) fn rules() -> Vec<SharedRule> {
 
 fn reduce_decimals(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let old: Calc = graph.get(call[0])?;
+    let mut known = HashMap::default();
+    if old
+        .exprs
+        .iter()
+        .chain(&old.condition)
+        .any(|&it| nesting(graph, it, &mut known) > MAX_NESTING)
+    {
+        let message =
+            "CALC_REDUCE_DECIMALS never stops on a negation, ABS or CASE that gives a DECIMAL";
+        call.fail(Error::new(ErrorKind::Endless, message).with_help("put a `limit` before it"));
+        return None;
+    }
     let mut expander = Expander { graph, done: HashMap::default() };
     let mut exprs: Exprs = old.exprs.iter().map(|&expr| expander.all(expr)).collect();
     let mut condition = old.condition.map(|condition| expander.all(condition));
@@ -30,6 +48,17 @@ fn reduce_decimals(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         *expr = simplify_steps(graph, *expr);
     }
     Some(graph.add(Calc { exprs, condition, ..old }, &[graph.input(call[0])]))
+}
+
+/// The most Reinterpret calls on a path through `expr`.
+fn nesting(graph: &Graph, expr: Expr, known: &mut HashMap<Expr, usize>) -> usize {
+    if let Some(&depth) = known.get(&expr) {
+        return depth;
+    }
+    let within = graph.args(expr).iter().map(|&arg| deep(|| nesting(graph, arg, known))).max();
+    let depth = within.unwrap_or(0) + usize::from(graph.func(expr) == Some(Func::Reinterpret));
+    known.insert(expr, depth);
+    depth
 }
 
 struct Expander<'g> {
@@ -71,7 +100,7 @@ impl Expander<'_> {
             (Cast, _) => None,
             (Negate | Abs | IsNotNull, &[arg]) => {
                 let value = self.unscaled(arg);
-                let result = self.graph.call(func, [value]);
+                let result = self.graph.typed_call(func, ty, [value]);
                 Some(if is_decimal(ty) { self.encode(result, ty, false) } else { result })
             }
             (Add | Subtract | Multiply | Divide | Mod | Eq | Lt | Le | Gt | Ge, &[a, b]) => {
@@ -84,7 +113,7 @@ impl Expander<'_> {
                     let converted = self.convert(*value, ty);
                     *value = self.unscaled(converted);
                 }
-                let case = self.graph.call(Case, args);
+                let case = self.graph.typed_call(Case, ty, args);
                 Some(if is_decimal(ty) { self.encode(case, ty, false) } else { case })
             }
             _ if is_decimal(ty) => None,

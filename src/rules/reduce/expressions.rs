@@ -7,7 +7,8 @@ use crate::plan::{
     Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Kind, Project, Rel, UnknownAs, Window,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::{live_variables, sides};
+use crate::rules::calc::may_filter_first;
+use crate::rules::scope::{input_predicates, live_variables, sides};
 use crate::rules::steps::simplify_steps;
 use crate::simplify;
 use crate::util::{HashMap, deep};
@@ -95,9 +96,8 @@ fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     call.require(join.match_condition.is_none(), "it is not an ASOF join")?;
-    let inputs @ [left, right] = sides(graph, call[0]);
-    let (mut predicates, offset) = (graph.predicates(left).to_vec(), graph.width(left) as isize);
-    predicates.extend(graph.predicates(right).iter().map(|&it| graph.shift_columns(it, 0, offset)));
+    let inputs = sides(graph, call[0]);
+    let predicates = input_predicates(graph, inputs);
     // A mark tells UNKNOWN from FALSE.
     let marks = join.join_type == JoinType::LeftMark;
     let unknown_as = if marks { UnknownAs::Unknown } else { UnknownAs::False };
@@ -126,7 +126,13 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         None => condition.map(|condition| simplify_steps(graph, condition)),
     };
     let exprs: Exprs = exprs.into_iter().map(|expr| simplify_steps(graph, expr)).collect();
-    Some(graph.copy(call[0], Calc { exprs, condition, ..calc }, &[input]))
+    let reduced = Calc { exprs, condition, ..calc.clone() };
+    let tests_window = |calc: &Calc| calc.condition.is_some_and(|it| graph.has_over(it));
+    call.require(
+        tests_window(&calc) == tests_window(&reduced) || may_filter_first(graph, &reduced),
+        "no condition would move beneath a window function",
+    )?;
+    Some(graph.copy(call[0], reduced, &[input]))
 }
 
 fn spell_as_first(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {

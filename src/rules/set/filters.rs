@@ -4,10 +4,11 @@ use itertools::Itertools;
 
 use super::distinct_inputs;
 use crate::builder::Builder;
-use crate::plan::{Expr, Filter, Func, Graph, Kind, Rel, SetKind, SetOp};
+use crate::metadata::Metadata;
+use crate::plan::{Expr, Filter, Graph, Kind, Rel, SetKind, SetOp};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::live_variables;
-use crate::simplify;
+use crate::simplify::{self, strong};
 use crate::util::IndexMap;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -41,10 +42,11 @@ pub(super) fn rules() -> Vec<SharedRule> {
     ]
 }
 
-/// The condition of the rows that a filter drops. NOT alone would lose those where it is UNKNOWN.
-fn fails(graph: &mut Graph, condition: Expr) -> Expr {
-    let negation = if graph.ty(condition).nullable { Func::IsNotTrue } else { Func::Not };
-    graph.call(negation, [condition])
+/// The condition of the rows of `source` that pass `first` and none of `others`.
+fn only_first(graph: &mut Graph, source: Rel, first: Option<Expr>, others: &[Expr]) -> Expr {
+    let known = graph.predicates(source).iter().copied().chain(first).collect_vec();
+    let failures = others.iter().map(|&other| strong::fails(graph, other, &known)).collect_vec();
+    simplify::and(graph, first.into_iter().chain(failures))
 }
 
 /// What `input` filters, and by what. `None` if it has a condition that cannot be combined.
@@ -68,13 +70,12 @@ fn merge_filters(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         }
     }
     call.require(sources.len() < inputs.len(), "two inputs filter the same source")?;
-    let merge = |(position, ((source, _), mut conditions)): (usize, ((Rel, _), Vec<Expr>))| {
+    let merge = |(position, ((source, _), conditions)): (usize, ((Rel, _), Vec<Expr>))| {
         let condition = match kind {
             _ if conditions.is_empty() => return source,
             SetKind::Intersect => simplify::and(graph, conditions),
             SetKind::Minus if position == 0 => {
-                conditions[1..].iter_mut().for_each(|later| *later = fails(graph, *later));
-                simplify::and(graph, conditions)
+                only_first(graph, source, Some(conditions[0]), &conditions[1..])
             }
             SetKind::Union | SetKind::Minus => simplify::or(graph, conditions),
         };
@@ -96,7 +97,6 @@ fn subtract_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         variables.extend(&live_variables(graph, call[1]));
     }
     let variables = variables.into_iter().sorted().dedup().collect_vec();
-    let dropped = fails(graph, right.condition);
-    let condition = simplify::and(graph, left.map(|it| it.condition).into_iter().chain([dropped]));
+    let condition = only_first(graph, source, left.map(|it| it.condition), &[right.condition]);
     Some(Builder::on(graph, source).filter_binding(&variables, [condition]).distinct().build())
 }

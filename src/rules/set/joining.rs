@@ -2,9 +2,10 @@
 
 use super::distinct_inputs;
 use crate::builder::Builder;
+use crate::metadata::Metadata;
 use crate::plan::{Expr, Func, Graph, JoinType, Kind, Rel, Row, SubQueryKind, Type};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::simplify;
+use crate::simplify::{self, strong};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     vec![
@@ -97,14 +98,21 @@ fn to_anti_joins(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn to_exists(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (inputs, types) = (distinct_inputs(graph, call)?, graph.types(call[0]).clone());
     let row_type = graph.row_as_type(call[0]);
+    // Calcite always compares by `=`, which loses a NULL that every input has.
+    let mut shares_null = vec![true; types.len()];
+    for &input in &inputs {
+        let known = graph.predicates(input);
+        for (shared, column) in shares_null.iter_mut().zip(graph.columns_of(input)) {
+            *shared &= strong::may_be_null(graph, column, &known);
+        }
+    }
     let kept = inputs.into_iter().reduce(|kept, other| {
         let variable = graph.fresh_variable();
         let outer_row = graph.variable(variable, row_type);
         let columns = graph.columns_of(other);
         let same = |(index, &inner): (usize, &Expr)| {
             let outer = graph.field(outer_row, index);
-            // Calcite always compares by `=`, which loses a NULL that both inputs have.
-            match [kept, other].iter().all(|&input| graph.types(input)[index].nullable) {
+            match shares_null[index] {
                 true => same_row(graph, &[outer], &[inner]),
                 false => graph.call(Func::Eq, [outer, inner]),
             }

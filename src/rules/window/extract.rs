@@ -10,7 +10,7 @@ use super::with_over;
 use crate::builder::Builder;
 use crate::plan::{Calc, Expr, Exprs, Graph, Kind, Name, Names, Rel, Scalar};
 use crate::rule::{RuleSpec, SharedRule};
-use crate::rules::calc::{is_trivial, normalized, of_project, split};
+use crate::rules::calc::{is_trivial, may_filter_first, normalized, of_project, split};
 use crate::rules::scope::lends_row;
 use crate::util::HashMap;
 
@@ -95,7 +95,8 @@ impl Layers {
             layers.steps.push(Step { expr, operands, is_window, cohort, layer: 0, last_use: 0 });
         }
         // A window function sees only the rows that pass the condition.
-        let filters_first = calc.condition.is_some_and(|condition| !graph.has_over(condition));
+        let filters_first = calc.condition.is_some_and(|condition| !graph.has_over(condition))
+            && !may_filter_first(graph, calc);
         layers.starts_with_window = !filters_first && layers.first_is_window();
         layers.assign(&nesting);
         layers
@@ -204,7 +205,8 @@ fn stack_layers(
             rel = Builder::on(graph, window).project(columns, &names).build();
             continue;
         }
-        let ready = condition.take_if(|number| computed.contains_key(number));
+        let may_test = |number: usize| layer == top || !graph.has_over(layers.steps[number].expr);
+        let ready = condition.take_if(|number| computed.contains_key(number) && may_test(*number));
         let calc = normalized(graph, Calc::new(exprs, names, ready.map(|it| computed[&it])));
         if !is_trivial(graph, &calc, rel) {
             rel = scalar_layer(graph, calc, rel);

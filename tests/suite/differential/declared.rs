@@ -51,7 +51,8 @@ pub fn generate(seed: u64) -> Input {
         .classes()
         .to_vec();
     let depth = maker.rng.usize(2..5);
-    Input { plan: Reader::new().classes(classes).read(&maker.plan(depth, "")).unwrap(), program }
+    let plan = Reader::new().classes(classes).read(&maker.plan(depth, "")).unwrap();
+    Input { schema: hepegg::generate::SCHEMA.into(), plan, program }
 }
 
 impl Maker {

@@ -3,21 +3,26 @@
 //! `cargo test --test suite differential -- --ignored --nocapture` runs a quick round and prints
 //! its report. `TRIALS` sets how many trials count, `SEED` the first seed, and `SHRINK` how many
 //! differences are shrunk and shown. `RULES=SORT,LIMIT` aims at the rules with such names.
-//! With `RECORD=1`, some trials are saved as case files.
+//! With `RECORD=1`, some trials are saved as case files. With `DUMP=1`, each difference without a
+//! witness, and each trial on which Calcite fails, goes to standard error.
 
 mod declared;
 mod relational;
 mod shrink;
+mod witness;
+mod workloads;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use hepegg::calcite::{Driver, End, Run, Trial};
 use hepegg::format::{Reader, read_schema, to_json};
 use hepegg::hep::{Firing, HepPlanner, Observer};
-use hepegg::plan::{Graph, Rel};
+use hepegg::plan::{Catalog, Graph, Rel};
 use hepegg::program::Program;
-use hepegg::validate::Checker;
+use hepegg::rule::SharedRule;
+
 use hepegg::{Error, ErrorKind, Plan, generate};
 use serde_json::json;
 
@@ -28,11 +33,9 @@ const BUDGET: usize = 40;
 /// Sharing lets a plan double at each firing. Calcite is spared those that get past this size.
 const MAX_TREE_SIZE: usize = 2_000;
 
-/// How many databases are tried against a result of Calcite's that differs from ours.
-const DATABASES: usize = 500;
-
 #[derive(Clone)]
 pub struct Input {
+    pub schema: String,
     pub plan: Plan,
     pub program: String,
 }
@@ -48,33 +51,24 @@ enum Verdict {
 impl Input {
     /// The plan as Calcite will get it, without what else its graph has seen, such as variables.
     pub fn new(plan: &Plan, program: String) -> Option<Self> {
-        let classes = Program::parse(&program).ok()?.classes().to_vec();
-        let reader = Reader::new().catalog(plan.graph.catalog().clone()).classes(classes);
-        Some(Self { plan: reader.read(&to_json(plan).ok()?).ok()?, program })
+        Self::over(generate::SCHEMA.into(), plan.graph.catalog().clone(), plan, program)
     }
 
-    /// Whether Calcite's result leaves a variable unbound or is refuted on data, and ours is not.
-    fn shows_calcite_wrong(&self, driver: &mut Driver) -> bool {
-        let plan = to_json(&self.plan).unwrap();
-        let request = json!({"schema": generate::SCHEMA, "plan": plan, "program": self.program, "json": true, "budget": BUDGET});
-        let answer = driver.ask(&request).unwrap();
-        let is_wrong = |mut result: Plan| {
-            result.graph.signature(result.root).is_correlated()
-                || Checker::new().budget(DATABASES).plans(&self.plan, &result).witness().is_some()
-        };
-        let reader = Reader::new().catalog(self.plan.graph.catalog().clone());
-        let theirs = answer["plan_json"].as_str().map(|plan| reader.read(plan));
-        let program = Program::parse(&self.program).unwrap();
-        let ours = HepPlanner::new(&program).with_budget(BUDGET).run(self.plan.clone());
-        theirs.is_some_and(|plan| plan.is_ok_and(is_wrong))
-            && ours.is_ok_and(|ours| !is_wrong(ours.plan))
+    fn over(schema: String, catalog: Arc<Catalog>, plan: &Plan, program: String) -> Option<Self> {
+        let classes = Program::parse(&program).ok()?.classes().to_vec();
+        let reader = Reader::new().catalog(catalog).classes(classes);
+        Some(Self { schema, plan: reader.read(&to_json(plan).ok()?).ok()?, program })
+    }
+
+    fn differs(&self, driver: &mut Driver) -> bool {
+        matches!(self.judge(driver), Verdict::Different(_))
     }
 
     fn judge(&self, driver: &mut Driver) -> Verdict {
         let Ok(program) = Program::parse(&self.program) else {
             return Verdict::Void("refused program".into());
         };
-        let trial = Trial::new(generate::SCHEMA, &self.plan, &program).with_budget(BUDGET);
+        let trial = Trial::new(&self.schema, &self.plan, &program).with_budget(BUDGET);
         let mut guard = SizeGuard(false);
         _ = HepPlanner::new(&program)
             .with_budget(BUDGET)
@@ -90,11 +84,23 @@ impl Input {
         match &theirs.end {
             End::Failed(error) => {
                 let kind = error.split([':', '\n']).next().unwrap_or_default();
+                self.dump(&format!("Calcite fails: {kind}"));
                 Verdict::Void(format!("Calcite fails: {kind}"))
             }
             _ if !ours.agrees_with(&theirs) => Verdict::Different(theirs),
             _ if ours.firings.is_empty() => Verdict::Void("no rule fires".into()),
             _ => Verdict::Same(ours),
+        }
+    }
+
+    /// Prints the trial as a line that `hepegg batch` and the driver read, if `DUMP` is set.
+    fn dump(&self, name: &str) {
+        if std::env::var_os("DUMP").is_some() {
+            let (schema, plan) = (&self.schema, to_json(&self.plan).unwrap());
+            eprintln!(
+                "{}",
+                json!({"name": name, "schema": schema, "plan": plan, "program": self.program})
+            );
         }
     }
 
@@ -146,6 +152,8 @@ struct Round {
     different: usize,
     /// The differences in which Calcite is shown to be wrong, by rule.
     calcite_wrong: BTreeMap<String, usize>,
+    /// Those in which it is wrong once the inputs of the match are any tables.
+    wrong_over_tables: BTreeMap<String, usize>,
     void: BTreeMap<String, usize>,
     /// Calcite's firings of each rule.
     firings: BTreeMap<String, usize>,
@@ -204,8 +212,12 @@ impl Round {
             "{name}: {} identical, {} different; not counted: {:#?}",
             round.same, round.different, round.void
         );
-        let wrong = round.different - round.unexplained();
-        println!("Calcite is shown to be wrong in {wrong}: {:?}", round.calcite_wrong);
+        for (how, counts) in
+            [("", &round.calcite_wrong), (" over any tables", &round.wrong_over_tables)]
+        {
+            println!("Calcite is wrong{how} in {}: {counts:?}", counts.values().sum::<usize>());
+        }
+        println!("No witness in {}:", round.unexplained());
         for (rules, seeds) in &round.partings {
             println!("{:5} part at {rules}; seeds {:?}", seeds.len(), &seeds[..seeds.len().min(5)]);
         }
@@ -214,23 +226,25 @@ impl Round {
 
     /// Files a difference under the rule at which the engines part, and shrinks the first few.
     fn examine(&mut self, seed: u64, input: Input, driver: &mut Driver, to_shrink: &mut usize) {
-        let differs = |input: &Input, driver: &mut Driver| {
-            matches!(input.judge(driver), Verdict::Different(_))
-        };
         let Parting { index, rules, .. } = parting(&input, driver);
         let alone = rules.iter().find_map(|rule| {
-            Some((rule, shrink::at_firing(&input, index, rule).filter(|one| differs(one, driver))?))
+            Some((rule, shrink::at_firing(&input, index, rule).filter(|one| one.differs(driver))?))
         });
         let (rule, input) = alone.unwrap_or((&rules[1], input));
-        if input.shows_calcite_wrong(driver) {
+        if witness::refutes_calcite(&input, driver) {
             *self.calcite_wrong.entry(rule.clone()).or_default() += 1;
             return;
         }
+        if witness::refutes_calcite_over_tables(&input, driver) {
+            *self.wrong_over_tables.entry(rule.clone()).or_default() += 1;
+            return;
+        }
+        input.dump(&format!("{rule} {seed}"));
         let seeds = self.partings.entry(rule.clone()).or_default();
         seeds.push(seed);
         if seeds.len() <= 2 && *to_shrink > 0 {
             *to_shrink -= 1;
-            let small = shrink::shrink(input, |input| differs(input, driver));
+            let small = shrink::shrink(input, |input| input.differs(driver));
             println!("== seed {seed}, shrunk\n{small}{}", parting(&small, driver).text);
         }
     }
@@ -248,21 +262,35 @@ struct Parting {
     text: String,
 }
 
+impl Parting {
+    fn of(trial: Trial, driver: &mut Driver) -> Self {
+        let trial = trial.traced();
+        let runs = [trial.on_hepegg(), trial.on_calcite(driver).unwrap()];
+        let index = runs[0].parts_from(&runs[1]).unwrap_or(runs[0].firings.len());
+        let rules =
+            runs.each_ref().map(|run| run.firings.get(index).map_or("nothing", String::as_str));
+        let mut text = String::new();
+        if let Some(plan) = index.checked_sub(1).and_then(|last| runs[0].plans.get(last)) {
+            write!(text, "-- both, after {index} firings\n{plan}").unwrap();
+        }
+        for ((engine, run), rule) in ["hepegg", "Calcite"].iter().zip(&runs).zip(rules) {
+            let plan = run.plans.get(index).cloned().unwrap_or_else(|| format!("{:?}\n", run.end));
+            write!(text, "-- {engine} fires {rule}\n{plan}").unwrap();
+        }
+        Self { index, rules: rules.map(String::from), text }
+    }
+}
+
 fn parting(input: &Input, driver: &mut Driver) -> Parting {
     let program = Program::parse(&input.program).unwrap();
-    let trial = Trial::new(generate::SCHEMA, &input.plan, &program).with_budget(BUDGET).traced();
-    let runs = [trial.on_hepegg(), trial.on_calcite(driver).unwrap()];
-    let index = runs[0].parts_from(&runs[1]).unwrap_or(runs[0].firings.len());
-    let rules = runs.each_ref().map(|run| run.firings.get(index).map_or("nothing", String::as_str));
-    let mut text = String::new();
-    if let Some(plan) = index.checked_sub(1).and_then(|last| runs[0].plans.get(last)) {
-        write!(text, "-- both, after {index} firings\n{plan}").unwrap();
-    }
-    for ((engine, run), rule) in ["hepegg", "Calcite"].iter().zip(&runs).zip(rules) {
-        let plan = run.plans.get(index).cloned().unwrap_or_else(|| format!("{:?}\n", run.end));
-        write!(text, "-- {engine} fires {rule}\n{plan}").unwrap();
-    }
-    Parting { index, rules: rules.map(String::from), text }
+    Parting::of(Trial::new(&input.schema, &input.plan, &program).with_budget(BUDGET), driver)
+}
+
+/// Some stock rules model another system's own.
+fn calcite_has(rule: &SharedRule, driver: &mut Driver) -> bool {
+    let program = format!("rule {}", rule.spec().name());
+    let request = json!({"schema": generate::SCHEMA, "plan": "VALUES 1", "program": program});
+    driver.ask(&request).unwrap()["kind"] != "request"
 }
 
 #[test]

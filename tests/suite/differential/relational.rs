@@ -1,22 +1,18 @@
 //! Random typed plans, and random programs over every stock rule that Calcite has too.
 
-use std::sync::{Arc, LazyLock};
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock, Mutex};
 
 use fastrand::Rng;
+use hepegg::Plan;
 use hepegg::calcite::Driver;
 use hepegg::format::read_schema;
 use hepegg::generate::{Generator, SCHEMA};
-use hepegg::hep::HepPlanner;
 use hepegg::plan::Catalog;
-use hepegg::program::Program;
 use hepegg::rule::SharedRule;
 use itertools::Itertools;
-use serde_json::json;
 
-use super::Input;
-
-/// How many plans are drawn in search of one on which a trial's main rule fires.
-const DRAWS: usize = 60;
+use super::{Input, calcite_has};
 
 static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| read_schema(SCHEMA).unwrap().into());
 
@@ -28,14 +24,10 @@ const INCOMPARABLE: [&str; 2] =
 /// The rules that model another system's own are left out too.
 static RULES: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
     let mut driver = Driver::start(None).unwrap();
-    let known = |rule: &&SharedRule| {
-        let request = json!({"schema": SCHEMA, "plan": "VALUES 1", "program": format!("rule {}", rule.spec().name())});
-        driver.ask(&request).unwrap()["kind"] != "request"
-    };
     hepegg::rules::all()
         .iter()
         .filter(|rule| !INCOMPARABLE.contains(&rule.spec().name()))
-        .filter(known)
+        .filter(|rule| calcite_has(rule, &mut driver))
         .cloned()
         .collect()
 });
@@ -49,21 +41,26 @@ pub fn generate(seed: u64) -> Option<Input> {
         |rule: &&SharedRule| wanted.split(',').any(|part| rule.spec().name().contains(part));
     let mains = RULES.iter().filter(is_wanted).collect_vec();
     let main = mains[seed as usize % mains.len()];
-    let alone =
-        Program::builder().add_match_limit(1).add_rule_instance(main.clone()).build().unwrap();
     let mut generator = Generator::new(CATALOG.clone(), seed);
-    let draw = |_| {
-        if rng.u8(..5) == 0 { generator.plan(4) } else { generator.around(main.spec().operand()) }
-    };
-    let fires = |plan: &hepegg::Plan| {
-        HepPlanner::new(&alone)
-            .run(plan.clone())
-            .map_or(true, |outcome| !outcome.firings.is_empty())
-    };
     // Some plans are taken unseen, or a rule that we fire too seldom would never be caught.
-    let draws = if seed / mains.len() as u64 % 4 == 3 { 1 } else { DRAWS };
-    let plan = (0..draws).map(draw).find_or_last(fires).unwrap();
+    let plan = match seed / mains.len() as u64 % 8 {
+        3 => generator.around(main.spec().operand()),
+        7 => generator.plan(4),
+        _ => example(&generator, main).unwrap_or_else(|| generator.around(main.spec().operand())),
+    };
     Input::new(&plan, program(&mut rng, main.spec().name()))
+}
+
+/// A plan on which `rule` fires. A search that fails is slow, so it is not made twice.
+fn example(generator: &Generator, rule: &SharedRule) -> Option<Plan> {
+    static BARREN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let (mut barren, name) = (BARREN.lock().unwrap(), rule.spec().name());
+    if barren.contains(name) {
+        return None;
+    }
+    let plan = generator.clone().examples(&**rule).next();
+    barren.extend(plan.is_none().then(|| name.to_owned()));
+    plan
 }
 
 fn program(rng: &mut Rng, main: &str) -> String {

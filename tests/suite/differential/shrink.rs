@@ -32,8 +32,7 @@ pub fn at_firing(input: &Input, firings: usize, rule: &str) -> Option<Input> {
 pub fn shrink(mut input: Input, mut fails: impl FnMut(&Input) -> bool) -> Input {
     loop {
         let programs = smaller_programs(&input.program);
-        let programs =
-            programs.into_iter().map(|program| Input { program, plan: input.plan.clone() });
+        let programs = programs.into_iter().map(|program| Input { program, ..input.clone() });
         let mut graph = input.plan.graph.clone();
         let mut roots = graph.inputs(input.plan.root).to_vec();
         roots.retain(|&root| !graph.signature(root).is_correlated());

@@ -115,8 +115,11 @@ public final class PlanWriter {
       }
       case "LogicalSnapshot" -> json.set("period", expressions.write(((Snapshot) rel).getPeriod()));
       case "Sample" -> sample(((Sample) rel).getSamplingParameters(), json);
-      case "Collect" -> json.put("field", ((Collect) rel).getFieldName())
-          .set("rowType", TypeJson.write(rel.getRowType()));
+      case "Collect" -> {
+        String field = ((Collect) rel).getFieldName();
+        json.put("field", field).set("rowType", TypeJson.write(rel.getRowType()));
+        json.putArray("extras").addArray().add("field").add(field);
+      }
       case "Uncollect" -> {
         Attributes.writeFlag(json, "withOrdinality", ((Uncollect) rel).withOrdinality);
         List<?> aliases = (List<?>) Reflect.field(rel, "itemAliases");

@@ -110,7 +110,10 @@ final class TypeJson {
     for (JsonNode field : json) {
       fields.add(new RelDataTypeFieldImpl(Json.string(field, "name"), fields.size(), read(field)));
     }
-    return (RelDataType) Reflect.call(CANONIZE, FACTORY, new RelRecordType(kind, fields, nullable));
+    // Rules compare row types by identity, so this must be the object that the factory gives them.
+    return nullable
+        ? (RelDataType) Reflect.call(CANONIZE, FACTORY, new RelRecordType(kind, fields, true))
+        : FACTORY.builder().kind(kind).addAll(fields).build();
   }
 
   private static RelDataType basic(SqlTypeName name, JsonNode json) {
