@@ -7,16 +7,25 @@ use std::sync::Arc;
 /// The result of anything that reads a user's input or runs a user's program.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A text to read, with the name that errors call it by.
+/// A text to read, with the name that errors call it by. It is cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     name: Arc<str>,
-    text: Arc<str>,
+    // Unlike an `Arc<str>`, this takes a large text over without copying it.
+    text: Arc<String>,
 }
 
 impl Source {
     /// A text called `name`, which is usually its file's path.
-    pub fn new(name: impl Into<Arc<str>>, text: impl Into<Arc<str>>) -> Self {
+    ///
+    /// A byte-order mark is dropped. If lines end in a carriage return alone, those become line
+    /// feeds.
+    pub fn new(name: impl Into<Arc<str>>, text: impl Into<String>) -> Self {
+        let mut text: String = text.into();
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
+            text = text.replace('\r', "\n");
+        }
         Self { name: name.into(), text: text.into() }
     }
 
@@ -52,6 +61,12 @@ impl From<&str> for Source {
 impl From<&String> for Source {
     fn from(text: &String) -> Self {
         text.as_str().into()
+    }
+}
+
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        Self::new("<text>", text)
     }
 }
 
@@ -91,6 +106,22 @@ impl Place {
 
     fn text_before(&self) -> &str {
         &self.source.text[..self.span.start]
+    }
+
+    /// Advice on a character here that came with copying, and that the user may not see.
+    fn stray_character(&self) -> Option<&'static str> {
+        let (before, rest) = self.source.text.split_at(self.span.start);
+        let here = rest.chars().take(self.span.len().min(80) + 1);
+        here.chain(before.chars().next_back()).find_map(|c| match c {
+            '\u{1b}' => Some("remove the terminal's colour codes"),
+            '\0' => Some("there is a NUL character here, as in UTF-16 with no byte-order mark"),
+            '\u{a0}' | '\u{202f}' => Some("replace the no-break space here with a plain one"),
+            '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' => {
+                Some("remove the invisible character here")
+            }
+            '‘' | '’' | '“' | '”' => Some("replace the typographic quotes with plain ones"),
+            _ => None,
+        })
     }
 }
 
@@ -136,6 +167,7 @@ impl Error {
         Self(Box::new(Details { kind, message: message.into(), place: None, help: None }))
     }
 
+    /// An error of kind [`ErrorKind::Input`], with no place yet.
     pub(crate) fn input(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Input, message)
     }
@@ -143,7 +175,10 @@ impl Error {
     /// Points the error at `place`, unless it already points somewhere.
     #[must_use]
     pub fn at(mut self, place: Place) -> Self {
-        self.0.place.get_or_insert(place);
+        if self.0.place.is_none() {
+            self.0.help = self.0.help.or_else(|| place.stray_character().map(Into::into));
+            self.0.place = Some(place);
+        }
         self
     }
 

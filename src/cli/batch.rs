@@ -1,25 +1,26 @@
 //! `hepegg batch`
 
-use std::cell::RefCell;
-use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use hepegg::format::read_schema;
 use hepegg::plan::Catalog;
 use hepegg::program::Program;
 use hepegg::{Result, Source};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::Done;
-use crate::input::{self, BudgetArgs, MAX_BYTES, ReaderArgs, bad_input};
-use crate::output::{FormArgs, Status};
+use crate::input::{self, BudgetArgs, MAX_BYTES, ReaderArgs};
+use crate::output::{FormArgs, Status, print};
+use crate::{Done, pipeline};
 
-/// How far reading may run ahead of writing. It keeps memory flat however long the input is.
-const LINES_IN_FLIGHT: usize = 128;
+const EXAMPLES: &str = r#"Examples:
+  hepegg batch cases.jsonl > answers.jsonl
+  echo '{"name": "a", "plan": "SELECT ename FROM emp WHERE sal > 1000"}' | hepegg batch - --to sql"#;
 
 /// Optimize many plans: one JSON line out for each line in, in order
 ///
@@ -28,6 +29,7 @@ const LINES_IN_FLIGHT: usize = 128;
 /// {"name", "error"}. Each line is answered before the next is needed, so a script can keep
 /// `hepegg batch -` open.
 #[derive(Clone, clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A file of JSON lines; `-` is standard input
     cases: PathBuf,
@@ -42,138 +44,171 @@ pub struct Args {
     form: FormArgs,
 }
 
-#[derive(Deserialize)]
-struct Case {
-    schema: Option<String>,
-    plan: String,
-    program: Option<String>,
-}
-
-struct Answer {
-    line: String,
-    failed: bool,
+/// What the threads tell the command.
+#[derive(Default)]
+struct Trouble {
+    a_line_failed: AtomicBool,
+    unreadable: OnceLock<io::Error>,
 }
 
 pub fn run(args: &Args) -> Done {
-    let lines = BufReader::new(input::open(&args.cases)?);
-    let workers = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0).into());
-    let workers =
-        workers.build().map_err(|error| bad_input(format!("cannot start threads: {error}")))?;
-    let (queue, answers) = sync_channel(LINES_IN_FLIGHT);
-    let shared = Arc::new(args.clone());
-    let reading = std::thread::spawn(move || dispatch(lines, &workers, &shared, &queue));
-    let status = write_in_order(&answers)?;
-    let read = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    read.map_err(|error| input::cannot_read(&args.cases, &error))?;
-    Ok(status)
-}
-
-/// Hands each line to a worker, and queues the place where its answer will arrive.
-fn dispatch(
-    mut lines: impl BufRead,
-    workers: &rayon::ThreadPool,
-    args: &Arc<Args>,
-    queue: &SyncSender<Receiver<Answer>>,
-) -> io::Result<()> {
-    for number in 1.. {
-        let mut line = Vec::new();
-        if lines.by_ref().take(MAX_BYTES).read_until(b'\n', &mut line)? == 0 {
-            break;
-        } else if line.len() as u64 == MAX_BYTES && !line.ends_with(b"\n") {
-            lines.skip_until(b'\n')?;
-        } else if line.trim_ascii().is_empty() {
-            continue;
+    let trouble = Arc::new(Trouble::default());
+    let (mut input, shared) =
+        (BufReader::with_capacity(1 << 16, input::open(&args.cases)?), trouble.clone());
+    let lines = (1..)
+        .map_while(move |number| {
+            let line = next_line(&mut input).map_err(|error| shared.unreadable.set(error));
+            Some((number, line.ok()??))
+        })
+        .filter(|(_, line)| line.as_ref().is_none_or(|line| !line.trim_ascii().is_empty()));
+    let new_worker = || {
+        let (mut worker, trouble) = (Worker::new(args.clone()), trouble.clone());
+        move |(number, line)| {
+            let answer = worker.answer(number, line);
+            if answer.get("error").is_some() {
+                trouble.a_line_failed.store(true, Ordering::Relaxed);
+            }
+            serde_json::to_string(&answer).expect("its keys are strings") + "\n"
         }
-        let ((sender, receiver), args) = (sync_channel(1), args.clone());
-        workers.spawn_fifo(move || _ = sender.send(answer(&line, number, &args)));
-        if queue.send(receiver).is_err() {
-            break;
-        }
-    }
-    Ok(())
-}
-
-fn write_in_order(answers: &Receiver<Receiver<Answer>>) -> io::Result<Status> {
-    // Answers that scroll by are their own progress.
-    let progress =
-        if io::stdout().is_terminal() { ProgressBar::hidden() } else { ProgressBar::no_length() };
-    let style = ProgressStyle::with_template("{spinner} {human_pos} lines, {per_sec}");
-    progress.set_style(style.map_err(io::Error::other)?);
-    let (mut out, mut status) = (BufWriter::new(io::stdout().lock()), Status::Done);
-    while let Some(pending) = receive(answers, &mut out)? {
-        let Some(Answer { line, failed }) = receive(&pending, &mut out)? else { break };
-        writeln!(out, "{line}")?;
-        status = if failed { Status::Finding } else { status };
-        progress.inc(1);
-    }
-    progress.finish_and_clear();
-    out.flush().map(|()| status)
-}
-
-/// Flushes before any wait, so that a script that waits for an answer gets it.
-fn receive<T>(from: &Receiver<T>, out: &mut impl Write) -> io::Result<Option<T>> {
-    from.try_recv().map(Some).or_else(|_| out.flush().map(|()| from.recv().ok()))
-}
-
-fn answer(line: &[u8], number: usize, args: &Args) -> Answer {
-    let parsed = if line.len() as u64 >= MAX_BYTES {
-        Err(format!("line {number} is longer than {} MiB", MAX_BYTES >> 20))
-    } else {
-        serde_json::from_slice::<Value>(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line))
-            .map_err(|error| format!("line {number} is not JSON, at column {}", error.column()))
     };
-    let name = parsed.as_ref().ok().and_then(|case| case.get("name")).cloned().unwrap_or_default();
-    let result = parsed.and_then(|case| {
-        let case = Case::deserialize(case).map_err(|error| format!("line {number}: {error}"))?;
-        // A defect that one line meets must not cost the other lines their answers.
-        let attempt = std::panic::AssertUnwindSafe(|| optimize(&name, &case, args));
-        let result = std::panic::catch_unwind(attempt).map_err(|_| "internal error".to_owned())?;
-        result.map_err(|error| error.to_string())
+    let (progress, cores) = (progress_bar(), std::thread::available_parallelism());
+    let threads = args.jobs.map_or(cores.map_or(1, NonZero::get), usize::from);
+    let counter = progress.clone();
+    let done = pipeline::run(threads, lines, new_worker, move |answer| {
+        print(answer).inspect(|()| counter.inc(1))
     });
-    let failed = result.is_err();
-    Answer {
-        line: result.unwrap_or_else(|error| json!({"name": name, "error": error})).to_string(),
-        failed,
+    progress.finish_and_clear();
+    done?;
+    match trouble.unreadable.get() {
+        Some(error) => Err(input::cannot_read(&args.cases, error).into()),
+        None if trouble.a_line_failed.load(Ordering::Relaxed) => Ok(Status::Finding),
+        None => Ok(Status::Done),
     }
 }
 
-fn optimize(name: &Value, case: &Case, args: &Args) -> Result<Value> {
-    thread_local! {
-        static SCHEMA: Last<Catalog> = const { Last(RefCell::new(None)) };
-        static PROGRAM: Last<Program> = const { Last(RefCell::new(None)) };
-    }
-    let schema = case.schema.as_deref().unwrap_or_default();
-    let catalog =
-        SCHEMA.with(|last| last.read(schema, |text| read_schema(Source::new("schema", text))))?;
-    let program = case.program.as_deref().unwrap_or("include standard");
-    let program = PROGRAM
-        .with(|last| last.read(program, |text| Program::parse(Source::new("program", text))))?;
-    let plan =
-        args.reader.reader(catalog.clone(), &program).read(Source::new("plan", &*case.plan))?;
-    let outcome = args.budget.planner(&program).run(plan)?;
+/// The bytes of a line, unless there are too many.
+type Line = Option<Vec<u8>>;
 
-    let firings: Vec<_> = outcome.firings.iter().map(|firing| firing.rule.spec().name()).collect();
-    let mut answer =
-        json!({"name": name, "plan": args.form.render(&outcome.plan)?, "firings": firings});
-    if !outcome.exact {
-        answer["exact"] = false.into();
+fn next_line(input: &mut impl BufRead) -> io::Result<Option<Line>> {
+    let mut line = Vec::new();
+    let length = input.by_ref().take(MAX_BYTES).read_until(b'\n', &mut line)?;
+    if length as u64 == MAX_BYTES && !line.ends_with(b"\n") {
+        return input.skip_until(b'\n').map(|_| Some(None));
     }
-    if !catalog.warnings.is_empty() || !outcome.plan.warnings.is_empty() {
-        answer["warnings"] = [&catalog.warnings[..], &outcome.plan.warnings].concat().into();
-    }
-    Ok(answer)
+    Ok((length > 0).then_some(Some(line)))
 }
 
-/// What a worker last made of a text. Successive lines mostly repeat their schema and program.
-struct Last<T>(RefCell<Option<(String, Arc<T>)>>);
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {human_pos} lines, {per_sec}");
+    // Answers that scroll by are their own progress.
+    let bar =
+        if io::stdout().is_terminal() { ProgressBar::hidden() } else { ProgressBar::no_length() };
+    bar.with_style(style.expect("the template is fixed"))
+}
+
+type Case = Map<String, Value>;
+
+/// The case on a line, or else what is wrong with the line.
+fn read_case(line: Line) -> Result<Case, String> {
+    let line = line.ok_or_else(|| format!("is longer than {} MiB", MAX_BYTES >> 20))?;
+    let text = str::from_utf8(&line).map_err(|_| "is not UTF-8; save it as UTF-8")?;
+    // Files that were joined keep their byte-order marks.
+    let text = text.trim_start_matches('\u{feff}').trim_end();
+    serde_json::from_str(text).map_err(|error| {
+        let cause = match text.trim_start() {
+            _ if text.contains("}\r{") => "lines end in a bare carriage return; use LF or CRLF",
+            _ if text.contains('\0') => {
+                "it has NUL characters, as UTF-16 with no byte-order mark does"
+            }
+            text if text.ends_with("},") => "a comma follows the object",
+            text if !text.starts_with('{') || error.is_eof() => {
+                "each line must be one whole object"
+            }
+            _ => return format!("is not JSON: {error}").replace(" at line 1 ", " at "),
+        };
+        format!("is not JSON: {cause}")
+    })
+}
+
+/// Takes the text under `key` out of a case.
+fn take_text(case: &mut Case, key: &str) -> Result<Option<String>, String> {
+    match case.swap_remove(key) {
+        Some(Value::String(text)) => Ok(Some(text)),
+        Some(Value::Null) => Ok(None),
+        Some(_) => Err(format!("`{key}` must be a string")),
+        // Other keys are ignored, so this one would be too.
+        None => match case.keys().find(|other| other.trim().eq_ignore_ascii_case(key)) {
+            Some(other) => Err(format!("the key `{other}` must be spelt `{key}`")),
+            None => Ok(None),
+        },
+    }
+}
+
+/// Answers lines. Successive ones mostly repeat their schema and program.
+struct Worker {
+    args: Args,
+    schema: Last<Catalog>,
+    program: Last<Program>,
+}
+
+impl Worker {
+    fn new(args: Args) -> Self {
+        Self { args, schema: Last(None), program: Last(None) }
+    }
+
+    fn answer(&mut self, number: usize, line: Line) -> Value {
+        let mut case = read_case(line).map_err(|what| format!("line {number} {what}"));
+        let name = case.as_mut().ok().and_then(|case| case.swap_remove("name")).unwrap_or_default();
+        let answer = case.and_then(|mut case| {
+            let mut take =
+                |key| take_text(&mut case, key).map_err(|what| format!("line {number}: {what}"));
+            let plan = take("plan")?.ok_or_else(|| format!("line {number} has no `plan`"))?;
+            let schema = take("schema")?.unwrap_or_default();
+            let program = take("program")?.unwrap_or_else(|| "include standard".into());
+            // A defect that one line meets must not cost the other lines their answers.
+            let attempt = AssertUnwindSafe(|| self.optimize(&name, schema, plan, program));
+            catch_unwind(attempt).map_err(|_| "internal error")?.map_err(|error| error.to_string())
+        });
+        answer.unwrap_or_else(|error| json!({"name": name, "error": error}))
+    }
+
+    fn optimize(
+        &mut self,
+        name: &Value,
+        schema: String,
+        plan: String,
+        program: String,
+    ) -> Result<Value> {
+        let catalog = self.schema.read(schema, |text| read_schema(Source::new("schema", text)))?;
+        let program =
+            self.program.read(program, |text| Program::parse(Source::new("program", text)))?;
+        let Args { reader, budget, form, .. } = &self.args;
+        let plan = reader.reader(catalog.clone(), &program).read(Source::new("plan", plan))?;
+        let outcome = budget.planner(&program).run(plan)?;
+
+        let firings: Vec<_> =
+            outcome.firings.iter().map(|firing| firing.rule.spec().name()).collect();
+        let mut answer =
+            json!({"name": name, "plan": form.render(&outcome.plan)?, "firings": firings});
+        if !outcome.exact {
+            answer["exact"] = false.into();
+        }
+        if !catalog.warnings.is_empty() || !outcome.plan.warnings.is_empty() {
+            answer["warnings"] = [&catalog.warnings[..], &outcome.plan.warnings].concat().into();
+        }
+        Ok(answer)
+    }
+}
+
+/// The last text that was read, and what was made of it.
+struct Last<T>(Option<(String, Arc<T>)>);
 
 impl<T> Last<T> {
-    fn read(&self, text: &str, read: impl FnOnce(&str) -> Result<T>) -> Result<Arc<T>> {
-        let (text, value) = match self.0.take().filter(|(last, _)| last == text) {
-            Some(same) => same,
-            None => (text.to_owned(), Arc::new(read(text)?)),
+    fn read(&mut self, text: String, read: impl FnOnce(&str) -> Result<T>) -> Result<Arc<T>> {
+        let value = match self.0.take().filter(|(last, _)| *last == text) {
+            Some((_, value)) => value,
+            None => Arc::new(read(&text)?),
         };
-        self.0.replace(Some((text, value.clone())));
-        Ok(value)
+        Ok(self.0.insert((text, value)).1.clone())
     }
 }

@@ -6,9 +6,14 @@ use crate::Done;
 use crate::input::{PlanArgs, load_program};
 use crate::output::{FormArgs, Status, print};
 
+const EXAMPLES: &str = "Examples:
+  hepegg convert query.sql --schema schema.sql
+  hepegg convert plan.txt --schema schema.sql --to sql --dialect postgres
+  hepegg convert pasted.log --program hive-operators --to json";
+
 /// Print a plan in another form
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  hepegg convert plan.txt --schema schema.sql --to text")]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     plan: PlanArgs,

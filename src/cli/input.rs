@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::builder::ArgPredicate;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use hepegg::format::{InputDialect, Reader, read_schema, read_statistics};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
@@ -20,12 +21,14 @@ pub fn bad_input(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Input, message)
 }
 
-/// Opens a file, or standard input for `-`.
-pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
-    if path == Path::new("-") {
-        return Ok(Box::new(io::stdin()));
-    }
-    Ok(Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?))
+/// Opens a file, or standard input for `-`. After a byte-order mark, UTF-16 is read as UTF-8.
+pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
+    let bytes: Box<dyn Read + Send> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?)
+    };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
 }
 
 pub fn cannot_read(path: &Path, error: &io::Error) -> Error {
@@ -34,20 +37,32 @@ pub fn cannot_read(path: &Path, error: &io::Error) -> Error {
 
 /// The text of a file, or of standard input for `-`.
 pub fn load(path: &Path) -> Result<Source> {
-    let mut bytes = Vec::new();
-    open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|e| cannot_read(path, &e))?;
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy() };
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(bad_input(format!("{name} is larger than {} MiB", MAX_BYTES >> 20)));
+    let too_large = || bad_input(format!("{name} is larger than {} MiB", MAX_BYTES >> 20));
+    let size = path.metadata().map_or(0, |file| file.len());
+    if size > MAX_BYTES {
+        return Err(too_large());
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let source = Source::new(name, text);
-    match source.text().find(char::REPLACEMENT_CHARACTER).filter(|_| malformed) {
-        Some(at) => {
-            Err(source.error(at..at + 1, "this is not UTF-8").with_help("save it as UTF-8"))
-        }
-        None => Ok(source),
+    let (mut input, mut bytes) = (open(path)?.take(MAX_BYTES), Vec::with_capacity(size as usize));
+    let read = input.read_to_end(&mut bytes).and_then(|_| input.into_inner().read(&mut [0]));
+    if read.map_err(|error| cannot_read(path, &error))? > 0 {
+        return Err(too_large());
     }
+    String::from_utf8(bytes).map(|text| Source::new(&*name, text)).map_err(|error| {
+        let (bytes, at) = (error.as_bytes(), error.utf8_error().valid_up_to());
+        let shown = String::from_utf8_lossy(&bytes[..bytes.len().min(at + 200)]);
+        let error = Source::new(&*name, shown).error(at..at + 1, "this is not UTF-8");
+        error.with_help("save it as UTF-8")
+    })
+}
+
+/// As [`load`], for a file that may be empty but seldom is on purpose.
+fn load_or_warn(path: &Path) -> Result<Source> {
+    let source = load(path)?;
+    if source.text().is_empty() {
+        warn(format!("{} is empty", source.name()));
+    }
+    Ok(source)
 }
 
 /// The program in a file, or the built-in one of that name. It includes files beside itself.
@@ -65,7 +80,7 @@ pub fn load_program(path: &Path) -> Result<Program> {
         let path = Path::new(includer.name()).with_file_name("").join(name);
         path.is_file().then(|| load(&path)).transpose()
     };
-    ProgramReader::new().includes(beside).read(load(path)?)
+    ProgramReader::new().includes(beside).read(load_or_warn(path)?)
 }
 
 #[derive(Clone, clap::Args)]
@@ -103,7 +118,7 @@ impl SchemaArgs {
     }
 
     pub fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
-        let source = self.schema.as_deref().map_or(Ok("".into()), load)?;
+        let source = self.schema.as_deref().map_or(Ok("".into()), load_or_warn)?;
         let mut catalog = read_schema(&source)?;
         self.stats.iter().try_for_each(|path| read_statistics(load(path)?, &mut catalog))?;
         catalog.warnings.iter().for_each(warn);

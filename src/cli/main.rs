@@ -4,12 +4,14 @@ mod batch;
 mod calcite;
 mod check;
 mod compare;
+mod completions;
 mod convert;
 mod cost;
 mod diagnose;
 mod input;
 mod optimize;
 mod output;
+mod pipeline;
 mod rules;
 mod table;
 mod validate;
@@ -17,7 +19,7 @@ mod verdict;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use output::{Done, Failure};
 
@@ -27,14 +29,19 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 #[derive(Parser)]
-#[command(version, after_help = EXIT_STATUS)]
+#[command(version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 done; 1 a finding, such as a program that does not end; \
-                           2 bad input or usage; 3 could not decide.";
+const AFTER_HELP: &str = "Examples:
+  hepegg optimize --query \"SELECT ename FROM emp JOIN dept USING (deptno) WHERE sal > 1000\"
+  hepegg optimize plan.txt --schema schema.sql --program my.hep --to sql
+  hepegg help optimize
+
+Exit status: 0 done; 1 a finding, such as a program that does not end; 2 bad input or usage;
+3 could not decide.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -48,6 +55,7 @@ enum Command {
     Validate(validate::Args),
     Calcite(calcite::Args),
     Rules(rules::Args),
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -61,6 +69,7 @@ fn main() -> ExitCode {
         Command::Validate(args) => validate::run(&args),
         Command::Calcite(args) => calcite::run(&args),
         Command::Rules(args) => rules::run(&args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     ExitCode::from(done.unwrap_or_else(Failure::report) as u8)
 }

@@ -1,17 +1,20 @@
 //! Results on standard output, messages on standard error, and the exit status.
 
 use std::fmt::Display;
+use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
-use codespan_reporting::term::{self, Config, DisplayStyle};
+use codespan_reporting::term::{self, Config};
 use hepegg::format::{Dialect, to_json, to_sql};
 use hepegg::{Error, ErrorKind, Plan};
 
 /// A longer line is not worth showing under its error.
 const MAX_QUOTED_LINE: usize = 500;
+const MAX_QUOTED_TEXT: usize = 16 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -54,14 +57,19 @@ impl Failure {
 fn show(error: &Error) {
     let mut diagnostic = (Diagnostic::error().with_message(error.message()))
         .with_notes_iter(error.help().map(|help| format!("help: {help}")));
-    let (mut file, mut config) = (SimpleFile::new("", ""), Config::default());
+    let (mut file, config) = (SimpleFile::new("", ""), Config::default());
     if let Some(place) = error.place() {
         let text = place.source().text();
+        // Quoting indexes every line of the text.
+        let is_long = |line: &str| line.len() > MAX_QUOTED_LINE;
+        if text.len() > MAX_QUOTED_TEXT
+            || text.split('\n').nth(place.line() - 1).is_some_and(is_long)
+        {
+            _ = writeln!(io::stderr(), "error: {error}");
+            return;
+        }
         diagnostic = diagnostic.with_label(Label::primary((), place.span()));
         file = SimpleFile::new(place.source().name(), text);
-        if text.split('\n').nth(place.line() - 1).is_some_and(|line| line.len() > MAX_QUOTED_LINE) {
-            config.display_style = DisplayStyle::Medium;
-        }
     }
     let color = if io::stderr().is_terminal() { ColorChoice::Auto } else { ColorChoice::Never };
     _ = term::emit_to_write_style(&mut StandardStream::stderr(color), &config, &file, &diagnostic);
@@ -75,6 +83,27 @@ pub fn print(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes())?;
     stdout.flush()
+}
+
+/// Writes a file whole or not at all: the text goes into another beside it, which then replaces it.
+pub fn save(path: &Path, text: &str) -> hepegg::Result<()> {
+    let replace = || {
+        let old = path.metadata().ok();
+        // A device or a pipe cannot be replaced.
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return fs::write(path, text);
+        }
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().unwrap_or(&target);
+        let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        old.map_or(Ok(()), |old| new.as_file().set_permissions(old.permissions()))?;
+        new.as_file_mut().write_all(text.as_bytes())?;
+        new.as_file().sync_all()?;
+        new.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(|error| {
+        Error::new(ErrorKind::Input, format!("cannot write {}: {error}", path.display()))
+    })
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

@@ -5,19 +5,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Reader;
+use super::limits::{CombinedColumns, check_type, check_width};
 use crate::plan::{
     AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
     HyperGraph, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type,
-    TypeDetail, Value, WindowGroup, uniquify,
+    TypeDetail, Types, Value, WindowGroup, uniquify,
 };
 use crate::util::{HashMap, IndexSet};
 use crate::{Error, Result};
-
-/// Above any real row, and small enough that a set of columns up to it is cheap.
-pub(super) const MAX_COLUMNS: usize = 1_000_000;
-
-/// The most levels of brackets.
-pub(super) const MAX_NESTING: usize = 120_000;
 
 /// The kind of one of Calcite's logical classes.
 pub(super) fn stock_kind(class: &str) -> Option<Kind> {
@@ -37,12 +32,13 @@ pub(super) struct Draft<'r> {
     pub graph: Graph,
     pub warnings: IndexSet<String>,
     tables: HashMap<Vec<Arc<str>>, Arc<Table>>,
+    joined: CombinedColumns,
 }
 
 impl<'r> Draft<'r> {
     pub fn new(reader: &'r Reader) -> Self {
-        let (warnings, tables) = Default::default();
-        Self { reader, graph: reader.new_graph(), warnings, tables }
+        let (warnings, tables, joined) = Default::default();
+        Self { reader, graph: reader.new_graph(), warnings, tables, joined }
     }
 
     pub fn finish(self, root: Rel) -> Plan {
@@ -62,6 +58,29 @@ impl<'r> Draft<'r> {
              `operator {name} is KIND`"
         ));
         (Kind::Other, Some(Class::new(name, Kind::Other)))
+    }
+
+    /// The columns that the scalars of an operator of this kind refer to.
+    pub fn input_types(&mut self, kind: Kind, inputs: &[Rel]) -> Result<Types> {
+        let joins = !matches!(kind, Kind::Union | Kind::Intersect | Kind::Minus | Kind::Other);
+        if joins && inputs.len() > 1 {
+            self.joined.add(inputs.iter().map(|&rel| self.graph.peek_types(rel).len()).sum())?;
+        }
+        Ok(self.graph.input_types(kind, inputs))
+    }
+
+    /// Refuses an operator that does not fit its inputs, or that is too wide.
+    pub fn check(&self, rel: Rel) -> Result<()> {
+        let types = self.graph.peek_types(rel);
+        check_width(types.len())?;
+        // Sub-queries and aggregates wrap types too.
+        if matches!(
+            self.graph.kind(rel),
+            Kind::Project | Kind::Calc | Kind::Aggregate | Kind::Window
+        ) {
+            types.iter().try_for_each(|&ty| check_type(self.graph.type_table(), ty).map(drop))?;
+        }
+        self.graph.check(rel).map_err(Error::input)
     }
 
     /// The schema's table, under the name that the plan gives it.
@@ -114,6 +133,7 @@ impl<'r> Draft<'r> {
             }
             _ => graph.return_type(func, &args),
         };
+        check_type(graph.type_table(), ty)?;
         Ok(graph.typed_call(func, ty, args))
     }
 

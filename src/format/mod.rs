@@ -2,10 +2,12 @@
 
 mod draft;
 mod json;
+mod limits;
 mod reader;
 mod schema;
 mod spelling;
 mod sql;
+mod sql_tokens;
 mod statistics;
 mod text;
 mod unparse;

@@ -58,10 +58,12 @@ impl Reader {
     /// Reads one plan into a graph of its own.
     pub fn read(&self, source: impl Into<Source>) -> Result<Plan> {
         let source = source.into();
-        let content = source.text().trim_start_matches('\u{feff}').trim_start();
+        let content = source.text().trim_start();
         if content.starts_with('{') {
             json::read(self, &source)
-        } else if self.is_sql(content) && !text::follows_query(self, content) {
+        } else if self.is_sql(content)
+            && !text::follows_query(content, |name| self.class(name).is_some())
+        {
             sql::read(&source, self.catalog.clone(), self.settings.clone(), self.dialect)
         } else {
             text::read(self, &source)

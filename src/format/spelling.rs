@@ -3,10 +3,8 @@
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::sync::Arc;
 
+use super::limits::MAX_SCALE;
 use crate::plan::{BigDecimal, Sarg, UnknownAs, Value, ValueRange};
-
-/// The largest scale of a type, and the most digits and largest exponent of an exact number.
-pub(super) const MAX_SCALE: i32 = 10_000;
 
 /// A decimal number that is short enough to compute with.
 pub(super) fn exact_number(spelling: &str) -> Option<BigDecimal> {

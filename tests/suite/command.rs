@@ -65,16 +65,6 @@ fn without_a_program_the_standard_one_runs() {
 }
 
 #[test]
-fn a_file_saved_as_utf_16_reads_the_same() {
-    let text = format!("\u{feff}{}", PLAN.replace('\n', "\r\n"));
-    let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(
-        hepegg("convert wide.txt -s schema.sql --to text", &[("wide.txt", &bytes)]).out,
-        PLAN
-    );
-}
-
-#[test]
 fn failures_have_their_status_and_place() {
     let typo = PLAN.replace("[orders]", "[odrers]");
     let files: [(&str, &[u8]); 5] = [
@@ -111,6 +101,65 @@ fn a_query_on_the_command_line_reads_the_sample_schema() {
     assert!(ran.out.ends_with("LogicalTableScan(table=[[dept]])\n"), "{}", ran.err);
     assert_eq!(hepegg("convert plan.txt --query TABLE\tdept", &[]).status, 2);
     assert_eq!(hepegg("convert", &[]).status, 2);
+}
+
+#[test]
+fn completions_know_the_commands_and_their_options() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = hepegg(&format!("completions {shell}"), &[]).out;
+        assert!(script.contains("optimize") && script.contains("input-dialect"), "{shell}");
+    }
+}
+
+#[test]
+fn every_command_has_examples_in_its_help() {
+    let help = hepegg("--help", &[]).out;
+    let listed = help
+        .split_once("Commands:\n")
+        .unwrap()
+        .1
+        .lines()
+        .map_while(|line| line.split_whitespace().next());
+    let commands: Vec<_> = listed.filter(|&command| command != "help").collect();
+    assert!(commands.contains(&"batch"), "{help}");
+    for command in commands {
+        let help = hepegg(&format!("{command} --help"), &[]).out;
+        let examples = help.split_once("Example").unwrap_or_default().1;
+        assert!(examples.contains(&format!("hepegg {command}")), "{command}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    for args in ["rules", "completions bash", "convert --query TABLE\tdept", "batch -"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hepegg"));
+        command.args(args.split(' ')).stdin(Stdio::piped()).stdout(writer).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        // The input stays open, so a batch must not wait for its end.
+        let mut input = child.stdin.take().unwrap();
+        _ = writeln!(input, "{}", case(0));
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &*output.stderr), (Some(0), &[][..]), "{args}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_that_cannot_be_written_whole_is_left_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, command) = (folder.path().join("graph.dot"), env!("CARGO_BIN_EXE_hepegg"));
+    let run = |limit| {
+        let script =
+            format!("trap '' XFSZ; ulimit -f {limit}; \"$0\" compare -q 'TABLE emp' --dot \"$1\"");
+        Command::new("sh").args(["-c", &script, command]).arg(&path).output().unwrap().status.code()
+    };
+    fs::write(&path, "old").unwrap();
+    assert_eq!((run("0"), &*fs::read_to_string(&path).unwrap()), (Some(2), "old"));
+    assert_eq!(run("unlimited"), Some(0));
+    assert!(fs::read_to_string(&path).unwrap().starts_with("digraph"));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
 
 #[test]

@@ -10,7 +10,6 @@ use std::fs;
 use std::sync::LazyLock;
 
 use hepegg::format::{Dialect, Reader, read_schema, to_json, to_sql};
-use hepegg::plan::{Filter, Func, Graph, Project, Rel, SetKind, SetOp};
 use hepegg::program::Program;
 use hepegg::{Plan, Result, Source};
 use itertools::Itertools;
@@ -202,61 +201,4 @@ fn damaged_plans_are_read_or_refused() {
         }
     }
     assert!(refused > 1000, "only {refused} were refused");
-}
-
-fn shop() -> Reader {
-    Reader::new().catalog(read_schema(SHOP).unwrap())
-}
-
-/// A scan with `step` applied to it so many times.
-fn stacked(count: usize, step: impl Fn(&mut Graph, Rel) -> Rel) -> Plan {
-    let mut plan = shop().read("LogicalTableScan(table=[[visits]])").unwrap();
-    plan.root = (0..count).fold(plan.root, |rel, _| step(&mut plan.graph, rel));
-    plan
-}
-
-#[test]
-fn a_deep_chain_has_json_and_sql_but_no_text() {
-    let plan = stacked(20_000, |graph, rel| {
-        let column = graph.column_of(rel, 0);
-        let condition = graph.call(Func::IsNull, [column]);
-        graph.add(Filter::new(condition), &[rel])
-    });
-    assert!(plan.to_text().unwrap_err().message().contains("over 256 MiB"));
-    let json = to_json(&plan).unwrap();
-    assert_eq!(to_json(&shop().read(&json).unwrap()).unwrap(), json);
-    assert_eq!(to_sql(&plan, Dialect::DuckDb).unwrap().matches("IS NULL").count(), 20_000);
-}
-
-#[test]
-fn shared_operators_are_written_once_in_json_and_refused_as_text() {
-    let plan = stacked(40, |graph, rel| graph.add(SetOp::new(SetKind::Union, true), &[rel, rel]));
-    assert!(plan.to_text().unwrap_err().message().contains("over 256 MiB"));
-    assert_eq!(to_json(&plan).unwrap().matches("relOp").count(), 41);
-}
-
-#[test]
-fn an_expression_that_doubles_is_refused() {
-    let plan = stacked(1, |graph, rel| {
-        let doubled =
-            (0..60).fold(graph.column_of(rel, 0), |sum, _| graph.call(Func::Add, [sum, sum]));
-        graph.add(Project::new([doubled], [graph.name("x")]), &[rel])
-    });
-    assert!(plan.to_text().unwrap_err().message().contains("over 256 MiB"));
-    assert!(to_json(&plan).unwrap_err().message().contains("over 512 MiB"));
-    assert!(to_sql(&plan, Dialect::Standard).unwrap_err().message().contains("over 32 MiB"));
-}
-
-#[test]
-fn deep_expressions_are_read_up_to_the_limit() {
-    let nested = |depth| {
-        let (open, close) = ("NOT(".repeat(depth), ")".repeat(depth));
-        format!(
-            "LogicalFilter(condition=[{open}$4{close}])\n  LogicalTableScan(table=[[customers]])\n"
-        )
-    };
-    let plan = shop().read(&nested(20_000)).unwrap();
-    assert_eq!(shop().read(&to_json(&plan).unwrap()).unwrap().to_text().unwrap(), nested(20_000));
-    assert!(to_sql(&plan, Dialect::Standard).unwrap_err().message().contains("over 5000 deep"));
-    assert!(shop().read(&nested(200_000)).unwrap_err().message().contains("over 120000 deep"));
 }

@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::Done;
-use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input};
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
 use crate::output::{FormArgs, Status, print, warn};
 
 const EXAMPLES: &str = "Examples:
@@ -254,7 +254,5 @@ fn progress_bar(length: usize, template: &str) -> ProgressBar {
 }
 
 fn save(path: Option<&Path>, text: impl FnOnce() -> String) -> Result<()> {
-    let Some(path) = path else { return Ok(()) };
-    std::fs::write(path, text())
-        .map_err(|e| bad_input(format!("cannot write {}: {e}", path.display())))
+    path.map_or(Ok(()), |path| crate::output::save(path, &text()))
 }

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use crate::format::draft::{MAX_COLUMNS, MAX_NESTING};
+use crate::format::limits::{MAX_COLUMNS, MAX_JSON_PARTS, MAX_NESTING};
 use crate::plan::Columns;
 use crate::{Error, Result, Source};
 
@@ -26,21 +26,32 @@ pub(super) struct Document<'s> {
 
 impl<'s> Document<'s> {
     pub fn new(source: &'s Source) -> Result<Self> {
-        let text = source.text().trim_start_matches('\u{feff}');
-        let mut at = source.text().len() - text.len();
-        if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) {
-            let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-            at += lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
-            let message = error.to_string();
-            let cause = message.split(" at line ").next().unwrap_or_default();
-            let cause = if error.is_eof() { "it is cut off here" } else { cause };
-            return Err(source.error(at..at + 1, format!("this is not valid JSON: {cause}")));
-        }
+        // The index comes first, since it knows the limits.
+        let (tokens, text) = (Self::index(source)?, source.text());
+        let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) else {
+            return Ok(Self { source, tokens });
+        };
+        let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+        let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+        let (before, after) = text.split_at(text.floor_char_boundary(at));
+        let message = error.to_string();
+        let cause = match () {
+            () if error.is_eof() => "it is cut off here",
+            () if before.trim_end().ends_with(',') && after.starts_with([']', '}']) => {
+                "a comma stands before this bracket"
+            }
+            () => message.split(" at line ").next().unwrap_or_default(),
+        };
+        Err(source.error(at..at + 1, format!("this is not valid JSON: {cause}")))
+    }
+
+    /// The tokens of a text. They mean something only if it is valid JSON.
+    fn index(source: &Source) -> Result<Vec<Token>> {
         let bytes = source.text().as_bytes();
         if u32::try_from(bytes.len()).is_err() {
             return Err(source.error(0..0, "plan JSON can be 4 GiB long at most"));
         }
-        let (mut tokens, mut open) = (Vec::<Token>::new(), Vec::new());
+        let (mut tokens, mut open, mut at) = (Vec::<Token>::new(), Vec::new(), 0);
         while let Some(&byte) = bytes.get(at) {
             let start = at;
             at += 1;
@@ -52,18 +63,22 @@ impl<'s> Document<'s> {
                 }
                 b'{' | b'[' => open.push(tokens.len()),
                 b'}' | b']' => {
-                    let (next, opener) = (tokens.len() as u32, open.pop().unwrap_or_default());
+                    let (next, Some(opener)) = (tokens.len() as u32, open.pop()) else { break };
                     tokens[opener] = Token { end: at as u32, next, ..tokens[opener] };
                     continue;
                 }
                 b'"' => {
-                    while bytes[at] != b'"' {
-                        at += if bytes[at] == b'\\' { 2 } else { 1 };
+                    while let Some(&byte) = bytes.get(at).filter(|&&byte| byte != b'"') {
+                        at += if byte == b'\\' { 2 } else { 1 };
                     }
                     at += 1;
                 }
                 b',' | b':' | b' ' | b'\t' | b'\r' | b'\n' => continue,
                 _ => at += bytes[at..].iter().take_while(|b| !b",]} \t\r\n".contains(b)).count(),
+            }
+            if tokens.len() == MAX_JSON_PARTS {
+                let message = format!("a plan can have {MAX_JSON_PARTS} keys and values at most");
+                return Err(source.error(start..at, message));
             }
             tokens.push(Token {
                 start: start as u32,
@@ -71,7 +86,7 @@ impl<'s> Document<'s> {
                 next: tokens.len() as u32 + 1,
             });
         }
-        Ok(Self { source, tokens })
+        Ok(tokens)
     }
 
     pub fn root(&self) -> Json<'_> {

@@ -63,7 +63,7 @@ impl<'d> JsonReader<'d> {
             None => self.previous.into_iter().collect(),
         };
         kind.check_inputs(name, class.as_ref(), self.inputs.len()).map_err(Error::input)?;
-        self.types = self.draft.graph.input_types(kind, &self.inputs);
+        self.types = self.draft.input_types(kind, &self.inputs)?;
         let op = match kind {
             Kind::Other if class.as_ref().and_then(Class::arity).is_some() => Op::Declared,
             Kind::Other if json.find("rowType").is_none() => {
@@ -78,7 +78,7 @@ impl<'d> JsonReader<'d> {
                 _ => Err(pair.expected("a name and a value")),
             })?;
         let rel = self.draft.graph.add_as(class, extras, op, &self.inputs);
-        self.draft.graph.check(rel).map_err(Error::input)?;
+        self.draft.check(rel)?;
         self.previous = Some(rel);
         let id = json.get("id")?;
         match self.ids.insert(id.string()?, rel) {

@@ -11,7 +11,8 @@ use jiff::civil::DateTime;
 use super::document::{Document, Json};
 use super::names::{NULL_AS, RANGES};
 use super::read::JsonReader;
-use crate::format::spelling::{MAX_SCALE, bytes_from_hex, exact_number};
+use crate::format::limits::{MAX_SCALE, check_type};
+use crate::format::spelling::{bytes_from_hex, exact_number};
 use crate::format::text;
 use crate::plan::{Expr, Field, Row, Sarg, Type, TypeKind, Value, ValueRange};
 use crate::util::deep;
@@ -21,16 +22,20 @@ pub(super) const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 impl JsonReader<'_> {
     pub fn ty(&mut self, json: Json) -> Result<Type> {
+        let ty = deep(|| self.type_of_any_size(json))?;
+        check_type(self.draft.graph.type_table(), ty).map_err(|error| json.place(error))
+    }
+
+    fn type_of_any_size(&mut self, json: Json) -> Result<Type> {
         if json.is_string() {
             return self.named_type(json, json);
         } else if json.is_array() {
-            let fields: Vec<_> = deep(|| {
-                json.items(|field| Ok(Field::new(field.get("name")?.string()?, self.ty(field)?)))
-            })?;
+            let fields: Vec<_> =
+                json.items(|field| Ok(Field::new(field.get("name")?.string()?, self.ty(field)?)))?;
             return Ok(self.draft.graph.type_table_mut().row(fields));
         }
         let ty = match json.find("fields") {
-            Some(fields) => deep(|| self.ty(fields))?,
+            Some(fields) => self.ty(fields)?,
             None => self.named_type(json.get("type")?, json)?,
         };
         Ok(ty.with_nullable(json.get("nullable")?.boolean()?))
@@ -38,7 +43,7 @@ impl JsonReader<'_> {
 
     fn named_type(&mut self, name: Json, json: Json) -> Result<Type> {
         let name = name.string()?;
-        let mut part = |key| deep(|| self.ty(json.get(key)?));
+        let mut part = |key| self.ty(json.get(key)?);
         match TypeKind::from_name(&name) {
             Some(kind @ (TypeKind::Array | TypeKind::Multiset | TypeKind::Measure)) => {
                 let element = part("component")?;

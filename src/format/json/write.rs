@@ -11,11 +11,11 @@ use crate::util::{HashMap, deep};
 use crate::{Error, Result};
 
 /// The most bytes that are written. JSON shares operators, but not the parts of an expression.
-const MAX_JSON: usize = 512 << 20;
+const MAX_JSON: usize = 256 << 20;
 
 /// The plan as JSON, one operator to a line. It keeps every type, and which operators are shared.
 ///
-/// Fails on an operator of the user's own, and if the text would pass 512 MiB.
+/// Fails on an operator of the user's own, and if the text would pass 256 MiB.
 pub fn to_json(plan: &Plan) -> Result<String> {
     let mut writer = Writer {
         graph: &plan.graph,

@@ -11,7 +11,6 @@ use sqlparser::tokenizer::Token;
 
 use self::table::{Draft, KeyKind, key_columns};
 use self::tokens::{Tokens, Word};
-pub(super) use self::tokens::{byte_range, tokenize};
 use self::types::Types;
 use crate::plan::{Catalog, ForeignKey, Function, Type, TypeKind, TypeTable, same_name};
 use crate::util::{HashMap, IndexSet, closest};

@@ -1,48 +1,11 @@
 //! A cursor over SQL tokens, whose errors point at their place.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
 use sqlparser::dialect::Dialect;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Span, Token};
 
+use crate::format::sql_tokens::{byte_range, tokenize};
 use crate::{Error, Result, Source};
-
-/// The text, with a line feed for each return if that is how its lines end.
-fn with_line_feeds(source: &Source) -> Cow<'_, str> {
-    let text = source.text();
-    if text.contains('\r') && !text.contains('\n') {
-        text.replace('\r', "\n").into()
-    } else {
-        text.into()
-    }
-}
-
-/// The bytes of `source` that sqlparser's lines and columns stand for.
-pub(in crate::format) fn byte_range(source: &Source, span: Span) -> Range<usize> {
-    let text = with_line_feeds(source);
-    let offset = |Location { line, column }| {
-        let lines = text.split_inclusive('\n').take((line as usize).saturating_sub(1));
-        let start: usize = lines.map(str::len).sum();
-        let within = text[start..].char_indices().nth((column as usize).saturating_sub(1));
-        within.map_or(text.len(), |(index, _)| start + index)
-    };
-    offset(span.start)..offset(span.end)
-}
-
-/// The tokens of `source`, without spaces and comments.
-pub(in crate::format) fn tokenize(
-    source: &Source,
-    dialect: &dyn Dialect,
-) -> Result<Vec<TokenWithSpan>> {
-    let text = with_line_feeds(source);
-    let mut tokens = Tokenizer::new(dialect, &text).tokenize_with_location().map_err(|e| {
-        source.error(byte_range(source, e.location.span_to(e.location)), e.message.to_lowercase())
-    })?;
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_) | Token::Char('\u{feff}')));
-    Ok(tokens)
-}
 
 /// A name, with where it was written.
 #[derive(Clone, Debug)]

@@ -4,10 +4,9 @@ use sqlparser::tokenizer::Token;
 
 use super::tokens::{Tokens, Word};
 use crate::Result;
+use crate::format::limits::{MAX_TYPE_NESTING, check_type};
 use crate::plan::{Field, INTERVAL_UNITS, Type, TypeDetail, TypeKind, TypeTable};
 use crate::util::{HashMap, IndexSet, closest};
-
-const MAX_NESTING: usize = 64;
 
 /// Each kind, with its names.
 const NAMES: &[(TypeKind, &str)] = &[
@@ -79,7 +78,8 @@ impl Types {
                 self.table.collection(TypeKind::Multiset, ty)
             } else {
                 self.depth = outer;
-                return Ok(ty);
+                let checked = check_type(&self.table, ty);
+                return checked.map_err(|error| tokens.error(tokens.span(), error.message()));
             };
             self.nest(tokens)?;
         }
@@ -87,8 +87,8 @@ impl Types {
 
     fn nest(&mut self, tokens: &Tokens) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_NESTING {
-            let message = format!("types may be nested at most {MAX_NESTING} deep");
+        if self.depth > MAX_TYPE_NESTING {
+            let message = format!("types may be nested at most {MAX_TYPE_NESTING} deep");
             return Err(tokens.error(tokens.span(), message));
         }
         Ok(())

@@ -5,6 +5,7 @@
 //! The two are apart because a set operation or an IN puts casts inside a query that was already
 //! read, and because a WITH query is built anew for each use.
 
+mod depth;
 mod lower;
 mod parse;
 mod resolve;
@@ -12,7 +13,7 @@ mod respell;
 mod tree;
 
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::plan::{Catalog, Graph, Plan, Settings};
 use crate::{Error, Result, Source};
@@ -56,10 +57,10 @@ impl FromStr for InputDialect {
 /// A small schema to try queries on: `emp`, `dept` and `salgrade`.
 pub const SAMPLE_SCHEMA: &str = include_str!("sample.sql");
 
-fn sample_schema() -> Arc<Catalog> {
+static SAMPLE: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
     let source = Source::new("the sample schema", SAMPLE_SCHEMA);
     Arc::new(super::read_schema(source).expect("the sample schema is valid"))
-}
+});
 
 /// Reads one query over `catalog` or, if that is empty, over the sample schema.
 pub(super) fn read(
@@ -71,7 +72,7 @@ pub(super) fn read(
     if !catalog.tables.is_empty() || !catalog.functions.is_empty() {
         return read_into(Graph::new(catalog, settings), source, dialect);
     }
-    read_into(Graph::new(sample_schema(), settings), source, dialect).map_err(|error| {
+    read_into(Graph::new(SAMPLE.clone(), settings), source, dialect).map_err(|error| {
         let help = "without a schema there are only the sample tables emp, dept and salgrade; \
                     give CREATE TABLE statements with --schema";
         if error.message().starts_with("unknown table") { error.with_help(help) } else { error }
@@ -79,11 +80,11 @@ pub(super) fn read(
 }
 
 fn read_into(mut graph: Graph, source: &Source, dialect: InputDialect) -> Result<Plan> {
-    // sqlparser nests `a OR b OR c ...` as deep as it is long, and drops and compares recursively.
-    let stack = 256 * 1024 + 128 * source.text().len().min(1 << 23);
-    stacker::maybe_grow(stack, 2 * stack, || {
-        let query = parse::query(source, dialect)?;
-        let (tree, query) = resolve::resolve(source, &mut graph, dialect, &query)?;
+    let (tokens, depth) = parse::tokens(source, dialect)?;
+    depth.own(|| {
+        let syntax = parse::query(source, dialect, tokens)?;
+        let (tree, query) = resolve::resolve(source, &mut graph, dialect, &syntax, depth)?;
+        drop(syntax);
         let root = lower::lower(&mut graph, &tree, query).map_err(|e| e.at(source.place(0..0)))?;
         let (width, mut plan) = (tree[query].columns.len(), Plan::new(graph, root));
         plan.sort_columns = plan.graph.width(root) - width;

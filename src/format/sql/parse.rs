@@ -6,27 +6,42 @@ use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Location, Span, Token};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use super::InputDialect;
+use super::depth::{Depth, too_deep};
 use super::respell::{is_word, respell, respell_mysql_operator};
-use crate::format::schema::{byte_range, tokenize};
+use crate::format::limits::MAX_SQL_NESTING;
+use crate::format::sql_tokens::{byte_range, tokenize};
 use crate::{Error, Result, Source};
 
-/// How deep parentheses and sub-queries may nest, in sqlparser's levels.
-const MAX_NESTING: usize = 1000;
-
-/// The one query in `source`.
-pub(super) fn query(source: &Source, dialect: InputDialect) -> Result<Box<Query>> {
-    let syntax = Syntax(dialect);
-    let mut tokens = respell(source, tokenize(source, &syntax)?)?;
+/// The tokens of a query, as sqlparser is to see them, and how deep they make its trees.
+pub(super) fn tokens(
+    source: &Source,
+    dialect: InputDialect,
+) -> Result<(Vec<TokenWithSpan>, Depth)> {
+    let tokens = tokenize(source, &Syntax(dialect))?;
+    let depth = Depth::of(source, &tokens)?;
+    let mut tokens = respell(source, tokens)?;
     if dialect == InputDialect::MySql {
         tokens.iter_mut().for_each(respell_mysql_operator);
     }
+    Ok((tokens, depth))
+}
+
+/// The one query that `tokens` spell.
+pub(super) fn query(
+    source: &Source,
+    dialect: InputDialect,
+    tokens: Vec<TokenWithSpan>,
+) -> Result<Box<Query>> {
+    let syntax = Syntax(dialect);
     let last = tokens.last().map_or(Span::empty(), |token| token.span);
     let error = |span, message: String| source.error(byte_range(source, span), message);
-    let mut parser =
-        Parser::new(&syntax).with_recursion_limit(MAX_NESTING).with_tokens_with_locations(tokens);
+    // sqlparser counts a sub-query as several levels.
+    let mut parser = Parser::new(&syntax)
+        .with_recursion_limit(5 * MAX_SQL_NESTING)
+        .with_tokens_with_locations(tokens);
     while parser.consume_token(&Token::SemiColon) {}
     // People paste what they gave their database to see its plan.
     if parser.parse_keyword(Keyword::EXPLAIN) {
@@ -65,7 +80,7 @@ pub(super) fn query(source: &Source, dialect: InputDialect) -> Result<Box<Query>
 
 fn syntax_error(source: &Source, refusal: &ParserError, stop: Span) -> Error {
     let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = refusal else {
-        return source.error(0..0, format!("the query nests more than {MAX_NESTING} levels deep"));
+        return source.error(0..0, too_deep());
     };
     // sqlparser only gives the place as part of the message.
     let located = message.rsplit_once(" at Line: ").and_then(|(message, place)| {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use sqlparser::keywords::{self, Keyword};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use crate::format::schema::byte_range;
+use crate::format::sql_tokens::byte_range;
 use crate::{Result, Source};
 
 /// The last argument of an aggregate, around the keys of WITHIN DISTINCT.

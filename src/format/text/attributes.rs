@@ -3,7 +3,7 @@
 use super::Binder;
 use super::cursor::Cursor;
 use super::outline::{Attribute, Line};
-use crate::format::draft::MAX_COLUMNS;
+use crate::format::limits::MAX_COLUMNS;
 use crate::plan::{Collation, Columns, Direction, JoinType, Nulls, SortKey, Variable};
 use crate::{Error, Result};
 
@@ -75,8 +75,8 @@ impl<'s> Attributes<'s> {
 
 pub(super) fn boolean(text: &mut Cursor) -> Result<bool> {
     match () {
-        () if text.eat_word("true") => Ok(true),
-        () if text.eat_word("false") => Ok(false),
+        () if text.eat_keyword("true") => Ok(true),
+        () if text.eat_keyword("false") => Ok(false),
         () => Err(text.expected("`true` or `false`")),
     }
 }
@@ -117,13 +117,13 @@ pub(super) fn positions(text: &mut Cursor) -> Result<Columns> {
 /// `DESC-nulls-last` and its kin, for the given column.
 pub(super) fn direction(key: usize, text: &mut Cursor) -> Result<SortKey> {
     let direction = match () {
-        () if text.eat("ASC") => Direction::Ascending,
-        () if text.eat("DESC") => Direction::Descending,
+        () if text.eat_keyword("ASC") => Direction::Ascending,
+        () if text.eat_keyword("DESC") => Direction::Descending,
         () => return Err(text.expected("`ASC` or `DESC`")),
     };
     let nulls = match () {
-        () if text.eat("-nulls-first") => Nulls::First,
-        () if text.eat("-nulls-last") => Nulls::Last,
+        () if text.eat_keyword("-nulls-first") => Nulls::First,
+        () if text.eat_keyword("-nulls-last") => Nulls::Last,
         () => direction.default_nulls(),
     };
     Ok(SortKey { key, direction, nulls })

@@ -69,6 +69,12 @@ impl<'s> Cursor<'s> {
         self.rest.strip_prefix(token).is_some_and(|rest| word_length(rest) == 0) && self.eat(token)
     }
 
+    /// As [`Self::eat_word`], in any letter case.
+    pub fn eat_keyword(&mut self, token: &str) -> bool {
+        let start = self.rest.get(..token.len());
+        start.is_some_and(|start| start.eq_ignore_ascii_case(token) && self.eat_word(start))
+    }
+
     /// Takes `token` if a digit follows it.
     pub fn eat_before_digit(&mut self, token: &str) -> bool {
         let is_digit = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
@@ -76,7 +82,7 @@ impl<'s> Cursor<'s> {
     }
 
     pub fn skip_spaces(&mut self) {
-        self.rest = self.rest.trim_start_matches([' ', '\t']);
+        self.rest = self.rest.trim_start_matches([' ', '\t', '\u{a0}']);
     }
 
     pub fn comma(&mut self) -> bool {

@@ -20,6 +20,7 @@ use smallvec::SmallVec;
 use self::attributes::Attributes;
 pub(super) use self::cursor::word_length;
 use self::outline::{Line, Outline};
+pub(super) use self::paste::follows_query;
 pub(super) use self::types::interval_qualifier;
 use self::variables::Enclosing;
 use self::widths::{Guesses, Note, Usage, Width};
@@ -53,21 +54,6 @@ pub(super) fn read(reader: &Reader, source: &Source) -> Result<Plan> {
         binder.draft.warnings.insert("the text holds several plans; the first is taken".into());
     }
     Ok(binder.draft.finish(root))
-}
-
-/// Whether a plan is pasted after the query that `text` starts with.
-pub(super) fn follows_query(reader: &Reader, text: &str) -> bool {
-    let mut quotes = 0;
-    text.lines().any(|line| {
-        let margin =
-            paste::operator_with_attributes(line).filter(|m| m.prefix == 0 && quotes % 2 == 0);
-        quotes += line.matches('\'').count();
-        let rest = margin.map_or("", |margin| &line[margin.start..]);
-        let class = &rest[..word_length(rest)];
-        class.starts_with("Logical")
-            || class.starts_with("Enumerable")
-            || reader.class(class).is_some()
-    })
 }
 
 /// Whether the operator has a row of its own that the text does not give.
@@ -157,8 +143,8 @@ impl<'s> Binder<'s> {
         let (kind, class) = self.draft.class(line.class);
         kind.check_inputs(line.class, class.as_ref(), line.inputs.len()).map_err(Error::input)?;
         let mut attributes = Attributes::of(line);
-        if kind != Kind::Project
-            && attributes.iter().any(|a| a.name == "select" && !a.value.rest().contains('$'))
+        if matches!(kind, Kind::Calc | Kind::Other)
+            && attributes.iter().any(|a| paste::names_columns(a.name, a.value.rest()))
         {
             return Err(paste::columns_by_name());
         }
@@ -187,7 +173,7 @@ impl<'s> Binder<'s> {
             enclosing.inputs = inputs.clone();
         }
         let (variables, required) = (enclosing.variables.clone(), enclosing.required.clone());
-        let types = self.draft.graph.input_types(kind, &inputs);
+        let types = self.draft.input_types(kind, &inputs)?;
         let scope = Scope { inputs: inputs.clone(), types, ..Scope::default() };
         let outer_scope = std::mem::replace(&mut self.scope, scope);
         self.enclosing.push(enclosing);
@@ -208,7 +194,7 @@ impl<'s> Binder<'s> {
         let rel =
             self.draft.graph.add_as(class, attributes.iter().map(extra).collect(), op, &inputs);
         if self.is_strict {
-            self.draft.graph.check(rel).map_err(Error::input)?;
+            self.draft.check(rel)?;
         }
         let (is_open, is_guessed) = self.openness(kind, line, keeps_first);
         let width = self.draft.graph.peek_types(rel).len();

@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::paste::{self, Margin};
 use crate::format::Reader;
-use crate::format::draft::{MAX_NESTING, stock_kind};
+use crate::format::draft::stock_kind;
+use crate::format::limits::{MAX_NESTING, MAX_TEXT_PARTS};
 use crate::plan::Kind;
 use crate::util::{HashMap, deep};
 use crate::{Error, Result, Source};
@@ -40,14 +41,13 @@ pub(super) struct Outline<'s> {
 
 impl<'s> Outline<'s> {
     pub fn of(reader: &Reader, source: &'s Source) -> Result<Self> {
-        if let Some(at) =
-            source.text().trim_end().find('\r').filter(|_| !source.text().contains('\n'))
-        {
-            return Err(
-                source.error(at..at + 1, "lines end in a bare carriage return; use LF or CRLF")
-            );
+        let is_part = |byte: &u8| matches!(byte, b'\n' | b'(' | b'[' | b',');
+        if source.text().bytes().filter(is_part).count() > MAX_TEXT_PARTS {
+            let message =
+                format!("plan text can have {MAX_TEXT_PARTS} lines, brackets and commas at most");
+            return Err(source.error(0..0, message));
         }
-        let text = Cursor::new(source, 0..source.text().len());
+        let text = Cursor::new(source, paste::search_start(source.text())..source.text().len());
         let mut scanner = Scanner { reader, source, text, prefix: 0, outline: Self::default() };
         let root = scanner.find_root()?;
         scanner.plan(root, 0)?;
@@ -105,30 +105,50 @@ impl<'s> Scanner<'s, '_> {
         if lines.next().is_some_and(unprefixed) {
             self.prefix = 0;
         }
+        let mut above = None;
         while let Some(line) = self.next_line() {
-            let start = self.text;
-            if let Some(margin) = paste::operator_with_attributes(line) {
-                paste::refuse_physical(line).map_err(|error| self.line_error(error))?;
+            if let Some(margin) = self.root_margin(line) {
+                paste::refuse_physical(line, margin).map_err(|error| self.line_error(error))?;
+                if let Some(damaged) = above {
+                    self.text = damaged;
+                    return Err(self.damaged_line());
+                }
                 // A prefix, or the border of a cell that holds the whole plan, is no indentation.
                 let opens_cell = line.starts_with('|') && !line.trim_end().ends_with('|');
                 let stands_alone = opens_cell || margin.prefix > 0 && self.prefix == 0;
-                let indent = if stands_alone { 0 } else { margin.indent };
-                return Ok(Margin { indent, ..margin });
+                return Ok(Margin {
+                    indent: if stands_alone { 0 } else { margin.indent },
+                    ..margin
+                });
             }
+            above = (line.contains("=[") && paste::is_damaged(line)).then_some(self.text);
             self.text.skip_line();
-            if let Some(margin) = paste::bare_operator(line, self.prefix) {
-                let name = &line[margin.start..][..super::word_length(&line[margin.start..])];
-                let next = self.next_line().and_then(|line| self.margin(line));
-                let has_input = next.is_some_and(|next| next.indent > margin.indent);
-                if self.is_class(name) || has_input && !name.eq_ignore_ascii_case("plan") {
-                    self.text = start;
-                    paste::refuse_physical(line).map_err(|error| self.line_error(error))?;
-                    return Ok(margin);
-                }
-            }
         }
-        let (offset, error) = paste::no_plan(self.source.text());
-        Err(error.at(self.source.place(offset..offset)))
+        Err(paste::no_plan(self.source))
+    }
+
+    /// The margin of the line that comes next, if the plan starts on it.
+    fn root_margin(&mut self, line: &str) -> Option<Margin> {
+        if let Some(margin) = paste::operator_with_attributes(line) {
+            return Some(margin);
+        }
+        let bare = paste::bare_operator(line, self.prefix);
+        let margin = bare.or_else(|| paste::last_word(line))?;
+        let name = &line[margin.start..][..super::word_length(&line[margin.start..])];
+        let start = self.text;
+        self.text.skip_line();
+        let next = self.next_line().and_then(|line| self.margin(line));
+        self.text = start;
+        let is_above = |indent| next.is_some_and(|next| next.indent > indent);
+        let is_calcites = ["Enumerable", "Logical"].iter().any(|start| name.starts_with(start));
+        let is_root = bare.is_some() && self.is_class(name)
+            || bare.is_some() && is_above(margin.indent) && !paste::is_heading(name)
+            || (is_calcites || self.is_class(name)) && is_above(0) && self.prefix == 0;
+        is_root.then_some(margin)
+    }
+
+    fn damaged_line(&self) -> Error {
+        self.line_error(Error::input("expected an operator on this line"))
     }
 
     /// Reads the operator on this line and those indented under it. Returns the root's number.
@@ -137,6 +157,8 @@ impl<'s> Scanner<'s, '_> {
         let mut ancestors = vec![(root.indent, first)];
         while let Some(margin) = self.next_line().and_then(|line| self.margin(line))
             && margin.indent > root.indent
+            // Where only a message's first line has a prefix, another one starts another message.
+            && (margin.prefix == 0 || self.prefix > 0)
         {
             let depth = ancestors.partition_point(|&(indent, _)| indent < margin.indent);
             if ancestors.get(depth).is_some_and(|&(indent, _)| indent != margin.indent) {
@@ -154,9 +176,17 @@ impl<'s> Scanner<'s, '_> {
     /// Makes sure that what follows the plan is no lost part of it.
     fn finish(&mut self, root: Margin) -> Result<()> {
         let Some(line) = self.next_line() else { return self.refuse_cut_name() };
-        let damaged = self.line_error(Error::input("expected an operator on this line"));
+        let (first, damaged) = (&self.outline.lines[0], self.damaged_line());
+        let is_leaf = |a: &Attribute| matches!(a.name, "table" | "tuples" | "invocation");
+        if first.inputs.is_empty()
+            && !first.attributes.iter().any(is_leaf)
+            && paste::operator_with_attributes(line).is_some()
+        {
+            let error = Error::input("this operator is not indented under the one above it");
+            return Err(self.line_error(error.with_help("supply the plan with its indentation")));
+        }
         let content = paste::content(line, self.prefix).unwrap_or(line);
-        if line.len() - content.len() > self.prefix + root.indent && content.contains(['[', ']']) {
+        if line.len() - content.len() > self.prefix + root.indent && paste::is_damaged(line) {
             return Err(damaged);
         }
         let next = self.text.rest().lines().find_map(paste::operator_with_attributes);
@@ -194,7 +224,10 @@ impl<'s> Scanner<'s, '_> {
         }
         if !paste::is_trailer(self.text.line()) {
             self.text.skip_spaces();
-            return Err(self.text.expected("the end of the line"));
+            let error = self.text.expected("the end of the line");
+            return Err(paste::trailer_help(self.text.line())
+                .into_iter()
+                .fold(error, Error::with_help));
         }
         self.text.skip_line();
         Ok(number)
@@ -263,7 +296,7 @@ impl<'s> Scanner<'s, '_> {
     }
 
     fn at_line_end(&self) -> bool {
-        self.text.rest().trim_start_matches([' ', '\t', '\r', '|', '│']).starts_with('\n')
+        self.text.rest().trim_start_matches([' ', '\t', '\r', '|', '│', '+']).starts_with('\n')
     }
 
     fn sub_query(&mut self, open: usize, nesting: usize) -> Result<()> {

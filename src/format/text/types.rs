@@ -4,15 +4,17 @@ use super::Binder;
 use super::cursor::Cursor;
 use crate::Result;
 use crate::format::draft::Draft;
-use crate::format::spelling::MAX_SCALE;
+use crate::format::limits::{MAX_SCALE, check_type};
 use crate::plan::{Field, Row, Type, TypeDetail, TypeKind};
 use crate::util::deep;
 
 impl<'s> Binder<'s> {
     /// A type, which is nullable unless it says otherwise.
     pub(super) fn ty(&mut self, text: &mut Cursor<'s>) -> Result<Type> {
-        let mut ty = deep(|| self.simple_type(text))?;
+        let (start, mut ty) = (text.offset(), deep(|| self.simple_type(text))?);
         loop {
+            check_type(self.draft.graph.type_table(), ty)
+                .map_err(|e| text.place_since(start, e))?;
             ty = ty.with_nullable(!text.eat_word(" NOT NULL"));
             let kind = match () {
                 () if text.eat_word(" ARRAY") => TypeKind::Array,

@@ -105,6 +105,9 @@ impl<'s> Lexer<'s> {
                     inside.len() + 2,
                 )
             }
+            Some('‘' | '“') => {
+                return Err(self.source.error(start..start + 1, "unexpected character"));
+            }
             Some(_) if rest.starts_with("=>") => (Token::Word("=>"), 2),
             Some(_) => {
                 let ends_word = |c| is_blank(c) || "\n(){}:#\"'".contains(c);

@@ -88,7 +88,7 @@ fn statistics_change_the_estimates_and_bad_ones_are_placed() {
     for (stats, status, message) in [
         ("table,rows\norders,many\n", 2, "stats.csv:2:1"),
         ("table,rows\norders,1,000\n", 2, "this line has 3 fields, and the first has 2"),
-        ("table;rows\norders;1\n", 2, "the first line must be `table,rows`"),
+        ("table|rows\norders|1\n", 2, "the first line must be `table,rows`"),
         ("table,rows\nordres,1\n", 0, "describes what the schema lacks: ordres"),
     ] {
         let ran = compare("q/scan.sql", stats);

@@ -121,7 +121,7 @@ impl Lowering<'_> {
         let renamed = match self.graph.scalar(expr) {
             Scalar::Variable(_) => self.graph.variable(renaming.kept, ty),
             Scalar::SubQuery(query) => {
-                let plan = self.rename_plan(query.plan, renaming, done);
+                let plan = deep(|| self.rename_plan(query.plan, renaming, done));
                 self.graph.typed_sub_query(query.kind, ty, &args, plan)
             }
             _ => self.graph.with_args(expr, args),

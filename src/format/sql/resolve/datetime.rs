@@ -166,7 +166,9 @@ impl<'a> Resolver<'a> {
     pub(super) fn is_datetime_difference(&self, term: Term) -> bool {
         let node = &self.tree[term];
         match node.form {
-            Form::TypedCall(Func::Cast) => self.is_datetime_difference(node.args[0]),
+            Form::TypedCall(Func::Cast) => {
+                crate::util::deep(|| self.is_datetime_difference(node.args[0]))
+            }
             Form::TypedCall(Func::DatetimeSubtract) => node.ty.kind.is_interval(),
             _ => false,
         }

@@ -142,6 +142,8 @@ impl<'a> Resolver<'a> {
         }
         let width = scope.columns.len();
         scope.append(right_scope);
+        let counted = self.combined.add(scope.columns.len());
+        counted.map_err(|error| self.error(at, error.message()))?;
         self.enter(scope);
         let forbidden = Has::AGGREGATE | Has::OVER;
         let condition = match link.constraint {
@@ -219,7 +221,7 @@ impl<'a> Resolver<'a> {
         let scope = self.scope();
         let columns = scope.named(&name.value, side.clone());
         let leaders = columns.iter().map(|&column| scope.leaders[column]).unique().collect_vec();
-        let span = if name.span.start.line == 0 { at.span() } else { name.span };
+        let span = if name.span.start.line == 0 { self.span(at) } else { name.span };
         match *leaders {
             [only] => Ok(only),
             [] => {

@@ -126,7 +126,7 @@ impl Resolver<'_> {
         match read_type(&text, self.graph.type_table_mut()) {
             Ok(ty) => Ok(self.graph.within_limits(ty)),
             Err(refusal) => {
-                let error = self.error_at(span.unwrap_or_else(|| at.span()), refusal.message());
+                let error = self.error_at(span.unwrap_or_else(|| self.span(at)), refusal.message());
                 Err(refusal.help().into_iter().fold(error, crate::Error::with_help))
             }
         }

@@ -21,8 +21,10 @@ use sqlparser::tokenizer::Span;
 
 use self::scope::Scope;
 use super::InputDialect;
+use super::depth::Depth;
 use super::tree::{Form, QueryId, ScopeId, Term, Tree};
-use crate::format::schema::byte_range;
+use crate::format::limits::CombinedColumns;
+use crate::format::sql_tokens::byte_range;
 use crate::plan::{Field, Func, Graph, Type};
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
@@ -33,6 +35,7 @@ pub(super) fn resolve(
     graph: &mut Graph,
     dialect: InputDialect,
     query: &ast::Query,
+    depth: Depth,
 ) -> Result<(Tree, QueryId)> {
     let mut last_names = graph.catalog().tables.iter().filter_map(|table| table.name.last());
     let mut resolver = Resolver {
@@ -40,6 +43,9 @@ pub(super) fn resolve(
         source,
         graph,
         dialect,
+        depth,
+        combined: CombinedColumns::default(),
+        star_columns: 0,
         tree: Tree::default(),
         scopes: Vec::new(),
         scope_count: 0,
@@ -50,7 +56,7 @@ pub(super) fn resolve(
         outer_columns: Vec::new(),
         in_count: 0,
     };
-    let query = resolver.query(query)?;
+    let query = resolver.query(query).map_err(|error| error.at(source.place(0..0)))?;
     Ok((resolver.tree, query))
 }
 
@@ -58,6 +64,10 @@ struct Resolver<'a> {
     source: &'a Source,
     graph: &'a mut Graph,
     dialect: InputDialect,
+    depth: Depth,
+    combined: CombinedColumns,
+    /// How many columns the stars so far stand for.
+    star_columns: usize,
     /// Whether unquoted names are put in capitals, as they are if all the tables' names are.
     capitalizes: bool,
     tree: Tree,
@@ -89,7 +99,11 @@ type At<'a> = &'a dyn Spanned;
 
 impl Resolver<'_> {
     fn error(&self, at: At, message: impl Into<String>) -> Error {
-        self.error_at(at.span(), message)
+        self.error_at(self.span(at), message)
+    }
+
+    fn span(&self, at: At) -> Span {
+        self.depth.walk(|| at.span())
     }
 
     fn error_at(&self, span: Span, message: impl Into<String>) -> Error {
@@ -102,7 +116,7 @@ impl Resolver<'_> {
 
     /// Where `term` was written within `at`, or else `at`.
     fn mention(&self, term: Term, at: At) -> Span {
-        let whole = at.span();
+        let whole = self.span(at);
         let is_within = |span: &Span| whole.start <= span.start && span.start <= whole.end;
         let spans = self.mentions.iter().filter(|mention| mention.0 == term);
         spans.map(|mention| mention.1).find(is_within).unwrap_or(whole)

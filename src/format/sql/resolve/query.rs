@@ -1,10 +1,10 @@
 //! Whole queries: WITH, set operations, VALUES, and what follows them.
 
 use itertools::Itertools;
-use sqlparser::ast::{self, LimitClause, SetExpr, SetOperator, SetQuantifier, Spanned};
+use sqlparser::ast::{self, LimitClause, SetExpr, SetOperator, SetQuantifier};
 
 use super::scope::Scope;
-use super::{At, Known, Resolver, WithQuery};
+use super::{Known, Resolver, WithQuery};
 use crate::Result;
 use crate::format::sql::tree::{Body, Form, From, Query, QueryId, Select, Term};
 use crate::plan::{Field, SetKind, Type, TypeKind, Value};
@@ -26,7 +26,7 @@ impl Tail<'_> {
 
 impl<'a> Resolver<'a> {
     pub(super) fn query(&mut self, query: &'a ast::Query) -> Result<QueryId> {
-        self.query_with_tail(query, Tail::default())
+        deep(|| self.query_with_tail(query, Tail::default()))
     }
 
     fn query_with_tail(&mut self, query: &'a ast::Query, outer: Tail<'a>) -> Result<QueryId> {
@@ -228,7 +228,9 @@ impl<'a> Resolver<'a> {
         let odd =
             types.iter().position(|&ty| self.common_type(&[first, ty]).is_none()).unwrap_or(0);
         let (own, before) = (self.type_name(types[odd]), self.type_name(first));
-        let at: At = &Known(values.rows[odd].content[column].span());
-        self.error(at, format!("this value is {own}, and those above it are {before}"))
+        self.error(
+            &values.rows[odd].content[column],
+            format!("this value is {own}, and those above it are {before}"),
+        )
     }
 }

@@ -7,6 +7,7 @@ use super::coerce::{Family, VARCHAR};
 use super::comparison::comparison;
 use super::{At, Resolver};
 use crate::Result;
+use crate::format::limits::check_type;
 use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, QueryId, Term};
 use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
@@ -21,12 +22,14 @@ impl<'a> Resolver<'a> {
                 | Expr::In { target: InTarget::Subquery(_), .. }
         );
         let key = (self.scope().id, expr);
-        if holds_query && let Some(&term) = self.sub_queries.get(&key) {
+        if holds_query && let Some(&term) = self.depth.walk(|| self.sub_queries.get(&key)) {
             return Ok(term);
         }
         let term = deep(|| self.read_scalar(expr))?;
+        check_type(self.graph.type_table(), self.ty(term))
+            .map_err(|error| self.error(expr, error.message()))?;
         if holds_query {
-            self.sub_queries.insert(key, term);
+            self.depth.walk(|| self.sub_queries.insert(key, term));
         }
         Ok(term)
     }

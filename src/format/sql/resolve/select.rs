@@ -8,11 +8,12 @@ use sqlparser::ast::{self, Expr, Ident, OrderBySort, SelectItem};
 use super::query::Tail;
 use super::scope::Aliases;
 use super::{At, Known, Resolver, bare, parts};
-use crate::Result;
+use crate::format::limits::{MAX_STAR_COLUMNS, check_width};
 use crate::format::sql::InputDialect;
-use crate::format::sql::tree::{Body, Form, Has, Item, QueryId, Select, Term};
+use crate::format::sql::tree::{Body, Form, From, Has, Item, QueryId, Select, Term};
 use crate::plan::{Direction, Field, INTERVAL_UNITS, Nulls, SortKey, same_name};
 use crate::util::{HashMap, HashSet};
+use crate::{Error, Result};
 
 impl<'a> Resolver<'a> {
     pub(super) fn select(&mut self, source: &'a ast::Select, tail: Tail<'a>) -> Result<QueryId> {
@@ -93,6 +94,10 @@ impl<'a> Resolver<'a> {
     pub(super) fn finish_select(&mut self, mut select: Select, tail: Tail<'a>) -> Result<QueryId> {
         self.limit(&mut select, tail)?;
         let scope = self.leave();
+        check_width(scope.items.len())?;
+        if !matches!(select.from, Some(From::Join(_))) {
+            self.combined.add(scope.columns.len())?;
+        }
         (select.row, select.items) = (scope.row(), scope.items);
         // Calcite numbers a nameless column by the distinct names before it.
         let mut names = HashSet::default();
@@ -198,6 +203,13 @@ impl<'a> Resolver<'a> {
                 return Err(self.error_at(name.span, "this leaves `*` no column"));
             }
         }
+        // Each star also goes through the names before it.
+        self.star_columns += columns.len() + self.scope().items.len();
+        if self.star_columns > MAX_STAR_COLUMNS {
+            let message =
+                format!("the stars of a query can stand for {MAX_STAR_COLUMNS} columns at most");
+            return Err(Error::input(message));
+        }
         let items = &mut self.scope_mut().items;
         let names = items.iter().filter_map(|item| item.name.as_ref());
         let mut taken: HashSet<_> = names.map(|name| name.to_lowercase()).collect();
@@ -249,7 +261,7 @@ impl<'a> Resolver<'a> {
             let is_bare = matches!(bare(&key.expr), Expr::Identifier(_));
             let repeated = items.iter().position(|item| {
                 matches!(item, SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }
-                    if *expr == key.expr)
+                    if self.depth.walk(|| *expr == key.expr))
             });
             let aliases = match self.dialect {
                 dialect if is_bare || dialect == InputDialect::Standard => Aliases::First,

@@ -1,0 +1,10 @@
+//! Plan text, clean or pasted, with a schema and without.
+#![no_main]
+
+use hepegg::format::Reader;
+use hepegg_fuzz::{SHOP, read_and_write};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    read_and_write(&SHOP, text);
+    read_and_write(&Reader::new(), text);
+});
