@@ -6,9 +6,8 @@ use hepegg::diagnose::{Report, Trace};
 use hepegg::saturate::Search;
 
 use super::run::RunArgs;
-use super::run::save;
 use crate::cost::CostArgs;
-use crate::output::{Done, Status, print};
+use crate::output::{Done, Status, print, save};
 
 /// Write a web page on which to step through the firings, and to see what saturation finds
 #[derive(clap::Args)]

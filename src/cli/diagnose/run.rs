@@ -4,7 +4,7 @@ use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
 use hepegg::{Plan, Result};
 
-use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input};
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -40,9 +40,4 @@ impl RunArgs {
     pub fn planner<'p>(&self, program: &'p Program) -> HepPlanner<'p> {
         self.budget.planner(program).stop_after(self.stop_after.unwrap_or(usize::MAX))
     }
-}
-
-pub fn save(path: &std::path::Path, text: &str) -> Result<()> {
-    std::fs::write(path, text)
-        .map_err(|e| bad_input(format!("cannot write {}: {e}", path.display())))
 }

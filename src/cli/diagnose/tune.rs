@@ -9,11 +9,10 @@ use hepegg::{Plan, Result};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::run::save;
 use super::workload::Workload;
 use crate::cost::CostArgs;
 use crate::input::{PlanArgs, ProgramArgs};
-use crate::output::{Done, Status, print};
+use crate::output::{Done, Status, print, save};
 use crate::table::{header, number, table};
 
 const EXAMPLES: &str = "Examples:

@@ -25,6 +25,9 @@ use crate::{Error, Result};
 /// The most bytes of SQL, which repeats the parts that a plan shares.
 const MAX_SQL: usize = 32 << 20;
 
+/// The most operators, counting a shared one each time. More would hardly fit.
+const MAX_OPERATORS: usize = MAX_SQL / 16;
+
 /// The most levels of sub-queries and derived tables. Databases take fewer.
 const MAX_QUERY_DEPTH: usize = 250;
 
@@ -46,6 +49,9 @@ const MAX_SCALAR_DEPTH: usize = 5_000;
 /// # Ok::<(), hepegg::Error>(())
 /// ```
 pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
+    if plan.graph.printed_operators(plan.root) > MAX_OPERATORS {
+        return Err(too_large());
+    }
     let mut writer = Writer::new(&plan.graph, dialect);
     let mut select = writer.relation(plan.root)?;
     if plan.sort_columns > 0 {
@@ -116,6 +122,7 @@ impl<'g> Writer<'g> {
 
 fn too_large() -> Error {
     Error::input(format!("the SQL would be over {} MiB long", MAX_SQL >> 20))
+        .with_help("ask for JSON, which does not repeat shared operators")
 }
 
 fn too_deep(what: &str, limit: usize) -> Error {

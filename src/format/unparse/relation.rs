@@ -2,7 +2,9 @@
 
 use super::fragment::{BREAK, Holds, Level, Sql, bracketed};
 use super::select::{Select, Tables};
-use super::{Binding, Dialect, MAX_QUERY_DEPTH, MAX_SQL, Writer, too_deep, too_large};
+use super::{
+    Binding, Dialect, MAX_OPERATORS, MAX_QUERY_DEPTH, MAX_SQL, Writer, too_deep, too_large,
+};
 use crate::Result;
 use crate::plan::{Expr, Nulls, Op, Rel, SetKind, SetOp, Sort, TypeKind, Variable, Window};
 use crate::util::deep;
@@ -14,7 +16,7 @@ impl Writer<'_> {
     pub(super) fn relation(&mut self, rel: Rel) -> Result<Select> {
         self.operators += 1;
         let select = deep(|| self.operator(rel))?;
-        if select.from.text.len() > MAX_SQL || self.operators > MAX_SQL / 16 {
+        if select.from.text.len() > MAX_SQL || self.operators > MAX_OPERATORS {
             return Err(too_large());
         }
         Ok(Select { names: self.graph.names(rel).clone(), ..select })

@@ -8,7 +8,7 @@ mod types;
 
 use std::fmt::{self, Write};
 
-use super::{Expr, Graph, Plan, Rel, Type};
+use super::{Contents, Expr, Graph, Kind, Plan, Rel, Scalar, Type};
 use crate::util::{HashMap, deep};
 use crate::{Error, Result};
 
@@ -51,19 +51,32 @@ impl Graph {
         Printer::new(self).print(|printer| printer.full_type(ty))
     }
 
+    /// How many operators are printed for the plan under `rel`, at least.
+    pub(crate) fn printed_operators(&self, rel: Rel) -> usize {
+        self.extent(rel, &mut HashMap::default()).operators
+    }
+
     /// A lower bound on the text of the plan under `rel`, found without expanding what is shared.
     fn extent(&self, rel: Rel, known: &mut HashMap<Rel, Extent>) -> Extent {
         if let Some(&extent) = known.get(&rel.stripped()) {
             return extent;
         }
-        let mut extent = Extent { lines: 1, bytes: self.class_name(rel).len() + 1 };
+        let mut extent = Extent { operators: 1, lines: 1, bytes: self.class_name(rel).len() + 1 };
         for &input in self.inputs(rel) {
-            let Extent { lines, bytes } = deep(|| self.extent(input, known));
-            extent.lines = extent.lines.saturating_add(lines);
-            extent.bytes =
-                extent.bytes.saturating_add(bytes).saturating_add(lines.saturating_mul(2));
+            extent.add(deep(|| self.extent(input, known)));
         }
-        if extent.lines > 1 {
+        // A Calc prints equal sub-queries once, so they are left out.
+        if self.own_contents(rel).contains(Contents::SUB_QUERY) && self.kind(rel) != Kind::Calc {
+            for scalar in self.op(rel).scalars() {
+                self.visit(scalar, |part| {
+                    if let Scalar::SubQuery(query) = self.scalar(part) {
+                        extent.add(Extent { lines: 0, ..deep(|| self.extent(query.plan, known)) });
+                    }
+                    self.has_sub_query(part)
+                });
+            }
+        }
+        if extent.operators > 1 {
             known.insert(rel.stripped(), extent);
         }
         extent
@@ -72,8 +85,18 @@ impl Graph {
 
 #[derive(Clone, Copy)]
 struct Extent {
+    operators: usize,
+    /// The lines that a parent indents, which those of sub-queries are not.
     lines: usize,
     bytes: usize,
+}
+
+impl Extent {
+    fn add(&mut self, Self { operators, lines, bytes }: Self) {
+        self.operators = self.operators.saturating_add(operators);
+        self.lines = self.lines.saturating_add(lines);
+        self.bytes = self.bytes.saturating_add(bytes).saturating_add(lines.saturating_mul(2));
+    }
 }
 
 /// Text under construction. Writing fails only when it gets too long.
