@@ -15,7 +15,7 @@ from pathlib import Path
 
 SCHEMA = "CREATE TABLE t (a INTEGER NOT NULL, b INTEGER NOT NULL, c INTEGER)"
 SCAN = "LogicalTableScan(table=[[t]])\n"
-JSON_SCAN = {"relOp": "LogicalTableScan", "table": ["t"], "inputs": []}
+JSON_SCAN: dict[str, object] = {"relOp": "LogicalTableScan", "table": ["t"], "inputs": []}
 INTEGER = {"type": "INTEGER", "nullable": False}
 MIB = 1 << 20
 
@@ -68,7 +68,7 @@ SHAPES: list[tuple[str, int, str, str, Callable[[int], str]]] = [
      lambda n: text_filter(f"SEARCH($0, Sarg[{joined(', ', '#', n)}])")),
 ]  # fmt: skip
 
-UNION = {"relOp": "LogicalUnion", "all": True}
+UNION: dict[str, object] = {"relOp": "LogicalUnion", "all": True}
 TRUE = {"literal": True, "type": {"type": "BOOLEAN", "nullable": False}}
 JOIN: dict[str, object] = {"relOp": "LogicalJoin", "joinType": "inner", "condition": TRUE}
 TWICE = "SELECT * FROM # WHERE EXISTS (TABLE #)"
@@ -94,7 +94,8 @@ EXCESSES: list[tuple[str, str, Callable[[], str]]] = [
     ("SQL: columns", "text", lambda: "SELECT " + "a, " * 1_900_000 + "a FROM t"),
     ("SQL: stars", "text", lambda: with_chain(40, "SELECT * FROM # x, # y")),
     ("SQL: joins", "json", lambda: f"SELECT 1 FROM {joined(', ', 't t#', 100_000)}"),
-    ("SQL: grouping sets", "text", lambda: f"SELECT 1 FROM t GROUP BY CUBE({joined(', ', 'a + #', 60)})"),
+    ("SQL: grouping sets", "text",
+     lambda: f"SELECT 1 FROM t GROUP BY CUBE({joined(', ', 'a + #', 60)})"),
     ("SQL: written out", "json",
      lambda: with_chain(40, "SELECT * FROM # x WHERE EXISTS (SELECT 1 FROM # y WHERE x.a = y.a)")),
     ("diamonds as text", "text", lambda: doubling(40, UNION)),
@@ -112,6 +113,9 @@ class Run:
     megabytes: float
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.seconds:5.2f} s {self.megabytes:4.0f} MB {self.message:.110}"
+
 
 def convert(command: str, plan: Path, form: str, result: Path, cap: int) -> Run:
     """Runs the command with at most `cap` bytes of address space. Times are processor times."""
@@ -121,7 +125,7 @@ def convert(command: str, plan: Path, form: str, result: Path, cap: int) -> Run:
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
         resource.setrlimit(resource.RLIMIT_STACK, (2 * MIB, 2 * MIB))
 
-    args = [command, "convert", plan, "--schema", plan.with_name("schema.sql"), "--to", form]
+    args = [command, "convert", str(plan), "--schema", f"{plan.parent}/schema.sql", "--to", form]
     with result.open("w") as out, tempfile.TemporaryFile("w+") as err:
         child = subprocess.Popen(args, stdout=out, stderr=err, preexec_fn=limit)
         _, status, usage = os.wait4(child.pid, 0)
@@ -154,11 +158,8 @@ def growth(command: str, folder: Path, only: str) -> bool:
                 for n in (size // 10, size)
             )
             passed &= small.status == large.status == 0
-            print(
-                f"{name:10} {source:>4} to {form:4} {large.seconds:5.2f} s {large.megabytes:5.0f} MB",
-                f" x{large.seconds / small.seconds:4.1f} x{large.megabytes / small.megabytes:4.1f}",
-                large.message,
-            )
+            ratios = large.seconds / small.seconds, large.megabytes / small.megabytes
+            print(f"{name:10} {source:>4} to {form:4}", large, *(f"x{r:4.1f}" for r in ratios))
     return passed
 
 
@@ -169,8 +170,8 @@ def refusals(command: str, folder: Path, only: str) -> bool:
         run = convert(command, folder / "plan", form, folder / "out", MAX_BYTES)
         is_refused = run.status == 2 and run.seconds < MAX_SECONDS
         passed &= is_refused
-        verdict = "" if is_refused else f"FAILED with status {run.status}: "
-        print(f"{name:32} {run.seconds:5.2f} s {run.megabytes:4.0f} MB  {verdict}{run.message:.110}")
+        verdict = "" if is_refused else f"FAILED with status {run.status}"
+        print(f"{name:32}", run, verdict)
     return passed
 
 

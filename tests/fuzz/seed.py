@@ -45,10 +45,11 @@ write("plan_json", as_json(plans) + [plan for plan in plans if plan.startswith("
 
 rule_files = read("rulesets/*/*.hep") + read("tests/*.hep")
 paragraphs = [paragraph for text in rule_files for paragraph in text.split("\n\n")]
-runs = [text + "".join(f"\nrule {r}" for r in re.findall(r"rewrite (\w+)", text)) for text in paragraphs]
+defined = re.compile(r"rewrite (\w+)")
+runs = ["\nrule ".join([text, *defined.findall(text)]) for text in paragraphs]
 write("program", sections("program") + runs)
 
 schemas = read("tests/schemas/*.sql") + read("tests/sql/*.sql") + sections("schema")
 tables = [table for text in schemas for table in text.split(";\n\n")]
-write("schema", [f"{table}\f{STATISTICS[i % 2]}" for i, table in enumerate([*tables, "CREATE TABLE t (a INT)"])])
+write("schema", tables + [f"CREATE TABLE t (a INT)\f{text}" for text in STATISTICS])
 write("query", sections("query") + read("tests/sql/mistakes.txt")[0].splitlines()[::3])

@@ -4,7 +4,7 @@ use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
 use hepegg::{Plan, Result};
 
-use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
