@@ -8,8 +8,8 @@ use super::inference::{Inference, infer};
 use super::memo::{derive, remember};
 use super::terms::{lasting_terms, restatements};
 use crate::plan::{
-    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Op, Rel, Sarg, Scalar, SetKind,
-    SubQueryKind, TypeKind, UnknownAs, Value, Values,
+    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Kind, Op, Rel, Sarg, Scalar,
+    SetKind, SubQueryKind, TypeKind, UnknownAs, Value, Values,
 };
 use crate::simplify::{self, Simplifier, is_always_true, strong};
 use crate::util::{HashMap, HashSet, IndexMap};
@@ -18,6 +18,12 @@ use crate::util::{HashMap, HashSet, IndexMap};
 const MAX_INHERITED: usize = 256;
 
 pub(super) fn of(graph: &mut Graph, rel: Rel) -> Exprs {
+    // Calcite knows nothing of a scan's rows, even if it has taken a filter over.
+    if graph.kind(rel) == Kind::Other
+        && matches!(graph.op(rel), Op::Custom(scan) if scan.attribute("table").is_some())
+    {
+        return Exprs::default();
+    }
     derive(graph, rel, |answers| &mut answers.predicates, pull_up)
 }
 

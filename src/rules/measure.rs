@@ -9,6 +9,7 @@ use crate::plan::{
     SubQueryKind,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::scope::live_variables;
 use crate::util::IndexSet;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -96,22 +97,29 @@ fn inline_measures(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let formulas = formulas.filter(|formulas| !formulas.is_empty());
     call.require(formulas.is_some(), "each call takes the value of a measure defined beneath")?;
 
-    // The formulas read the Project's input, so what they aggregate joins the Project's columns.
-    let (input, mut exprs) = (graph.input(call[1]), project.exprs.to_vec());
+    // The formulas read the Project's input. Calcite reads its output instead, which is right only
+    // where it passes those columns on in place. Elsewhere they join the Project's columns.
+    let (formulas, mut exprs) = (formulas?, project.exprs.to_vec());
     let keys: Vec<_> = aggregate.group.iter().map(|key| exprs[key]).collect();
-    let (formulas, mut calls) = (formulas?, Vec::new());
-    for (func, args) in
-        formulas.iter().flat_map(|&it| aggregate_calls(graph, it)).collect::<Vec<_>>()
-    {
-        let start = exprs.len();
-        exprs.extend(&args);
-        let args = args.iter().zip(start..).map(|(&arg, at)| graph.column(at, graph.ty(arg)));
-        calls.push(Aggregation::new(func, args));
+    let mut calls: Vec<_> = formulas.iter().flat_map(|&it| aggregate_calls(graph, it)).collect();
+    let is_in_place = |at| exprs.get(at).and_then(|&it| graph.as_column(it)) == Some(at);
+    let mut rel = call[1];
+    if !calls.iter().all(|(_, args)| graph.columns_used(args).iter().all(is_in_place)) {
+        for arg in calls.iter_mut().flat_map(|(_, args)| args.make_mut()) {
+            exprs.push(*arg);
+            *arg = graph.column(exprs.len() - 1, graph.ty(*arg));
+        }
+        let variables = live_variables(graph, rel);
+        let projection = Projection::new(exprs).names(project.names.iter().copied());
+        rel = Builder::on(graph, graph.input(rel))
+            .project_with(projection.variables(variables))
+            .build();
     }
-    let mut builder = Builder::on(graph, input);
-    let grouped =
-        builder.project(exprs, &project.names).aggregate(GroupKey::of(&aggregate), calls).build();
-    finish_formulas(graph, grouped, &keys, &formulas)
+    let calls = calls.iter().map(|(func, args)| Aggregation::new(*func, args.iter().copied()));
+    let grouped = Builder::on(graph, rel).aggregate(GroupKey::of(&aggregate), calls).build();
+    let (types, values) =
+        (graph.types(call[0]).clone(), finish_formulas(graph, grouped, &keys, &formulas)?);
+    Some(Builder::on(graph, values).convert(&types, None).build())
 }
 
 /// The aggregate function that a scalar call inside a measure stands for.

@@ -9,7 +9,7 @@ use crate::builder::{Builder, is_identity, merge_projections};
 use crate::metadata::Metadata;
 use crate::plan::{
     Attribute, Class, Convention, Custom, Expr, Filter, Func, Graph, Kind, Names, Op, Project, Rel,
-    Row, Scan, Table, UserOperator,
+    Row, Scalar, Scan, Table, UserOperator,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::util::IndexSet;
@@ -223,16 +223,26 @@ fn take_filter(graph: &mut Graph, call: &mut Call, style: Style) -> Option<Rel> 
     Some(taken.add(graph, style))
 }
 
+/// Adds the columns of `expr` in Calcite's order, which has a window's ORDER BY before its partition.
+fn note_columns(graph: &Graph, expr: Expr, read: &mut IndexSet<usize>) {
+    graph.visit(expr, |part| {
+        read.extend(graph.as_column(part));
+        if let Scalar::Over(over) = graph.scalar(part) {
+            let order = over.order.iter().map(|key| &key.key);
+            over.call.args.iter().chain(order).for_each(|&it| note_columns(graph, it, read));
+        }
+        true
+    });
+}
+
 fn take_columns(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, mut taken): (Project, _) =
         (graph.get(call[0])?, Taken::of(graph, &graph.op(call[1]))?);
     call.require(!lends_row(graph, call[0]), "no sub-query reads the input row")?;
     let mut read = IndexSet::default();
-    let renumber = |&expr: &Expr| {
-        graph.replace_columns(expr, |graph, index, column| {
-            graph.column(read.insert_full(index).0, graph.ty(column))
-        })
-    };
+    project.exprs.iter().for_each(|&expr| note_columns(graph, expr, &mut read));
+    let renumber =
+        |&expr: &Expr| graph.map_columns(expr, |old| read.get_index_of(&old).unwrap_or(old));
     let exprs = project.exprs.iter().map(renumber).collect_vec();
     taken.pick(&read.into_iter().collect_vec());
     let scan = taken.add(graph, Style::Bindable);

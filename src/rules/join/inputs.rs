@@ -94,11 +94,7 @@ pub(in crate::rules) fn lift_projects(
     for (side, candidate) in candidates.into_iter().enumerate() {
         let Some(Lifted { project, input }) = candidate else { continue };
         let exprs = graph.get::<Project>(project)?.exprs;
-        let is_pinned = |&expr: &Expr| graph.has_over(expr) || !graph.is_deterministic(expr);
-        if (padded[side] && !from_padded)
-            || exprs.iter().any(is_pinned)
-            || lends_row(graph, project)
-        {
+        if (padded[side] && !from_padded) || exprs.iter().any(|&expr| graph.has_over(expr)) {
             continue;
         }
         // Simplified before it is padded, `x < x` is FALSE if the column is NOT NULL.
@@ -107,7 +103,9 @@ pub(in crate::rules) fn lift_projects(
         };
         let pads_alike = !padded[side] || exprs.iter().all(stays_strong);
         call.require(pads_alike, "the Project gives NULL on a padded row")?;
-        (inputs[side], projects[side]) = (input, Some(exprs));
+        if exprs.iter().all(|&expr| graph.is_deterministic(expr)) && !lends_row(graph, project) {
+            (inputs[side], projects[side]) = (input, Some(exprs));
+        }
     }
     call.require(projects.iter().any(Option::is_some), "some Project can move")?;
 

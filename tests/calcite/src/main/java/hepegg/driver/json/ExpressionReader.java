@@ -109,8 +109,10 @@ record ExpressionReader(List<RelDataType> columns, RexBuilder builder, Catalog c
             && function.getOperandCountRange().isValidCount(operands.size()))
         .findFirst();
     if (call.has("deterministic")) {
-      return declared.orElseGet(() -> new DeclaredFunction(
-          name, RexUtil.types(operands), type(call), Json.flag(call, "deterministic", true)));
+      // Inside a measure, an aggregate function is called as a scalar one.
+      return declared.or(() -> OperatorJson.aggregateNamed(name))
+          .orElseGet(() -> new DeclaredFunction(
+              name, RexUtil.types(operands), type(call), Json.flag(call, "deterministic", true)));
     }
     return OperatorJson.find(json).or(() -> declared)
         .orElseThrow(() -> new BadRequest("unknown operator " + json));

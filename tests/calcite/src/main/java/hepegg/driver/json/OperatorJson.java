@@ -58,6 +58,10 @@ final class OperatorJson {
     return candidates(json).stream().findFirst().map(Constant::operator);
   }
 
+  static Optional<SqlOperator> aggregateNamed(String name) {
+    return find(Json.object().put("name", name)).filter(SqlOperator::isAggregator);
+  }
+
   static SqlAggFunction readAggregate(JsonNode json) {
     return candidates(json).stream().map(Constant::operator)
         .filter(SqlAggFunction.class::isInstance).map(SqlAggFunction.class::cast).findFirst()
