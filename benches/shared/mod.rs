@@ -85,7 +85,7 @@ pub fn chain(operators: usize) -> Plan {
             above(graph, plan.root, level % 2, level)
         } else {
             let args = [columns[0], graph.integer(1)];
-            let exprs = [columns[1], graph.call(Func::Plus, args), columns[2]];
+            let exprs = [columns[1], graph.call(Func::Add, args), columns[2]];
             graph.add(Project::new(exprs, names.map(|name| graph.name(name))), &[plan.root])
         };
     }

@@ -206,7 +206,7 @@ fn failure(graph: &Graph, attempt: &Attempt<'_>) -> Option<(Cause, String)> {
             (Cause::SameResult, format!("{same}{trap}"))
         }
         (AttemptResult::Declined, Some(unmet)) => {
-            (Cause::Guard, format!("the operands match, but the rule requires: {unmet}"))
+            (Cause::Guard, format!("the operands match, but this does not hold: {unmet}"))
         }
         (AttemptResult::Declined, None) => {
             (Cause::Guard, "the operands match, but the rule finds nothing to rewrite".into())
@@ -316,8 +316,9 @@ impl Log<'_> {
             }
             Some(obstacle) => (Cause::Operand, obstacle.clone()),
             None => match try_aside(&mut trace.graph, self.rule, fitted[0])? {
-                Some((cause, message)) if during.is_none() || in_sub_query => {
-                    (cause, format!("even if it were tried here: {message}"))
+                // The planner did not try it here, and it would have made no difference.
+                Some(_) if in_sub_query || during.is_none() && !self.tried.is_empty() => {
+                    return Ok(None);
                 }
                 Some(failure) => failure,
                 None => self.timing(trace, sighting, during),

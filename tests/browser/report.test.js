@@ -90,9 +90,12 @@ test("a column's name stays text", async () => {
 });
 
 test("at 1,000 firings a step draws only what is near the change", async () => {
-  const branch = (_, n) => `SELECT * FROM emp WHERE sal > ${n}`;
-  const query = Array.from({ length: 1000 }, branch).join(" UNION ALL ");
-  const { page, faults, press, picture } = await open(query, "rule FILTER_TO_CALC", "--no-search");
+  // A union of 900 filters, under 100 more.
+  const filter = (depth, n) => `${" ".repeat(depth)}LogicalFilter(condition=[>($0, ${n})])\n`;
+  const branch = (_, n) => `${filter(101, n)}${" ".repeat(102)}LogicalValues(tuples=[[{ 1 }]])\n`;
+  const above = Array.from({ length: 100 }, (_, n) => filter(n, n)).join("");
+  const plan = `${above}${" ".repeat(100)}LogicalUnion(all=[true])\n${Array.from({ length: 900 }, branch).join("")}`;
+  const { page, faults, press, picture } = await open(plan, "rule FILTER_TO_CALC", "--no-search");
   for (const [keys, number] of [[["ArrowRight"], 1], [["End"], 1000], [["PageUp"], 990]]) {
     assert.match(await press(...keys), new RegExp(`firing ${number} of 1000`));
     assert.ok((await page.locator(".operator").count()) < 500);

@@ -69,7 +69,8 @@ function showFiring({ rule, instruction, path, before, after }) {
   facts.push(...(run.turn !== null && current > run.turn ? ["part of the loop"] : []));
   part("#step-rule").textContent = rule;
   part("#step-facts").textContent = facts.join(" · ");
-  part("#step-doc").textContent = run.rules.find(({ name }) => name === rule)?.doc ?? "";
+  const doc = run.rules.find(({ name }) => name === rule)?.doc ?? "";
+  part("#step-doc").textContent = doc.split(/(?<=\.)\s/)[0];
   const [olds, news] = [before, after].map((root) =>
     within(run.operators, along(run.operators, root, path)[path.length]),
   );
@@ -89,7 +90,7 @@ function showSearch() {
       ? `Hep's plan costs ${figure(cost / search.cost)} times as much as one that the same rules reach`
       : "Saturation found no cheaper plan";
   const steps = search?.steps.length ? ` From the input: ${search.steps.join(" → ")}` : "";
-  part("#derivation").textContent = search ? `The search ended with: ${search.stop}.${steps}` : "";
+  part("#derivation").textContent = search ? `Why the search stopped: ${search.stop}.${steps}` : "";
   // The two plans are numbered apart, so their operators are compared by text.
   const ours = new Set([...within(operators, root)].map((number) => operators[number][0]));
   const theirs = search?.cheaper ? new Set(search.operators.map(([text]) => text)) : ours;

@@ -59,7 +59,7 @@ fn the_nearest_reason_comes_first() {
             "SELECT * FROM (SELECT rank() OVER (ORDER BY sal) AS r FROM emp) WHERE r < 3",
             "FILTER_PROJECT_TRANSPOSE",
             Cause::Guard,
-            "the rule requires",
+            "does not hold: the Project has no window",
         ),
         (&into_scan, "f\n  scan", "PUSH", Cause::SameResult, "the old scan comes back"),
         (
