@@ -90,6 +90,9 @@ impl Builder<'_> {
             let collapsed = collapse_not_distinct(self.graph, condition);
             condition = pushed.replace(self.graph, collapsed);
         }
+        if pushed.exprs.is_empty() && condition == join.condition {
+            return self.restart(top);
+        }
         let mut extras = [Vec::new(), Vec::new()];
         let mut places = Vec::new();
         for &(side, expr) in &pushed.exprs {

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use hepegg::calcite::{Driver, End, Run, Timing, Trial};
 use serde_json::{Value, json};
 
-use crate::Done;
 use crate::input::{PlanArgs, ProgramArgs};
+use crate::output::Done;
 use crate::output::{Status, print};
 
 /// Run a plan and a program through hepegg and the real HepPlanner, and compare

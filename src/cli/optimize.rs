@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use hepegg::diagnose::{self, Ending};
 
-use crate::Done;
 use crate::diagnose::report_loop;
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
+use crate::output::Done;
 use crate::output::{FormArgs, Status, print};
 use crate::verdict::{self, SeedArgs};
 

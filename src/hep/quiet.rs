@@ -1,5 +1,6 @@
 //! Remembering that every rule failed on a vertex, until something that they looked at changes.
 
+use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::dag::Dag;
@@ -45,14 +46,19 @@ impl Dag {
 
     /// Wakes the vertices whose operands can match `v`.
     fn wake_near(&mut self, v: V) {
-        self.wake(v, Sight::Near);
-        let mut level: SmallVec<[V; 8]> = smallvec![v];
+        let (mut near, mut level): (SmallVec<[V; 8]>, _) = (smallvec![v], 0..1);
         for _ in 1..self.operand_height {
-            level = level.iter().flat_map(|&v| self.parents(v)).collect();
-            level.sort_unstable();
-            level.dedup();
-            level.iter().for_each(|&v| self.wake(v, Sight::Near));
+            for index in level.clone() {
+                self.parents(near[index]).for_each(|parent| near.push(parent));
+            }
+            if near.spilled() {
+                // Through shared vertices, there may be very many ways to the same ancestor.
+                let upper: SmallVec<[V; 8]> = near.drain(level.end..).unique().collect();
+                near.extend(upper);
+            }
+            level = level.end..near.len();
         }
+        near.iter().for_each(|&v| self.wake(v, Sight::Near));
     }
 
     /// Tells `v` and its ancestors that `input` is a new input of `v`.

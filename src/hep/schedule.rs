@@ -34,7 +34,8 @@ fn firings_allowed(limit: Option<i64>) -> usize {
 
 /// One instruction's rules, and how far it has come.
 struct Progress<'a> {
-    rules: &'a [SharedRule],
+    /// Each with the kinds that its first operands admit, by which most are ruled out at once.
+    rules: Vec<([u64; 2], &'a SharedRule)>,
     gate_optional: bool,
     /// How long a failed attempt is known to fail again.
     memory: Memory,
@@ -124,8 +125,9 @@ impl<'r> Planner<'r, '_> {
         let gate_optional = matches!(selection, Selection::Converters { .. });
         let follows = matches!(order, MatchOrder::Arbitrary | MatchOrder::DepthFirst);
         let watch = self.watch_unless(limit < NO_LIMIT);
+        let sifted = rules.iter().map(|rule| (rule.spec().operand().first_kinds(), rule)).collect();
         let mut pass =
-            Progress { rules: &rules, gate_optional, memory, limit, count: 0, follows, watch };
+            Progress { rules: sifted, gate_optional, memory, limit, count: 0, follows, watch };
         let heights = rules.iter().map(|rule| rule.spec().operand().height());
         self.dag.begin_pass(heights.max().unwrap_or(0));
         loop {
@@ -221,10 +223,14 @@ impl<'r> Planner<'r, '_> {
         if is_stopped || !self.dag[v].alive || self.dag.is_quiet(v) {
             return Ok(None);
         }
-        let kind = self.run.graph.kind(self.dag[v].rel);
+        let (graph, rel) = (&*self.run.graph, self.dag[v].rel);
+        let first_input = graph.peek_inputs(rel).first().map(|&input| graph.kind(input).bit());
+        let (own, first_input) = (graph.kind(rel).bit(), first_input.unwrap_or(u64::MAX));
         self.run.graph.looked_far();
         self.sight = Sight::Near;
-        for rule in pass.rules.iter().filter(|rule| rule.spec().operand().admits(kind)) {
+        let may_match =
+            |([top, first], _): &&([u64; 2], _)| top & own != 0 && first & first_input != 0;
+        for &(_, rule) in pass.rules.iter().filter(may_match) {
             if let Some(new) = self.attempt(rule, v, pass.gate_optional)? {
                 pass.count += 1;
                 self.dag.generation += u32::from(pass.memory == Memory::UntilAnyFiring);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::plan::Rel;
 
 /// A vertex's number. They are numbered in order of creation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct V(pub u32);
 
 /// The dag's clock, which ticks at each firing.

@@ -7,15 +7,31 @@ use crate::simplify::{Simplifier, conjunctions, is_always_true};
 use crate::util::{HashMap, HashSet};
 
 /// What a join makes of its inputs' predicates.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Inference {
     pub pulled_up: Exprs,
     /// New conditions that the left input and the right one may be filtered by.
     pub for_inputs: [Exprs; 2],
 }
 
+/// By the join, and the column types and predicates of its inputs. Most changes beneath a join
+/// leave all those as they were.
+#[derive(Default)]
+struct Inferences(HashMap<(Join, [u32; 2], [Exprs; 2]), Inference>);
+
 /// `inherited` has the predicates of each input.
 pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join, inherited: [Exprs; 2]) -> Inference {
+    let (left, right, _) = sides(graph, rel);
+    let key = (join.clone(), [left, right].map(|input| graph.row_index(input)), inherited);
+    if let Some(known) = graph.cache::<Inferences>().0.get(&key) {
+        return known.clone();
+    }
+    let inference = infer_anew(graph, rel, join, &key.2);
+    graph.cache::<Inferences>().0.insert(key, inference.clone());
+    inference
+}
+
+fn infer_anew(graph: &mut Graph, rel: Rel, join: &Join, inherited: &[Exprs; 2]) -> Inference {
     use JoinType::{Anti, Inner, Left, Right, Semi};
     let (left, right, left_width) = sides(graph, rel);
     let types: Types =
@@ -38,7 +54,8 @@ pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join, inherited: [Exprs;
     });
 
     let equalities = Equalities::of(graph, join.condition);
-    let inferred = if equalities.terms.is_empty() || given.iter().all(Vec::is_empty) {
+    let reaches = |&side: &usize| equalities.touch(&graph.columns_used(&given[side]));
+    let inferred = if equalities.terms.is_empty() || !givers.iter().any(reaches) {
         Vec::new()
     } else {
         equalities.spread(graph, &given, givers, &Columns::range(takers.clone()), &types)
@@ -90,6 +107,10 @@ impl Equalities {
         equalities
     }
 
+    fn touch(&self, columns: &Columns) -> bool {
+        self.neighbours.keys().any(|&column| columns.contains(column))
+    }
+
     /// The columns that equal `column`, ascending.
     fn class(&self, column: usize) -> Vec<usize> {
         let (mut class, mut pending) = (Columns::new(), vec![column]);
@@ -130,9 +151,7 @@ impl Equalities {
         let mut inferred = Vec::new();
         for &source in givers.iter().flat_map(|&side| &simplified[side]) {
             let used = graph.columns_used(&[source]);
-            if self.terms.contains(&graph.normal(source))
-                || !used.iter().any(|column| self.neighbours.contains_key(&column))
-            {
+            if self.terms.contains(&graph.normal(source)) || !self.touch(&used) {
                 continue;
             }
             for restated in restatements(graph, source, |column| self.class(column)) {

@@ -1,6 +1,7 @@
 //! The e-graph's analysis: the tables that nodes index, and what is derived for each new node.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,8 +11,8 @@ use symbol_table::SymbolTable;
 
 use super::handle::Handles;
 use super::{
-    Catalog, Class, EGraph, Func, Label, List, Node, Op, Over, Rel, Settings, TypeKind, TypeTable,
-    Types, Value, Variable,
+    Catalog, Class, EGraph, Func, Label, List, Name, Node, Op, Over, Rel, Settings, TypeKind,
+    TypeTable, Types, Value, Variable,
 };
 use crate::util::{HashMap, IndexMap, IndexSet};
 
@@ -102,6 +103,7 @@ pub struct Store {
     pub(super) catalog: Arc<Catalog>,
     pub(super) settings: Settings,
     pub(super) symbols: Arc<SymbolTable<2>>,
+    pub(super) numbered_names: RefCell<HashMap<(Name, usize), Name>>,
     pub(super) types: TypeTable,
     pub(super) values: IndexSet<Arc<Value>>,
     pub(super) rows: IndexSet<Types>,
@@ -140,6 +142,7 @@ impl Store {
             catalog,
             settings,
             symbols: Arc::default(),
+            numbered_names: RefCell::default(),
             values: IndexSet::default(),
             rows: [Types::default()].into_iter().collect(),
             heads: IndexMap::default(),

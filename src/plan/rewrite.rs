@@ -1,7 +1,5 @@
 //! Walking and rearranging scalars. Nothing here enters the plan of a sub-query.
 
-use smallvec::{SmallVec, smallvec};
-
 use super::{Columns, Contents, Expr, Exprs, Func, Graph, Rel, Scalar};
 use crate::util::{HashMap, HashSet, IndexMap, deep};
 
@@ -13,12 +11,22 @@ impl Graph {
     /// Calls `visit` on `expr` and, where it returns true, on the scalars inside, in pre-order.
     /// A large part that occurs twice is visited once.
     pub fn visit(&self, expr: Expr, mut visit: impl FnMut(Expr) -> bool) {
-        let mut pending: SmallVec<[Expr; 16]> = smallvec![expr];
-        let mut seen = HashSet::default();
+        if self.size(expr) <= LARGE {
+            return self.visit_small(expr, &mut visit);
+        }
+        let (mut pending, mut seen) = (vec![expr], HashSet::default());
         while let Some(expr) = pending.pop() {
-            if (self.size(expr) <= LARGE || seen.insert(expr)) && visit(expr) {
-                self.args(expr).iter().rev().for_each(|&arg| pending.push(arg));
+            if self.size(expr) <= LARGE {
+                self.visit_small(expr, &mut visit);
+            } else if seen.insert(expr) && visit(expr) {
+                pending.extend(self.args(expr).iter().rev());
             }
+        }
+    }
+
+    fn visit_small(&self, expr: Expr, visit: &mut impl FnMut(Expr) -> bool) {
+        if visit(expr) {
+            self.args(expr).iter().for_each(|&arg| self.visit_small(arg, visit));
         }
     }
 
@@ -93,6 +101,9 @@ impl Graph {
         expr: Expr,
         mut replace: impl FnMut(&mut Self, usize, Expr) -> Expr,
     ) -> Expr {
+        if let Some(index) = self.as_column(expr) {
+            return replace(self, index, expr);
+        }
         self.rewrite(expr, |graph, part| match graph.as_column(part) {
             Some(index) => Some(replace(graph, index, part)),
             None => (graph.columns_end(part) == 0).then_some(part),
@@ -119,23 +130,31 @@ impl Graph {
 
     /// The terms of nested ANDs, without TRUE.
     pub fn conjuncts(&self, expr: Expr) -> Vec<Expr> {
-        self.terms_of(expr, Func::And, true)
+        self.terms_of([expr], Func::And, true)
     }
 
     /// The terms of nested ORs, without FALSE.
     pub fn disjuncts(&self, expr: Expr) -> Vec<Expr> {
-        self.terms_of(expr, Func::Or, false)
+        self.terms_of([expr], Func::Or, false)
     }
 
-    fn terms_of(&self, expr: Expr, connective: Func, neutral: bool) -> Vec<Expr> {
-        let mut terms = Vec::new();
-        self.visit(expr, |part| {
-            let nested = self.func(part) == Some(connective);
-            if !nested && self.as_bool(part) != Some(neutral) {
-                terms.push(part);
-            }
-            nested
-        });
+    fn terms_of(
+        &self,
+        exprs: impl IntoIterator<Item = Expr>,
+        connective: Func,
+        neutral: bool,
+    ) -> Vec<Expr> {
+        let exprs = exprs.into_iter();
+        let mut terms = Vec::with_capacity(exprs.size_hint().0);
+        for expr in exprs {
+            self.visit(expr, |part| {
+                let nested = self.func(part) == Some(connective);
+                if !nested && self.as_bool(part) != Some(neutral) {
+                    terms.push(part);
+                }
+                nested
+            });
+        }
         terms
     }
 
@@ -155,11 +174,11 @@ impl Graph {
         func: Func,
         neutral: bool,
     ) -> Expr {
-        let mut seen = HashSet::with_capacity_and_hasher(14, Default::default());
-        let terms: Exprs = (terms.into_iter())
-            .flat_map(|term| self.terms_of(term, func, neutral))
-            .filter(|&term| seen.insert(self.normal(term)))
-            .collect();
+        let mut terms = self.terms_of(terms, func, neutral);
+        if terms.len() > 1 {
+            let mut seen = HashSet::with_capacity_and_hasher(terms.len(), Default::default());
+            terms.retain(|&term| seen.insert(self.normal(term)));
+        }
         match *terms {
             [] => self.boolean(neutral),
             [only] => only,

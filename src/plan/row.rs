@@ -38,6 +38,13 @@ impl Graph {
         self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel.stripped(), sources)))
     }
 
+    /// `base` with `number` after it. Each join of a chain asks for the same few.
+    fn numbered_name(&self, base: Name, number: usize) -> Name {
+        let mut known = self.store().numbered_names.borrow_mut();
+        let spell = || self.name(&format!("{}{number}", self.text(base)));
+        *known.entry((base, number)).or_insert_with(spell)
+    }
+
     /// The operator's row type.
     pub fn row(&self, rel: Rel) -> Row {
         Row { types: self.types(rel).clone(), names: self.names(rel).clone() }
@@ -239,7 +246,7 @@ pub(crate) fn uniquify(graph: &Graph, names: impl IntoIterator<Item = Name>) -> 
         let mut name = base;
         while !taken.insert(name) {
             let number = numbers.entry(base).or_default();
-            name = graph.name(&format!("{}{number}", graph.text(base)));
+            name = graph.numbered_name(base, *number);
             *number += 1;
         }
         name

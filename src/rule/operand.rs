@@ -141,6 +141,12 @@ impl Operand {
         !self.binds
     }
 
+    /// The bits of the kinds that an operator, and its first input if it has one, must be among.
+    pub(crate) fn first_kinds(&self) -> [u64; 2] {
+        let first = self.inputs.first().filter(|_| !self.unordered);
+        [self.kinds, first.map_or(u64::MAX, |input| input.kinds)]
+    }
+
     /// How many levels of operators it binds.
     pub(crate) fn height(&self) -> usize {
         usize::from(self.binds) + self.inputs.iter().map(Self::height).max().unwrap_or(0)

@@ -185,7 +185,8 @@ impl RuleSpec {
 
     /// Whether Calcite takes the two rules to be equal, whatever their settings.
     pub(crate) fn is_same_rule(&self, other: &Self) -> bool {
-        (self.description(), self.class()) == (other.description(), other.class())
+        self.description() == other.description()
+            && self.class() == other.class()
             && self.operand.has_shape_of(&other.operand)
     }
 }

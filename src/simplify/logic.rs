@@ -15,6 +15,7 @@ pub fn is_always_false(graph: &Graph, expr: Expr) -> bool {
     evident_truth(graph, expr) == Some(false)
 }
 
+#[inline]
 pub(super) fn evident_truth(graph: &Graph, mut expr: Expr) -> Option<bool> {
     let mut negated = false;
     let truth = loop {
@@ -129,12 +130,16 @@ pub(super) fn distinct_terms(
         for_each_term(graph, connective, expr, |term| terms.push(term));
     }
     if terms.spilled() {
-        let mut seen = HashSet::default();
+        let mut seen = HashSet::with_capacity_and_hasher(terms.len(), Default::default());
         terms.retain(|term| seen.insert(graph.normal(*term)));
         return terms;
     }
-    let is_first = |index: &usize| !terms[..*index].iter().any(|&t| graph.same(t, terms[*index]));
-    (0..terms.len()).filter(is_first).map(|index| terms[index]).collect()
+    for index in (1..terms.len()).rev() {
+        if terms[..index].iter().any(|&earlier| graph.same(earlier, terms[index])) {
+            terms.remove(index);
+        }
+    }
+    terms
 }
 
 /// The negation, without a double NOT or the NOT of a constant.
