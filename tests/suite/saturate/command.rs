@@ -43,6 +43,16 @@ fn text_says_why_it_stopped_and_by_which_steps() {
 }
 
 #[test]
+fn sql_leaves_out_a_column_that_only_orders() {
+    let ran = compare("q/scan.sql --json --to sql", ROWS);
+    let json: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!(json["saturation"]["plan"], json["hep"]["plan"]);
+    let sql = compare("q/scan.sql --best --to sql", ROWS).out;
+    assert_eq!(json["hep"]["plan"], sql);
+    assert!(sql.starts_with("SELECT \"orders\".\"id\"\nFROM"), "{sql}");
+}
+
+#[test]
 fn a_bad_query_fails_alone_in_a_folder() {
     let folder = tempfile::tempdir().unwrap();
     let plot = folder.path().join("plot.svg");

@@ -6,9 +6,9 @@ use hepegg::validate::Checker;
 use super::optimum::optimum;
 use super::{Case, SHOP, STRATEGIES, at_most, steps, text};
 
-const JOIN_ORDER: &str = include_str!("../../../examples/join-order.hep");
+pub const JOIN_ORDER: &str = include_str!("../../../examples/join-order.hep");
 
-const QUERIES: [&str; 4] = [
+pub const QUERIES: [&str; 4] = [
     // Written with a cross product first.
     "SELECT MIN(c.name) FROM customers c, products p, orders o
      WHERE o.customer = c.id AND o.product = p.id AND p.category = 'TOYS'",

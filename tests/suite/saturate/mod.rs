@@ -1,5 +1,6 @@
 //! The searches, the extractor and `compare`.
 
+mod chains;
 mod command;
 mod joins;
 mod optimum;

@@ -133,6 +133,24 @@ fn the_root_keeps_its_names() {
 }
 
 #[test]
+fn names_go_to_the_operators_that_make_the_columns() {
+    let plan = "\
+LogicalProject(twice=[$0], times=[$1])
+  LogicalAggregate(group=[{0}], n=[COUNT()])
+    LogicalFilter(condition=[>($0, 1)])
+      LogicalProject(x=[*($0, 2)])
+        LogicalTableScan(table=[[refunds]])
+";
+    let renamed = "\
+LogicalAggregate(group=[{0}], times=[COUNT()])
+  LogicalFilter(condition=[>($0, 1)])
+    LogicalProject(twice=[*($0, 2)])
+      LogicalTableScan(table=[[refunds]])
+";
+    assert_eq!(text(&Case::new(SHOP, "register PROJECT_REMOVE", plan).search(|s| s)), renamed);
+}
+
+#[test]
 fn a_search_rewrites_inside_sub_queries() {
     let query = "SELECT name FROM customers c WHERE EXISTS (SELECT 1 FROM orders o, products p
                  WHERE o.product = p.id AND p.title = 'Kite' AND o.customer = c.id)";
