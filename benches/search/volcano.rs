@@ -2,15 +2,13 @@
 
 use std::time::Instant;
 
+use hepegg::Result;
 use hepegg::calcite::Driver;
 use hepegg::format::{read_schema, to_json};
 use hepegg::generate::{Generator, SCHEMA};
 use hepegg::hep::HepPlanner;
-use hepegg::metadata::Metadata;
-use hepegg::plan::Project;
 use hepegg::program::Program;
-use hepegg::saturate::{Search, Stop, Strategy};
-use hepegg::{Plan, Result};
+use hepegg::saturate::{Found, Search, Stop, Strategy};
 use itertools::Itertools;
 use serde_json::json;
 
@@ -51,42 +49,43 @@ pub fn compare(seed: u64) -> Result<()> {
         assert!(unfinished < 10 * CASES, "VolcanoPlanner finishes next to nothing");
     }
 
-    let mut times = vec![[f64::INFINITY; 2]; CASES];
     let (mut reached, mut lower, mut reached_recorded, mut saturated) = (0, 0, 0, 0);
-    let mut reached_unnamed = 0;
-    for round in 0..ROUNDS {
-        for ((plan, program, request, answer), times) in cases.iter().zip(&mut times) {
+    let mut reached_with_names = 0;
+    for (plan, program, request, answer) in &cases {
+        let hep = HepPlanner::new(program).run(plan.clone())?;
+        let search = Search::new(program).with_strategy(Strategy::Volcano);
+        let (named, found) = (search.run(hep.clone()), search.with_any_names().run(hep));
+        let [cost, recorded] = ["cost", "best_cost"].map(|key| answer[key].as_f64().unwrap_or(0.0));
+        let reaches = |found: &Found, cost: f64| found.cost <= cost * (1.0 + 1e-6);
+        reached += usize::from(reaches(&found, cost));
+        reached_with_names += usize::from(reaches(&named, cost));
+        reached_recorded += usize::from(reaches(&found, recorded));
+        lower += usize::from(found.cost < cost * (1.0 - 1e-6));
+        saturated += usize::from(found.stop == Stop::Saturated);
+        if !reaches(&found, cost) {
+            let [before, best] =
+                ["before", "plan"].map(|key| answer[key].as_str().unwrap_or_default());
+            println!("\n{}\n{before}Calcite, {cost}:\n{best}", request["program"]);
+            println!("hepegg, {} ({}):\n{}", found.cost, found.stop, found.plan.to_text()?);
+        }
+    }
+
+    let mut times = vec![[f64::INFINITY; 2]; CASES];
+    for _ in 0..ROUNDS {
+        for ((plan, program, request, _), times) in cases.iter().zip(&mut times) {
             let hep = HepPlanner::new(program).run(plan.clone())?;
             let start = Instant::now();
-            let mut found = Search::new(program).with_strategy(Strategy::Volcano).run(hep);
+            Search::new(program).with_strategy(Strategy::Volcano).with_any_names().run(hep);
             times[0] = times[0].min(start.elapsed().as_secs_f64() * 1e3);
             times[1] =
                 times[1].min(driver.ask(request)?["nanos"].as_f64().unwrap_or(f64::NAN) / 1e6);
-            if round > 0 {
-                continue;
-            }
-            let [cost, recorded] =
-                ["cost", "best_cost"].map(|key| answer[key].as_f64().unwrap_or(0.0));
-            let unnamed = cost_without_renaming(&mut found.plan);
-            reached_unnamed += usize::from(unnamed <= cost * (1.0 + 1e-6));
-            let reaches = |cost: f64| found.cost <= cost * (1.0 + 1e-6);
-            reached += usize::from(reaches(cost));
-            reached_recorded += usize::from(reaches(recorded));
-            lower += usize::from(found.cost < cost * (1.0 - 1e-6));
-            saturated += usize::from(found.stop == Stop::Saturated);
-            if !reaches(cost) {
-                let [before, best] =
-                    ["before", "plan"].map(|key| answer[key].as_str().unwrap_or_default());
-                println!("\n{}\n{before}Calcite, {cost}:\n{best}", request["program"]);
-                println!("hepegg, {} ({}):\n{}", found.cost, found.stop, found.plan.to_text()?);
-            }
         }
     }
     println!(
         "\n{CASES} cases; left out: {unfinished} that Calcite did not finish, {unchanged} that it left as they were"
     );
     println!("the cost of Calcite's plan is reached on {reached}, and beaten on {lower} of those");
-    println!("without a topmost Project that only renames, it is reached on {reached_unnamed}");
+    println!("if the search alone must keep the column names, on {reached_with_names}");
     println!("the best cost that Calcite records is reached on {reached_recorded}");
     println!("the queue empties on {saturated}");
     for (side, name) in ["hepegg", "Calcite"].into_iter().enumerate() {
@@ -94,14 +93,4 @@ pub fn compare(seed: u64) -> Result<()> {
         println!("{name}, ms: in all {:.1}; {}", times.iter().sum::<f64>(), super::spread(times));
     }
     Ok(())
-}
-
-/// The extractor may add a Project to restore the root's names, which VolcanoPlanner lets go.
-fn cost_without_renaming(plan: &mut Plan) -> f64 {
-    let (graph, root) = (&mut plan.graph, plan.root);
-    let renames = graph.get::<Project>(root).is_some_and(|project| {
-        let input = graph.input(root);
-        *project.exprs == graph.columns_of(input) && project.names != *graph.names(input)
-    });
-    graph.cumulative_cost(if renames { graph.input(root) } else { root })
 }

@@ -2,7 +2,9 @@
 
 use super::selectivity::{Condition, Probe, partner_share};
 use super::{Metadata, rows, sides, split, uniqueness};
-use crate::plan::{Aggregate, Columns, Expr, Func, Graph, Join, JoinType, Op, Rel, SetKind};
+use crate::plan::{
+    Aggregate, Columns, Expr, Func, Graph, Join, JoinType, Op, Rel, Scalar, SetKind,
+};
 use crate::simplify::{is_lossless_cast, remove_cast};
 use crate::util::deep;
 
@@ -153,14 +155,19 @@ impl Probe<'_> {
         } else if self.graph.as_literal(expr).is_some() {
             1.0
         } else {
-            let (func, args) = self.graph.as_call(expr)?;
+            let (func, args) = match self.graph.scalar(expr) {
+                Scalar::Over(over) => (None, over.call.args),
+                _ => self.graph.as_call(expr).map(|(func, args)| (Some(func), args))?,
+            };
             let mut of = |arg| deep(|| self.values_of(rel, arg));
             match (func, &*args) {
                 (
-                    Func::Add | Func::Subtract | Func::DatetimeAdd | Func::DatetimeSubtract,
+                    Some(Func::Add | Func::Subtract | Func::DatetimeAdd | Func::DatetimeSubtract),
                     &[a, b],
                 ) => of(a)?.max(of(b)?),
-                (Func::Multiply | Func::Divide | Func::IntegerDivide, &[a, b]) => of(a)? * of(b)?,
+                (Some(Func::Multiply | Func::Divide | Func::IntegerDivide), &[a, b]) => {
+                    of(a)? * of(b)?
+                }
                 (_, &[only]) => of(only)?,
                 _ => rows / 10.0,
             }

@@ -43,6 +43,7 @@ use std::sync::LazyLock;
 use crate::rule::SharedRule;
 use crate::util::HashMap;
 use crate::{Error, Result};
+pub(crate) use scope::Rebinding;
 
 #[rustfmt::skip]
 const FAMILIES: &[fn() -> Vec<SharedRule>] = &[

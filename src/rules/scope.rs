@@ -92,7 +92,7 @@ pub(super) fn read_by(graph: &Graph, exprs: &[Expr], variables: &[Variable]) -> 
 }
 
 /// Makes a plan read the fields of one correlation variable from another.
-pub(super) struct Rebinding<F> {
+pub(crate) struct Rebinding<F> {
     old: Variable,
     new: Expr,
     field: F,

@@ -1,16 +1,22 @@
 //! Making a plan of the cheapest members.
 
 use egg::Id;
+use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::choice::{Choices, Chosen, Way};
+use super::choice::{Choices, Chosen, Ranked, Way};
 use super::cost::Price;
 use super::members::M;
-use super::names::{self, named};
+use super::names;
 use super::order::{Order, is_plain};
 use super::space::Space;
-use crate::plan::{Expr, Graph, Names, Op, Rel, Scalar, Variable};
-use crate::util::{HashMap, deep};
+use crate::plan::{Expr, Graph, Op, Rel, Scalar};
+use crate::util::{HashMap, HashSet, deep};
+
+/// Costs that differ by a smaller share are the same.
+pub(super) const ROUNDING: f64 = 1e-9;
+/// The operators that may be put together in all, to try other members in a plan.
+const TRIAL_OPERATORS: usize = 20_000;
 
 /// A whole plan, and how it stands to the log.
 pub(super) struct Candidate {
@@ -19,47 +25,56 @@ pub(super) struct Candidate {
     pub term: Id,
     /// The one-way steps that it follows.
     pub leaps: Vec<usize>,
+    /// The slots that it fills.
+    slots: Vec<usize>,
 }
 
 /// The cheapest plan for any root, if there is one in the convention that is asked for.
 ///
 /// Estimates can depend on the shape of a plan, and then no one pass finds the cheapest. So
 /// members are priced both as listed and over the inputs chosen for them, and each plan that this
-/// gives is costed on its own.
+/// gives is costed on its own. Where that belies the listed prices, the best is then improved.
 pub(super) fn cheapest(graph: &mut Graph, space: &mut Space) -> Option<Candidate> {
     let choices = Choices::by_convention(space, graph);
     let passes =
         [choices.cheapest_at_listed_prices(space), over_chosen_inputs(graph, space, &choices)];
-    let variables = names::of_variables(graph);
-    let mut candidates = Vec::new();
-    for chosen in &passes {
-        for (root, &slot) in choices.roots.iter().enumerate() {
-            if chosen.best[slot].is_none() || choices.roots[..root].contains(&slot) {
+    let roots = choices.roots.iter().copied().unique();
+    let candidates =
+        (passes.iter().cartesian_product(roots.collect_vec())).filter_map(|(chosen, root)| {
+            Some((Assembly::of(graph, space, &choices, &chosen.best).plan(root)?, chosen, root))
+        });
+    let (best, chosen, root) = candidates.min_by_key(|(plan, ..)| Ranked::new(plan.cost))?;
+    if (best.cost - passes[0].cost_of(root)).abs() <= best.cost * ROUNDING {
+        return Some(best);
+    }
+    let (mut best, mut picks, mut left) = (best, chosen.best.clone(), TRIAL_OPERATORS);
+    loop {
+        let before = best.cost;
+        for index in alternatives(&choices, &passes[0], &best.slots) {
+            let slot = choices.all[index].slot;
+            let Some(rest) = left.checked_sub(best.slots.len()) else { return Some(best) };
+            let old = picks[slot].replace(index);
+            if old == Some(index) {
                 continue;
             }
-            let (done, leaps) = Default::default();
-            let mut assembly = Assembly {
-                graph,
-                space,
-                choices: &choices,
-                chosen,
-                variables: &variables,
-                done,
-                leaps,
-            };
-            let Part { rel, order, term } = assembly.part(slot);
-            let leaps = assembly.leaps;
-            let rel = in_order(graph, rel, &order);
-            let rel = named(graph, rel, &space.root_names);
-            candidates.push(Candidate {
-                cost: space.model.plan_cost(graph, rel),
-                rel,
-                term,
-                leaps,
-            });
+            left = rest;
+            match Assembly::of(graph, space, &choices, &picks).plan(root) {
+                Some(plan) if plan.cost < best.cost * (1.0 - ROUNDING) => best = plan,
+                _ => picks[slot] = old,
+            }
+        }
+        if best.cost == before {
+            return Some(best);
         }
     }
-    candidates.into_iter().min_by(|a, b| a.cost.total_cmp(&b.cost))
+}
+
+/// The choices for these slots, those that are listed as nearest to the best first.
+fn alternatives(choices: &Choices, listed: &Chosen, slots: &[usize]) -> Vec<usize> {
+    let slots: HashSet<usize> = slots.iter().copied().collect();
+    let all = choices.all.iter().positions(|choice| slots.contains(&choice.slot));
+    let excess = |&index: &usize| listed.costs[index] - listed.cost_of(choices.all[index].slot);
+    all.sorted_by_key(|index| Ranked::new(excess(index))).collect()
 }
 
 fn over_chosen_inputs(graph: &mut Graph, space: &Space, choices: &Choices) -> Chosen {
@@ -95,20 +110,42 @@ struct Assembly<'a> {
     graph: &'a mut Graph,
     space: &'a mut Space,
     choices: &'a Choices,
-    chosen: &'a Chosen,
-    variables: &'a HashMap<Variable, Names>,
-    done: HashMap<usize, Part>,
+    /// By slot, the choice to take.
+    picks: &'a [Option<usize>],
+    /// `None` while a slot's inputs are being put together.
+    done: HashMap<usize, Option<Part>>,
     leaps: Vec<usize>,
+    slots: Vec<usize>,
 }
 
-impl Assembly<'_> {
-    fn part(&mut self, slot: usize) -> Part {
+impl<'a> Assembly<'a> {
+    fn of(
+        graph: &'a mut Graph,
+        space: &'a mut Space,
+        choices: &'a Choices,
+        picks: &'a [Option<usize>],
+    ) -> Self {
+        let (done, leaps, slots) = Default::default();
+        Self { graph, space, choices, picks, done, leaps, slots }
+    }
+
+    /// There is none if the picks leave a slot empty or form a cycle.
+    fn plan(mut self, root: usize) -> Option<Candidate> {
+        let Part { rel, order, term } = self.part(root)?;
+        let Self { graph, space, leaps, slots, .. } = self;
+        let rel = in_order(graph, rel, &order);
+        let rel = space.root_names.as_ref().map_or(rel, |names| names::named(graph, rel, names));
+        Some(Candidate { cost: space.model.plan_cost(graph, rel), rel, term, leaps, slots })
+    }
+
+    fn part(&mut self, slot: usize) -> Option<Part> {
         if let Some(part) = self.done.get(&slot) {
             return part.clone();
         }
-        let best = self.chosen.best[slot].expect("a choice is settled after its inputs");
-        let choice = &self.choices.all[best];
-        let mut parts: Vec<Part> = choice.inputs.iter().map(|&i| deep(|| self.part(i))).collect();
+        self.done.insert(slot, None);
+        let choice = &self.choices.all[self.picks[slot]?];
+        let parts = choice.inputs.iter().map(|&input| deep(|| self.part(input)));
+        let mut parts: Vec<Part> = parts.collect::<Option<_>>()?;
         let part = match choice.way {
             Way::Member(member) => self.operator(member, &parts),
             Way::Leap(leap) => {
@@ -117,8 +154,9 @@ impl Assembly<'_> {
             }
             Way::Same => parts.swap_remove(0),
         };
-        self.done.insert(slot, part.clone());
-        part
+        self.done.insert(slot, Some(part.clone()));
+        self.slots.push(slot);
+        Some(part)
     }
 
     /// The operator of `member` over `parts`. Links leave no Project where the operators above can
@@ -152,15 +190,8 @@ impl Assembly<'_> {
             let order = if passes_on { moves } else { Order::default() };
             return Part { rel: graph.copy(member.rel, op, &inputs), order, term };
         }
-        let mut inputs: Vec<Rel> =
-            inputs.iter().map(|p| in_order(graph, p.rel, &p.order)).collect();
-        // Plan text gives a variable's fields by name.
-        if let Some(names) = op.variables().iter().find_map(|variable| self.variables.get(variable))
-            && let Some(first) = inputs.first_mut()
-        {
-            *first = named(graph, *first, names);
-        }
-        Part { rel: graph.copy(member.rel, op, &inputs), order: Order::default(), term }
+        let inputs = inputs.iter().map(|part| in_order(graph, part.rel, &part.order)).collect();
+        Part { rel: names::copy(graph, member.rel, op, inputs), order: Order::default(), term }
     }
 }
 

@@ -2,14 +2,11 @@
 
 use std::fmt;
 
-use super::extract::{self, Candidate};
+use super::extract::{self, Candidate, ROUNDING};
 use super::space::Space;
 use super::{Budget, Step, Stop, explain, export};
 use crate::Plan;
 use crate::plan::{EGraph, Graph};
-
-/// A plan must be cheaper than Hep's by more than rounding to count as cheaper.
-const ROUNDING: f64 = 1e-9;
 
 /// What a search found.
 #[non_exhaustive]

@@ -189,6 +189,7 @@ pub struct Search<'p> {
     start: Start,
     budget: Budget,
     model: Arc<dyn CostModel>,
+    keeps_names: bool,
     progress: Option<Progress>,
 }
 
@@ -201,6 +202,7 @@ impl<'p> Search<'p> {
             start: Start::default(),
             budget: Budget::default(),
             model: Arc::new(CalciteCost),
+            keeps_names: true,
             progress: None,
         }
     }
@@ -227,6 +229,13 @@ impl<'p> Search<'p> {
     #[must_use]
     pub fn with_cost(self, model: impl CostModel + 'static) -> Self {
         Self { model: Arc::new(model), ..self }
+    }
+
+    /// Lets the plan have other column names than the input, as Hep's and VolcanoPlanner's may.
+    /// Otherwise they are restored, which can take a Project.
+    #[must_use]
+    pub fn with_any_names(self) -> Self {
+        Self { keeps_names: false, ..self }
     }
 
     /// Has `report` told, before each iteration, how much of the budget is spent.

@@ -1,24 +1,31 @@
-//! Giving an extracted plan the column names that its user needs.
+//! The column names of an extracted plan.
 //!
-//! Names play no part in a class, so its cheapest member may have others than the input had.
+//! Names play no part in a class, so its cheapest member may have others than the input had. They
+//! matter at the root, and where plan text reads a correlation variable's fields by name.
 
-use crate::plan::{
-    AggCall, Convention, Graph, Kind, Label, Name, Names, Op, Project, Rel, Variable,
-};
-use crate::util::{HashMap, deep};
+use crate::plan::{AggCall, Convention, Graph, Kind, Name, Names, Op, Project, Rel};
+use crate::rules::Rebinding;
+use crate::util::deep;
 
-/// The names by which each correlation variable's fields are read.
-pub(super) fn of_variables(graph: &Graph) -> HashMap<Variable, Names> {
-    let mut names = HashMap::default();
-    for (id, node) in graph.egraph.nodes().iter().enumerate() {
-        if let Label::Variable(variable) = node.label()
-            && let Some(fields) = graph.type_table().fields(graph.ty(id.into()))
-        {
-            let own = || fields.iter().map(|field| graph.name(&field.name)).collect();
-            names.entry(variable).or_insert_with(own);
+/// The operator `op` in the place of `like`. Its variables' fields are named as its first input's
+/// columns are.
+pub(super) fn copy(graph: &mut Graph, like: Rel, mut op: Op, mut inputs: Vec<Rel>) -> Rel {
+    let Some(&first) = inputs.first().filter(|&&first| !graph.has_unknown_width(first)) else {
+        return graph.copy(like, op, &inputs);
+    };
+    for variable in op.variables().to_vec() {
+        // A join's condition can also read the right input through it.
+        let mut read = op.scalars().into_iter().flat_map(|scalar| graph.free_fields(scalar));
+        let is_in_first = |field: u32| (field as usize) < graph.width(first);
+        if read.any(|&(v, field)| v == variable && !field.is_some_and(is_in_first)) {
+            continue;
         }
+        let row = graph.row_as_type(first);
+        let mut rebinding = Rebinding::new(variable, graph.variable(variable, row), |field| field);
+        op = op.map_scalars(|scalar| rebinding.scalar(graph, scalar));
+        inputs[1..].iter_mut().for_each(|input| *input = rebinding.plan(graph, *input));
     }
-    names
+    graph.copy(like, op, &inputs)
 }
 
 /// The plan under `rel` with these column names, by a new Project if no operator can take them.
@@ -44,51 +51,36 @@ fn renamed(graph: &mut Graph, rel: Rel, names: &[Name]) -> Option<Rel> {
         return Some(rel);
     }
     let (mut op, mut inputs) = (graph.op(rel), graph.inputs(rel).to_vec());
-    // Plan text reads the row of an operator that binds variables by its names.
-    let names_are_read = !op.variables().is_empty();
     // For each of the first columns, which column of the inputs it takes its name from.
-    let passed_on: Vec<usize> = match &mut op {
-        Op::Project(Project { names: own, .. }) => {
-            *own = names.iter().copied().collect();
-            Vec::new()
-        }
-        Op::Calc(op) => {
-            op.names = names.iter().copied().collect();
-            Vec::new()
-        }
-        Op::Values(op) => {
-            op.row.names = names.iter().copied().collect();
-            Vec::new()
-        }
+    let mut sources = Vec::new();
+    match &mut op {
+        Op::Project(op) => op.names = names.iter().copied().collect(),
+        Op::Calc(op) => op.names = names.iter().copied().collect(),
+        Op::Values(op) => op.row.names = names.iter().copied().collect(),
         Op::Aggregate(op) => {
             let calls = op.calls.iter().zip(&names[op.group.len()..]);
             op.calls =
                 calls.map(|(call, &name)| AggCall { name: Some(name), ..call.clone() }).collect();
-            op.group.iter().collect()
+            sources.extend(op.group.iter());
         }
-        Op::Filter(_) | Op::Sort(_) | Op::Exchange(_) | Op::Sample(_) | Op::SetOp(_) => {
-            (0..names.len()).collect()
+        Op::Filter(_) | Op::Sort(_) | Op::Exchange(_) | Op::Sample(_) => {
+            sources.extend(0..names.len())
         }
-        Op::Join(_) | Op::Correlate(_) => (0..names.len()).collect(),
+        Op::SetOp(_) | Op::Join(_) | Op::Correlate(_) => sources.extend(0..names.len()),
         _ => return None,
-    };
+    }
     let mut start = 0;
-    for (position, input) in inputs.iter_mut().enumerate().take(2) {
+    for input in inputs.iter_mut().take(2) {
         let mut wanted = graph.names(*input).to_vec();
         let columns = start..start + wanted.len();
         start = columns.end;
-        for (column, source) in passed_on.iter().enumerate() {
+        for (column, source) in sources.iter().enumerate() {
             if columns.contains(source) && present[column] != names[column] {
                 wanted[source - columns.start] = names[column];
             }
         }
-        if *wanted != **graph.names(*input) {
-            if names_are_read && (position == 0 || graph.kind(rel) == Kind::Join) {
-                return None;
-            }
-            *input = deep(|| renamed(graph, *input, &wanted))?;
-        }
+        *input = deep(|| renamed(graph, *input, &wanted))?;
     }
-    let rel = graph.copy(rel, op, &inputs);
+    let rel = copy(graph, rel, op, inputs);
     (**graph.names(rel) == *names).then_some(rel)
 }

@@ -48,7 +48,8 @@ pub(super) struct Space {
 
     /// The input, and then Hep's plan if that is in the e-graph and may be rewritten.
     pub roots: Vec<Root>,
-    pub root_names: Names,
+    /// The names that an extracted plan must have.
+    pub root_names: Option<Names>,
     pub convention: Convention,
     pub hep_plan: Rel,
     pub sort_columns: usize,
@@ -88,7 +89,7 @@ impl Space {
             closed_conditions: HashMap::default(),
             seeds: HashMap::default(),
             roots: Vec::new(),
-            root_names: graph.names(input_root).clone(),
+            root_names: search.keeps_names.then(|| graph.names(input_root).clone()),
             convention: (search.program.planner.requested.clone())
                 .unwrap_or_else(|| graph.convention(hep_plan).clone()),
             hep_plan,

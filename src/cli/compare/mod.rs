@@ -41,6 +41,9 @@ pub struct Args {
     /// What plans cost [default: statistics with --stats, else calcite]
     #[arg(long, value_name = "MODEL")]
     cost: Option<Model>,
+    /// Let a search drop the result's column names, as Hep may; keeping them can take a Project
+    #[arg(long)]
+    any_names: bool,
     /// Stop a search at this many e-nodes
     #[arg(long, value_name = "COUNT", default_value_t = Budget::default().nodes)]
     max_nodes: usize,
@@ -162,6 +165,7 @@ impl Args {
             Origin::Hep => Start::Hep,
             Origin::Input => Start::Input,
         });
+        let search = if self.any_names { search.with_any_names() } else { search };
         match self.model() {
             Model::Calcite => search.with_cost(CalciteCost),
             Model::Statistics => search.with_cost(StatisticsCost),
