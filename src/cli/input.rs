@@ -193,3 +193,18 @@ impl BudgetArgs {
         self.budget.map_or(planner, |firings| planner.with_budget(firings))
     }
 }
+
+/// The files directly in `folder`, by name, without hidden ones.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries: Vec<_> = (folder.read_dir().and_then(Iterator::collect))
+        .map_err(|error| cannot_read(folder, &error))?;
+    let is_shown =
+        |entry: &std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
+    let paths = entries.into_iter().filter(is_shown).map(|entry| entry.path());
+    let mut files: Vec<_> = paths.filter(|path| path.is_file()).collect();
+    files.sort();
+    if files.is_empty() {
+        return Err(bad_input(format!("{} holds no queries", folder.display())));
+    }
+    Ok(files)
+}

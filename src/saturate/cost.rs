@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 use super::choice::Ranked;
 use super::members::Member;
 use crate::metadata::Metadata;
-use crate::plan::{Contents, Expr, Graph, Kind, Rel, Scalar};
-use crate::util::{HashMap, IndexMap, deep};
+use crate::plan::{Graph, Kind, Rel};
+use crate::util::{HashMap, deep};
 
 /// The cost of a plan is the sum of its operators' own costs, each as often as it runs.
 ///
@@ -62,7 +62,7 @@ fn total(
     if let Some(&cost) = known.get(&rel) {
         return cost;
     }
-    let plans: Vec<Rel> = sub_queries(graph, rel).into_values().collect();
+    let plans: Vec<Rel> = graph.sub_queries(rel).into_values().collect();
     let children: Vec<Rel> = graph.inputs(rel).iter().chain(&plans).copied().collect();
     let costs: Vec<f64> = children
         .iter()
@@ -110,7 +110,7 @@ impl Price {
         let positions = 0..graph.inputs(rel).len();
         let mut runs: SmallVec<_> =
             positions.map(|i| sane(model.input_runs(graph, rel, i))).collect();
-        let plans = sub_queries(graph, rel).into_values();
+        let plans = graph.sub_queries(rel).into_values();
         runs.extend(plans.map(|plan| sane(model.sub_query_runs(graph, rel, plan))));
         Self { own: sane(model.own_cost(graph, rel)), runs }
     }
@@ -129,21 +129,4 @@ impl Price {
             self.runs.iter().zip(children).fold(self.own, |sum, (runs, cost)| sum + runs * cost);
         sum.min(f64::MAX)
     }
-}
-
-/// The sub-queries in an operator's own scalars, with their plans.
-pub(super) fn sub_queries(graph: &Graph, rel: Rel) -> IndexMap<Expr, Rel> {
-    let mut found = IndexMap::default();
-    if graph.own_contents(rel).contains(Contents::SUB_QUERY) {
-        for scalar in graph.op(rel).scalars() {
-            graph.visit(scalar, |part| {
-                let holds_one = graph.has_sub_query(part);
-                if holds_one && let Scalar::SubQuery(query) = graph.scalar(part) {
-                    found.insert(part, query.plan);
-                }
-                holds_one
-            });
-        }
-    }
-    found
 }

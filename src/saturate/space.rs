@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egg::{Id, Symbol};
 use itertools::Itertools;
 
-use super::cost::{Price, sub_queries};
+use super::cost::Price;
 use super::log::{Entry, Log};
 use super::members::{Inputs, M, Members};
 use super::pattern::{IN_BLOCK, Match, Pattern};
@@ -167,7 +167,7 @@ impl Space {
 
     pub fn register_as(&mut self, graph: &mut Graph, like: Rel, inputs: &[M], is_link: bool) -> M {
         self.members.find(graph, like, inputs).unwrap_or_else(|mut new| {
-            for (expr, plan) in sub_queries(graph, new.rel) {
+            for (expr, plan) in graph.sub_queries(new.rel) {
                 new.sub_queries.push((expr, deep(|| self.seed(graph, plan)).class));
             }
             new.is_link = is_link;

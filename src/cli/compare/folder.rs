@@ -9,11 +9,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::report::{self, number, table};
-use super::{Args, Entry, plot, progress_bar, save};
+use super::{Args, Entry, plot, progress_bar, report, save};
 use crate::Done;
-use crate::input::{bad_input, cannot_read, load};
+use crate::input::{bad_input, files_in, load};
 use crate::output::{Status, print, warn};
+use crate::table::{number, table};
 
 /// A query's name, and Hep's entry followed by the searches', or else what went wrong.
 pub type Row = (String, Result<Vec<Entry>, String>);
@@ -22,7 +22,7 @@ pub fn run(args: &Args, program: &Program) -> Done {
     if args.best || args.dot.is_some() || args.egraph.is_some() {
         return Err(bad_input("--best, --dot and --egraph take one query, not a folder").into());
     }
-    let (files, catalog) = (files(args)?, args.plan.schema.load()?);
+    let (files, catalog) = (files_in(&args.plan.plan)?, args.plan.schema.load()?);
     let reader = args.plan.reader.reader(catalog, program);
     let bar = progress_bar(files.len(), "{wide_bar} {pos}/{len} queries, {elapsed}");
     let compare = |path: &PathBuf| {
@@ -57,21 +57,6 @@ pub fn run(args: &Args, program: &Program) -> Done {
     })?;
     save(args.svg.as_deref(), || plot::svg(&rows))?;
     Ok(if rows.iter().all(|row| row.1.is_ok()) { Status::Done } else { Status::Finding })
-}
-
-/// The files directly in the folder, by name, without hidden ones.
-fn files(args: &Args) -> hepegg::Result<Vec<PathBuf>> {
-    let folder = &args.plan.plan;
-    let entries: Vec<_> = (folder.read_dir().and_then(Iterator::collect))
-        .map_err(|error| cannot_read(folder, &error))?;
-    let is_shown =
-        |entry: &std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-    let paths = entries.into_iter().filter(is_shown).map(|entry| entry.path());
-    let files = paths.filter(|path| path.is_file()).sorted().collect_vec();
-    if files.is_empty() {
-        return Err(bad_input(format!("{} holds no queries", folder.display())));
-    }
-    Ok(files)
 }
 
 fn json_line(args: &Args, (name, entries): &Row) -> String {

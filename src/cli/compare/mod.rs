@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
 use hepegg::program::Program;
-use hepegg::saturate::{Budget, CalciteCost, Found, Search, Start, StatisticsCost, Stop, Strategy};
+use hepegg::saturate::{Budget, Found, Search, Start, Stop, Strategy};
 use hepegg::{Plan, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::Done;
+use crate::cost::{CostArgs, Model};
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
 use crate::output::{FormArgs, Status, print, warn};
 
@@ -38,9 +39,8 @@ pub struct Args {
     /// What each search starts with
     #[arg(long, default_value = "hep")]
     from: Origin,
-    /// What plans cost [default: statistics with --stats, else calcite]
-    #[arg(long, value_name = "MODEL")]
-    cost: Option<Model>,
+    #[command(flatten)]
+    cost: CostArgs,
     /// Let a search drop the result's column names, as Hep may; keeping them can take a Project
     #[arg(long)]
     any_names: bool,
@@ -98,14 +98,6 @@ enum Origin {
     Input,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Model {
-    /// Calcite's default estimates and costs
-    Calcite,
-    /// Rows handled, estimated from statistics and keys
-    Statistics,
-}
-
 /// One planner's result for one query.
 struct Entry {
     planner: String,
@@ -149,9 +141,7 @@ impl Args {
     }
 
     fn model(&self) -> Model {
-        let usual =
-            if self.plan.schema.has_statistics() { Model::Statistics } else { Model::Calcite };
-        self.cost.unwrap_or(usual)
+        self.cost.model(&self.plan.schema)
     }
 
     fn model_name(&self) -> &'static str {
@@ -165,11 +155,8 @@ impl Args {
             Origin::Hep => Start::Hep,
             Origin::Input => Start::Input,
         });
-        let search = if self.any_names { search.with_any_names() } else { search };
-        match self.model() {
-            Model::Calcite => search.with_cost(CalciteCost),
-            Model::Statistics => search.with_cost(StatisticsCost),
-        }
+        let search = search.with_cost(self.model());
+        if self.any_names { search.with_any_names() } else { search }
     }
 
     /// Runs Hep and then each search, which `finish` may add to or keep.

@@ -5,6 +5,7 @@ use itertools::{EitherOrBoth, Itertools};
 use serde_json::{Map, Value, json};
 
 use super::{Args, Entry};
+use crate::table::{header, number, table};
 
 /// Plans that are wider than this together go one under the other.
 const MAX_WIDTH: usize = 160;
@@ -41,7 +42,7 @@ pub fn json(args: &Args, entries: &[Entry]) -> Value {
 }
 
 pub fn text(args: &Args, entries: &[Entry]) -> String {
-    let header = ["", "cost", "hep/cost", "operators", "time", "nodes", "matches", "stop"];
+    let header = header(["", "cost", "hep/cost", "operators", "time", "nodes", "matches", "stop"]);
     let row = |entry: &Entry| {
         let mut cells = vec![entry.planner.clone(), number(entry.cost), number(entry.ratio)];
         cells.extend([entry.plan.operators.to_string(), format!("{:.1} ms", entry.milliseconds())]);
@@ -50,8 +51,7 @@ pub fn text(args: &Args, entries: &[Entry]) -> String {
         }
         cells
     };
-    let mut text =
-        table([header.map(Into::into).into()].into_iter().chain(entries.iter().map(row)));
+    let mut text = table([header].into_iter().chain(entries.iter().map(row)));
     text += &format!("\nCosts are those of `--cost {}`.\n", args.model_name());
     let stops = entries.iter().filter_map(|entry| Some(entry.ending?.0));
     text.extend(stops.filter_map(option_that_lifts).unique().map(|option| {
@@ -110,26 +110,4 @@ fn plans(entries: &[&Entry]) -> String {
         lines.map(|(a, b)| format!("{a:width$} | {b}").trim_end().to_owned() + "\n").collect()
     };
     format!("\n{}", plans.into_iter().reduce(beside).unwrap_or_default())
-}
-
-/// A cost or ratio, short enough for a table.
-pub fn number(value: f64) -> String {
-    match value {
-        ..1e3 => format!("{value:.2}"),
-        ..1e10 => format!("{value:.0}"),
-        _ => format!("{value:.2e}"),
-    }
-}
-
-/// Columns with the first aligned to the left, and the others to the right.
-pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows = rows.into_iter().collect_vec();
-    let width = |column| {
-        rows.iter().filter_map(|row| row.get(column)).map(|c: &String| c.chars().count()).max()
-    };
-    let widths = (0..).map_while(width).collect_vec();
-    let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
-        if column == 0 { format!("{cell:width$}") } else { format!("{cell:>width$}") }
-    };
-    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).join("  ") + "\n").collect()
 }

@@ -1,12 +1,12 @@
 //! Reading one plan, or every query in a folder.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use hepegg::program::Program;
 use hepegg::{Plan, Result};
 use itertools::Itertools;
 
-use crate::input::{PlanArgs, bad_input, cannot_read, load};
+use crate::input::{PlanArgs, files_in, load};
 use crate::output::warn;
 
 pub struct Workload {
@@ -33,18 +33,4 @@ impl Workload {
             if schema.text().is_empty() { hepegg::format::SAMPLE_SCHEMA } else { schema.text() };
         Ok(Self { schema: schema.into(), names, plans })
     }
-}
-
-/// The files directly in `folder`, by name, without hidden ones.
-pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries: Vec<_> = (folder.read_dir().and_then(Iterator::collect))
-        .map_err(|error| cannot_read(folder, &error))?;
-    let is_shown =
-        |entry: &std::fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.');
-    let paths = entries.into_iter().filter(is_shown).map(|entry| entry.path());
-    let files = paths.filter(|path| path.is_file()).sorted().collect_vec();
-    if files.is_empty() {
-        return Err(bad_input(format!("{} holds no queries", folder.display())));
-    }
-    Ok(files)
 }

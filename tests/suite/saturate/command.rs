@@ -4,6 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
+use super::joins::JOIN_ORDER;
 use crate::command::{Ran, hepegg};
 
 const QUERY: &[u8] = b"SELECT MIN(c.name) FROM customers c, products p, orders o
@@ -12,7 +13,7 @@ const QUERY: &[u8] = b"SELECT MIN(c.name) FROM customers c, products p, orders o
 fn compare(args: &str, stats: &str) -> Ran {
     let files: [(&str, &[u8]); 6] = [
         ("shop.sql", super::SHOP.as_bytes()),
-        ("p.hep", include_bytes!("../../../examples/join-order.hep")),
+        ("p.hep", JOIN_ORDER.as_bytes()),
         ("stats.csv", stats.as_bytes()),
         ("q/=a&b.sql", QUERY),
         ("q/bad.sql", b"SELECT nothing FROM orders"),
@@ -44,12 +45,19 @@ fn text_says_why_it_stopped_and_by_which_steps() {
 
 #[test]
 fn sql_leaves_out_a_column_that_only_orders() {
-    let ran = compare("q/scan.sql --json --to sql", ROWS);
+    let query = b"SELECT c.name FROM customers c, products p, orders o
+                  WHERE o.customer = c.id AND o.product = p.id ORDER BY p.price";
+    let files: [(&str, &[u8]); 3] =
+        [("shop.sql", super::SHOP.as_bytes()), ("p.hep", JOIN_ORDER.as_bytes()), ("q.sql", query)];
+    let ran =
+        hepegg("compare q.sql -s shop.sql -p p.hep --cost statistics --json --to sql", &files);
     let json: Value = serde_json::from_str(&ran.out).unwrap();
-    assert_eq!(json["saturation"]["plan"], json["hep"]["plan"]);
-    let sql = compare("q/scan.sql --best --to sql", ROWS).out;
-    assert_eq!(json["hep"]["plan"], sql);
-    assert!(sql.starts_with("SELECT \"orders\".\"id\"\nFROM"), "{sql}");
+    assert!(json["saturation"]["ratio"].as_f64().unwrap() > 1.0);
+    for planner in ["hep", "saturation"] {
+        let sql = json[planner]["plan"].as_str().unwrap();
+        let columns = sql.split_once("FROM").unwrap().0;
+        assert!(columns.contains("name") && !columns.contains("price"), "{sql}");
+    }
 }
 
 #[test]

@@ -151,6 +151,44 @@ LogicalAggregate(group=[{0}], times=[COUNT()])
 }
 
 #[test]
+fn a_scan_needs_a_project_for_its_names_unless_any_will_do() {
+    let case = Case::new(SHOP, "register PROJECT_REMOVE", "SELECT id AS x, amount FROM coupons");
+    assert!(!case.search(|search| search).beats_hep());
+    let found = case.search(|search| search.with_any_names());
+    assert_eq!(text(&found), "LogicalTableScan(table=[[coupons]])\n");
+}
+
+#[test]
+fn a_variable_takes_the_names_of_its_new_input() {
+    let plan = "\
+LogicalAggregate(group=[{}], n=[COUNT()])
+  LogicalCorrelate(correlation=[$cor0], joinType=[inner], requiredColumns=[{0}])
+    LogicalProject(amount=[$0], id=[$1])
+      LogicalTableScan(table=[[coupons]])
+    LogicalFilter(condition=[=($0, $cor0.amount)])
+      LogicalTableScan(table=[[orders]])
+";
+    let found = Case::new(SHOP, "register PROJECT_REMOVE", plan).search(|search| search);
+    let expected = plan.replace("LogicalProject(amount=[$0], id=[$1])\n      ", "");
+    assert_eq!(text(&found), expected.replace("$cor0.amount", "$cor0.id"));
+}
+
+#[test]
+fn a_member_that_makes_its_parent_cheaper_is_kept() {
+    struct GNeedsF;
+    impl CostModel for GNeedsF {
+        fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
+            let is = |rel, operator| graph.operator_text(rel) == operator;
+            if is(rel, "g") && !is(graph.input(rel), "f") { 10.0 } else { 1.0 }
+        }
+    }
+    let plan = "j\n  g\n    f\n      a\n  f\n    b\n";
+    let found = declared("rewrite CUT: (f ?x) => ?x\nregister CUT", plan)
+        .search(|search| search.with_cost(GNeedsF));
+    assert_eq!(text(&found), "j\n  g\n    f\n      a\n  b\n");
+}
+
+#[test]
 fn a_search_rewrites_inside_sub_queries() {
     let query = "SELECT name FROM customers c WHERE EXISTS (SELECT 1 FROM orders o, products p
                  WHERE o.product = p.id AND p.title = 'Kite' AND o.customer = c.id)";
