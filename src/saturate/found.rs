@@ -48,7 +48,7 @@ impl Found {
         self.winner.is_some()
     }
 
-    /// A chain of rules that leads from the input to the plan. It need not be the shortest.
+    /// A short chain of rules that leads from the input to the plan. It need not be the shortest.
     ///
     /// It is empty if rewrites of the caller's own were needed, since those are not logged.
     pub fn steps(&self) -> Vec<Step> {

@@ -18,6 +18,9 @@ const SMALLEST_BATCH: usize = 64;
 const BATCHES_TO_DOUBLE: usize = 10;
 /// How many matches are looked at for each that is taken, at most.
 const MOST_CANDIDATES: usize = 32;
+/// The share of its regret that counts for a member beneath the top of a match. The rule takes
+/// that member apart, so its cost says little about the result's.
+const TAKEN_APART: f64 = 0.1;
 
 pub(super) struct CheapestFirst;
 
@@ -41,8 +44,9 @@ impl Agenda for CheapestFirst {
                 let beneath = found.bound.iter().zip(slots).skip(1).filter(|(_, s)| !s.takes_any);
                 let beneath =
                     beneath.flat_map(|(bound, _)| bound.via.into_iter().chain([bound.member]));
-                let regret =
-                    Ranked::new(beneath.fold(regret.get(), |sum, m| sum + regrets.own[m.index()]));
+                let regret = Ranked::new(
+                    beneath.fold(regret.get(), |sum, m| sum + TAKEN_APART * regrets.own[m.index()]),
+                );
                 let is_worse = batch.len() == size && batch.peek().is_some_and(|w| w.0 <= regret);
                 if is_worse || !space.has_fired(found) {
                     candidates += 1;
@@ -110,6 +114,8 @@ impl Regrets {
     }
 }
 
+/// The root makes one large departure from the best plan count for less than many small ones.
+/// Otherwise the budget goes on the countless ways to join the smallest tables.
 fn regret(cost: f64, best: f64) -> f64 {
-    cost - best
+    (cost - best).sqrt()
 }
