@@ -183,9 +183,9 @@ fn a_member_that_makes_its_parent_cheaper_is_kept() {
         }
     }
     let plan = "j\n  g\n    f\n      a\n  f\n    b\n";
-    let found = declared("rewrite CUT: (f ?x) => ?x\nregister CUT", plan)
+    let found = declared("rewrite B: (f a) => b\nrewrite A: (f b) => a\nregister A B", plan)
         .search(|search| search.with_cost(GNeedsF));
-    assert_eq!(text(&found), "j\n  g\n    f\n      a\n  b\n");
+    assert_eq!(text(&found), "j\n  g\n    f\n      a\n  a\n");
 }
 
 #[test]
