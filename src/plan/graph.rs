@@ -101,6 +101,11 @@ impl Graph {
         self.store().next_variable
     }
 
+    /// Whether any operator that the graph has seen binds `variable`.
+    pub(crate) fn is_declared(&self, variable: Variable) -> bool {
+        self.store().heads.keys().any(|head| head.op.variables().contains(&variable))
+    }
+
     /// Frees the variables from `next` on, which no plan that is still wanted may use.
     pub(crate) fn number_variables_from(&mut self, next: u32) {
         self.store_mut().next_variable = next;

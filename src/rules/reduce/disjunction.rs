@@ -105,7 +105,9 @@ fn extend_condition(
         [_, join] => vec![join],
         _ => graph.inputs(call[0]).to_vec(),
     };
-    Some(graph.copy(call[0], op, &inputs))
+    let result = graph.copy(call[0], op, &inputs);
+    let keeps_types = graph.peek_types(result) == graph.peek_types(call[0]);
+    call.require(keeps_types, "the mark of a mark join stays nullable").map(|()| result)
 }
 
 /// Where a term could be evaluated.

@@ -2,6 +2,8 @@
 
 use super::joiner::{Joiner, variables_read};
 use super::logic::Logic;
+use itertools::Itertools;
+
 use crate::builder::{Builder, Draft, correlation_columns};
 use crate::plan::{
     Contents, Expr, Exprs, Field, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
@@ -152,11 +154,11 @@ fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
     let exprs: Exprs = exprs.iter().zip(&old).map(with_old_type).collect();
     let project = joiner.builder().project(exprs, &names).build();
     let graph = joiner.graph;
-    Some(binding(graph, project, &variables).unwrap_or(project))
+    Some(binding(graph, project, &bound).unwrap_or(project))
 }
 
 /// A Project need not declare its variables. Calcite then takes all that its sub-queries read, but
-/// one whose fields are not the input's columns must belong to an operator further up.
+/// one that is declared, or whose fields are not the input's columns, belongs to another operator.
 fn undeclared_variables(graph: &mut Graph, exprs: &[Expr], input: Rel) -> Vec<Variable> {
     let (mut found, mut scalars, mut plans) = (Vec::new(), exprs.to_vec(), Vec::new());
     let columns = graph.types(input).clone();
@@ -181,7 +183,8 @@ fn undeclared_variables(graph: &mut Graph, exprs: &[Expr], input: Rel) -> Vec<Va
         fields.len() <= columns.len() && fields.iter().zip(&columns).all(|(a, &b)| a.ty == b)
     };
     found.retain(|&(_, ty)| graph.type_table().fields(ty).is_none_or(|fields| fits(&fields)));
-    found.into_iter().map(|(variable, _)| variable).collect()
+    let variables = found.into_iter().map(|(variable, _)| variable).unique();
+    variables.filter(|&variable| !graph.is_declared(variable)).collect()
 }
 
 fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
