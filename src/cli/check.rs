@@ -34,7 +34,7 @@ pub struct Args {
     reader: ReaderArgs,
     #[command(flatten)]
     seed: SeedArgs,
-    /// The number of databases to generate; 0 leaves it to the solver [default: 2,000]
+    /// The number of databases to generate; 0 leaves it to the solver [default: 20,000]
     #[arg(long, value_name = "DATABASES")]
     budget: Option<usize>,
     /// Then ask the solver about every database with up to this many rows in each table; 0 does not

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use bigdecimal::RoundingMode;
+use bigdecimal::{RoundingMode, ToPrimitive};
 use itertools::Itertools;
 
-use super::run::{Run, sorted};
+use super::run::{Run, order, sorted};
 use super::{Datum, Failure, Outcome, Tuple};
 use crate::plan::{AggCall, AggFunc, Aggregate, BigDecimal, Columns, Rel, Type};
 
@@ -65,6 +65,9 @@ impl Run<'_> {
                 return Err(Failure::Error("more than one value within one distinct key"));
             }
         }
+        if matches!(call.func, AggFunc::PercentileCont | AggFunc::PercentileDisc) {
+            return self.percentile(call, rows);
+        }
         let values = if is_order_sensitive(call.func) {
             let runs = sorted(rows.into_iter().cloned().collect(), &call.within_group);
             let mut runs = runs.iter().map(|run| run.iter().map(args).collect_vec()).collect_vec();
@@ -75,6 +78,29 @@ impl Run<'_> {
         };
         let distinct = call.distinct || call.func == AggFunc::ApproxCountDistinct;
         self.fold(call.func, distinct, call.ignore_nulls, values, call.ty)
+    }
+
+    fn percentile(&mut self, call: &AggCall, mut rows: Vec<&Tuple>) -> Outcome {
+        let (&[fraction], [key]) = (&call.args[..], &call.within_group[..]) else {
+            return Err(Failure::ill_typed());
+        };
+        rows.retain(|row| !row[key.key].is_null());
+        rows.sort_by(|a, b| order(&call.within_group, a, b));
+        let Some(first) = rows.first() else { return Ok(Datum::Null) };
+        let (fraction, count) = (first[fraction].exact()?, rows.len() as i64);
+        let nth = |number: &BigDecimal, mode| {
+            let number = number.with_scale_round(0, mode).to_i64().unwrap_or(0);
+            &rows[number.clamp(0, count - 1) as usize][key.key]
+        };
+        if call.func == AggFunc::PercentileDisc {
+            return Ok(nth(&(&*fraction * count - 1), RoundingMode::Ceiling).clone());
+        }
+        let position = &*fraction * (count - 1);
+        let below = nth(&position, RoundingMode::Floor).exact()?;
+        let above = nth(&position, RoundingMode::Ceiling).exact()?;
+        let between = &*below + (&*above - &*below) * (&position - position.with_scale(0));
+        let value = self.rounded(between, call.ty);
+        self.typed(value, call.ty)
     }
 
     /// An aggregate function of the given lists of arguments.

@@ -10,6 +10,16 @@ use crate::util::{HashMap, deep};
 ///
 /// The result has the type of `expr`. So, as in Calcite, a value of a nullable type is a cast of a
 /// literal, and an ARRAY, MAP or ROW is a call of its constructor.
+///
+/// ```
+/// use hepegg::{eval, plan::{Catalog, Func, Graph, Settings}};
+///
+/// let mut graph = Graph::new(Catalog::default(), Settings::default());
+/// let [seven, two, zero] = [7, 2, 0].map(|number| graph.integer(number));
+/// let [half, fails] = [two, zero].map(|divisor| graph.call(Func::Divide, [seven, divisor]));
+/// assert_eq!(eval::constant(&mut graph, half), Some(graph.integer(3)));
+/// assert_eq!(eval::constant(&mut graph, fails), None);
+/// ```
 pub fn constant(graph: &mut Graph, expr: Expr) -> Option<Expr> {
     let value = Executor { graph, known: HashMap::default() }.value(expr).ok()?;
     literal(graph, &value, graph.ty(expr))

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::Datum;
 use super::run::order;
-use crate::plan::{ForeignKey, Table, Type, Variable};
+use crate::plan::{Columns, Table, Type, Variable};
 
 pub(crate) type Tuple = Vec<Datum>;
 
@@ -33,34 +34,61 @@ impl Database {
         self.inputs.iter().find(|(own, ..)| *own == input).map(|(.., value)| value)
     }
 
+    pub fn row_count(&self) -> usize {
+        self.tables.iter().map(|(_, rows)| rows.len()).sum()
+    }
+
     /// Whether every constraint of every table holds.
     pub fn is_legal(&self) -> bool {
         self.tables.iter().all(|(table, rows)| {
-            (0..rows.len()).all(|at| self.admits(table, &rows[..at], &rows[at]))
+            let holds = |(at, row)| fits(table, &rows[..at], row) && self.refers(table, rows, row);
+            rows.iter().enumerate().all(holds)
         })
     }
 
     /// Whether `row` may be inserted into `table` after the `earlier` rows.
     pub fn admits(&self, table: &Table, earlier: &[Tuple], row: &Tuple) -> bool {
-        let is_referred = |key: &ForeignKey| {
-            let others =
-                if key.table == table.name { Some(earlier) } else { self.rows(&key.table) };
+        fits(table, earlier, row) && self.refers(table, earlier, row)
+    }
+
+    /// Whether one of the rows refers to a later one, so that they cannot be inserted one by one.
+    pub fn refers_ahead(&self, table: &Table, rows: &[Tuple]) -> bool {
+        table.foreign_keys.iter().any(|key| key.table == table.name)
+            && !rows.iter().enumerate().all(|(at, row)| self.refers(table, &rows[..at], row))
+    }
+
+    /// Whether not every engine will take the rows.
+    pub fn is_tangled(&self) -> bool {
+        self.tables.iter().any(|(table, rows)| self.refers_ahead(table, rows))
+    }
+
+    /// Whether the foreign keys of `row` hold, if its own table has it and the rows in `own`.
+    fn refers(&self, table: &Table, own: &[Tuple], row: &Tuple) -> bool {
+        table.foreign_keys.iter().all(|key| {
+            let others = if key.table == table.name { Some(own) } else { self.rows(&key.table) };
             let pairs = || key.columns.iter().zip(&key.referenced);
             let matches = |other: &Tuple| pairs().all(|(&a, &b)| other.get(b) == Some(&row[a]));
             key.columns.iter().any(|&column| row[column].is_null())
                 || (key.table == table.name && matches(row))
                 || others.is_none_or(|others| others.iter().any(matches))
-        };
-        // Calcite takes a key to tell all rows apart, so two NULLs clash too.
-        let clashes =
-            |other: &Tuple| table.keys.iter().any(|key| key.iter().all(|c| other[c] == row[c]));
-        let orders_agree = |other: &Tuple| {
-            let orders = table.collations.iter().map(|keys| order(keys, other, row));
-            orders.filter(|order| order.is_ne()).all_equal()
-        };
-        table.columns.iter().zip(row).all(|(column, value)| column.ty.nullable || !value.is_null())
-            && table.max_row_count.is_none_or(|most| (earlier.len() + 1) as f64 <= most)
-            && earlier.iter().all(|other| !clashes(other) && orders_agree(other))
-            && table.foreign_keys.iter().all(is_referred)
+        })
     }
+}
+
+/// Whether `row` may follow the `earlier` rows, foreign keys aside.
+fn fits(table: &Table, earlier: &[Tuple], row: &Tuple) -> bool {
+    // As in SQL, and not as Calcite assumes, a key with a NULL in it clashes with none.
+    let is_taken = |key: &Columns| {
+        let key: SmallVec<[usize; 4]> = key.iter().collect();
+        key.iter().all(|&c| !row[c].is_null())
+            && earlier.iter().any(|other| key.iter().all(|&c| other[c] == row[c]))
+    };
+    let orders_agree = |other: &Tuple| {
+        let orders = table.collations.iter().map(|keys| order(keys, other, row));
+        orders.filter(|order| order.is_ne()).all_equal()
+    };
+    table.columns.iter().zip(row).all(|(column, value)| column.ty.nullable || !value.is_null())
+        && table.max_row_count.is_none_or(|most| (earlier.len() + 1) as f64 <= most)
+        && !table.keys.iter().any(is_taken)
+        && (table.collations.len() < 2 || earlier.iter().all(orders_agree))
 }

@@ -1,5 +1,7 @@
 //! Evaluating scalars and plans.
 //!
+//! Only [`constant`] is public. Plans are evaluated through [`validate`](crate::validate).
+//!
 //! | files | job |
 //! |---|---|
 //! | `datum` | run-time values, and the ways in which evaluation fails |
@@ -9,12 +11,14 @@
 //! | `lower` | restating a plan in the few operators that are evaluated |
 //! | `database`, `choices` | what decides a plan's result: the data, and the choices SQL leaves open |
 //! | `run`, `join`, `aggregate`, `window`, `row` | the reference evaluator, written to be trusted |
+//! | `coverage` | what a run reached, for a search to steer by |
 
 mod aggregate;
 mod cast;
 mod choices;
 mod collection;
 mod constant;
+mod coverage;
 mod database;
 mod datetime;
 mod datum;
@@ -32,6 +36,7 @@ pub(crate) use aggregate::grouping;
 pub(crate) use cast::{cast, integer_range};
 pub(crate) use choices::Choices;
 pub use constant::constant;
+pub(crate) use coverage::Coverage;
 pub(crate) use database::{Database, Input, Tuple};
 pub(crate) use datetime::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};

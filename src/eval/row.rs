@@ -109,6 +109,10 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
         self.run.spend(1)?;
         self.call(expr, func)
     }
+
+    fn comparing(&mut self, expr: Expr, a: &Datum, b: &Datum) {
+        self.run.coverage.comparison(expr, a, b);
+    }
 }
 
 /// Some value of type `ty`, which depends on `number`.

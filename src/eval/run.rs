@@ -8,10 +8,10 @@ use itertools::Itertools;
 
 use super::cast::conform;
 use super::scalar::Arithmetic;
-use super::{Choices, Database, Datum, Failure, Outcome, Tuple};
+use super::{Choices, Coverage, Database, Datum, Failure, Outcome, Tuple};
 use crate::plan::{
-    Columns, Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp,
-    Sort, SortKey, Type, TypeKind, Uncollect, Variable,
+    Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort,
+    SortKey, Type, TypeKind, Uncollect, Variable,
 };
 use crate::util::deep;
 
@@ -34,8 +34,7 @@ pub(crate) struct Run<'a> {
     pub draws: usize,
     /// A function that is not known, and for which an arbitrary one stood in.
     pub guessed: Option<Func>,
-    /// A number for each operator and each class of result that it gave: by size, and by NULLs.
-    pub reached: Columns,
+    pub coverage: Coverage,
 }
 
 impl<'a> Run<'a> {
@@ -50,7 +49,7 @@ impl<'a> Run<'a> {
             steps: 0,
             draws: 0,
             guessed: None,
-            reached: Columns::new(),
+            coverage: Coverage::default(),
         }
     }
 
@@ -59,7 +58,7 @@ impl<'a> Run<'a> {
         runs.retain(|run| !run.is_empty());
         let count: usize = runs.iter().map(Vec::len).sum();
         let any_null = runs.iter().flatten().flatten().any(Datum::is_null);
-        self.reached.insert((rel.index() * 8 + count.min(3) * 2 + usize::from(any_null)) % 4096);
+        self.coverage.result(rel, count, any_null);
         self.spend(1 + count)?;
         Ok(runs)
     }
@@ -183,6 +182,7 @@ impl<'a> Run<'a> {
             let length = run.len();
             let kept = (position + length).min(end).saturating_sub(position.max(start));
             if kept < length {
+                self.spend(kept * length / 16)?;
                 *run = self.choices.subset(std::mem::take(run), kept);
             }
             position += length;

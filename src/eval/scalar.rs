@@ -35,6 +35,9 @@ pub(super) trait Scope<'g> {
     /// [`Scope::call`] for an expression that sharing may have made exponentially large.
     fn large_call(&mut self, expr: Expr, func: Func) -> Outcome;
 
+    /// Hears of the arguments of each comparison.
+    fn comparing(&mut self, _: Expr, _: &Datum, _: &Datum) {}
+
     fn value(&mut self, expr: Expr) -> Outcome {
         let graph = self.graph();
         if let Some(value) = graph.as_literal(expr) {
@@ -89,6 +92,7 @@ pub(super) trait Scope<'g> {
                     args.push(self.value(arg)?);
                 }
                 if func.is_comparison() && args.len() == 2 {
+                    self.comparing(expr, &args[0], &args[1]);
                     let rows = graph.ty(exprs[0]).kind == TypeKind::Row;
                     return Ok(compare(func, &args[0], &args[1], rows)?.into());
                 }

@@ -29,7 +29,9 @@ use fastrand::Rng;
 pub(crate) use self::examples::Example;
 pub use self::examples::Examples;
 use self::style::Style;
-use crate::plan::{Catalog, Class, Expr, Graph, Plan, Rel, Settings, Variable};
+use crate::plan::{
+    Catalog, Class, Columns, Correlate, Expr, Graph, JoinType, Plan, Rel, Settings, Variable,
+};
 use crate::rule::{Operand, Rule};
 use crate::util::HashMap;
 
@@ -154,7 +156,11 @@ impl Generator {
         if maker.generator.exotic && maker.chance(8) {
             // The plan is the right input of some Correlate.
             let left = maker.free(0, None, false);
-            maker.enter(left);
+            let (variable, row) = maker.variable_for(left);
+            maker
+                .graph
+                .add(Correlate::new(JoinType::Inner, variable, Columns::new()), &[left, left]);
+            maker.outer.push(row);
         }
         let root = build(&mut maker);
         Plan::new(maker.graph, root)

@@ -36,7 +36,7 @@ impl Maker<'_> {
             }
             kind if kind.is_approximate() => Value::Double(number.into()),
             TypeKind::Varchar if ty.precision() != Some(1) => {
-                Value::String(["a", "b", "ab", ""][number as usize].into())
+                Value::String(self.pick(&["a", "a", "b", "b", "ab", "", "A", "a%"]).into())
             }
             kind if kind.is_character() => {
                 Value::String("a".repeat(ty.precision().unwrap_or(1) as usize).into())
@@ -242,7 +242,7 @@ impl Maker<'_> {
             let func = self.pick(COMPARISONS);
             return self.graph.call(func, [first, field]);
         }
-        match self.rng.u8(..20) {
+        match if self.chance(self.style.null_tests) { 0 } else { self.rng.u8(..20) } {
             0..=9 if ty.kind == TypeKind::Boolean && self.graph.func(first) != Some(Func::Cast) => {
                 first
             }

@@ -15,6 +15,8 @@ pub(super) struct Style {
     pub computed: u8,
     pub constants: u8,
     pub cases: u8,
+    /// Conditions that are IS NULL or IS NOT NULL, beyond the usual share.
+    pub null_tests: u8,
     pub sub_queries: u8,
     pub windows: u8,
     pub volatile: u8,
@@ -41,6 +43,7 @@ impl Style {
             computed: one_of(&[0, 30, 30, 70]),
             constants: one_of(&[0, 5, 15, 50]),
             cases: one_of(&[0, 0, 10, 70]),
+            null_tests: one_of(&[0, 0, 0, 50]),
             sub_queries: one_of(&[0, 0, 0, 15, 50]),
             windows: one_of(&[0, 0, 0, 15, 50]),
             volatile: one_of(&[0, 0, 0, 0, 0, 0, 0, 25]) * u8::from(exotic),

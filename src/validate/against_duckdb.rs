@@ -5,12 +5,14 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::data::{DataGenerator, as_type};
+use super::data::{DataGenerator, Reach};
 use super::pair::{Comparison, Pair, Side, Trace};
 use super::script;
 use super::survey::Survey;
+use super::values::as_type;
 use crate::eval::{Database, Datum};
 use crate::format::{Dialect, read_schema, standalone_sql};
 use crate::generate::{Generator, SCHEMA};
@@ -24,9 +26,13 @@ fn busy_database(graph: &Graph, side: Side, seed: u64) -> Database {
     let activity = |database: &Database| {
         let mut trace = Trace::default();
         let settled = matches!(pair.compare(database, &mut trace), Comparison::Same);
-        (settled, trace.any_rows, trace.reached[0].len())
+        (settled, trace.any_rows, trace.coverage.features.iter().unique().count())
     };
-    (0..3).map(|_| data.fresh()).max_by_key(activity).unwrap()
+    [Reach::Plain, Reach::Plain, Reach::Odd]
+        .map(|reach| data.fresh(reach))
+        .into_iter()
+        .max_by_key(activity)
+        .unwrap()
 }
 
 /// DuckDB's answer as a plan, so that it is judged as any rewrite is.

@@ -6,13 +6,29 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 use super::survey::Survey;
-use crate::eval::{DAY, Database, Datum, Tuple, cast, from_millis, last_unit, millis};
-use crate::plan::{BigDecimal, Graph, Table, Type, TypeDetail, TypeKind};
+use super::values::{self, as_type, combinations, moved, neighbours, nth_value};
+use crate::eval::{DAY, Database, Datum, Tuple};
+use crate::plan::{Field, Graph, Table, Type, TypeDetail, TypeKind};
 use crate::util::{HashMap, deep};
 
-/// The most constants of one group that are aimed at, and that are combined in pairs.
+/// The most constants of one group that are aimed at.
 const MAX_CONSTANTS: usize = 200;
-const MAX_COMBINED: usize = 5;
+
+/// Which values a database may have, beside the plans' constants and their neighbours.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Plain,
+    Odd,
+    /// The ends of the numeric types.
+    Extreme,
+}
+
+/// How a column goes on in a series of rows.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    Steps(i64),
+    Random,
+}
 
 pub(super) struct DataGenerator<'a> {
     graph: &'a Graph,
@@ -23,30 +39,42 @@ pub(super) struct DataGenerator<'a> {
     /// The few values that each group and type has in the database being made.
     domains: HashMap<(usize, Type), Vec<Datum>>,
     null_percent: u8,
+    reach: Reach,
+    is_uniform: bool,
 }
 
 impl<'a> DataGenerator<'a> {
     pub fn new(graph: &'a Graph, survey: &'a Survey, seed: u64) -> Self {
         let (aims, domains) = Default::default();
-        Self { graph, survey, rng: Rng::with_seed(seed), aims, domains, null_percent: 0 }
+        Self {
+            graph,
+            survey,
+            rng: Rng::with_seed(seed),
+            aims,
+            domains,
+            null_percent: 0,
+            reach: Reach::Plain,
+            is_uniform: false,
+        }
     }
 
-    pub fn fresh(&mut self) -> Database {
+    pub fn fresh(&mut self, reach: Reach) -> Database {
+        self.reach = reach;
         self.domains.clear();
         self.null_percent = self.pick(&[0, 10, 20, 20, 50]);
         let mut database = self.survey.empty.clone();
-        let most = self.pick(&[1, 2, 2, 3, 3, 4, 6]);
-        let sizes = self.survey.sizes.iter().filter(|&&size| size >= most).collect_vec();
+        // With one value in each group, every join has partners, however many there are.
+        self.is_uniform = reach == Reach::Odd && self.chance(25);
+        let most = if self.is_uniform { 1 } else { self.pick(&[1, 2, 2, 3, 3, 4, 6]) };
         // Only one table is large, since the others multiply it.
-        let large = (self.rng.choice(sizes).filter(|&&size| self.rng.usize(..6 + size) < 2))
-            .zip(self.rng.choice(0..database.tables.len()));
+        let large = self.size(most).zip(self.rng.choice(0..database.tables.len()));
         for table in 0..database.tables.len() {
-            let count = match large {
-                Some((size, own)) if own == table => size + self.rng.usize(..3),
-                _ if self.chance(12) => 0,
-                _ => self.rng.usize(1..=most),
-            };
+            let count = if self.chance(12) { 0 } else { self.rng.usize(1..=most) };
             (0..count).for_each(|_| self.insert(&mut database, table));
+            if let Some((size, _)) = large.filter(|&(_, own)| own == table) {
+                self.insert(&mut database, table);
+                self.repeat(&mut database, table, size);
+            }
         }
         for ((_, ty, value), &source) in database.inputs.iter_mut().zip(&self.survey.input_sources)
         {
@@ -55,23 +83,38 @@ impl<'a> DataGenerator<'a> {
         database
     }
 
-    /// A database that differs a little from `model`.
-    pub fn varied(&mut self, model: &Database) -> Database {
+    /// A database that differs a little from `model`, on which comparisons missed by `gaps`.
+    pub fn varied(&mut self, model: &Database, gaps: &[f64], reach: Reach) -> Database {
         self.domains.clear();
+        (self.reach, self.is_uniform) = (reach, false);
         let mut database = model.clone();
-        for _ in 0..self.rng.usize(1..=3) {
+        for _ in 0..self.pick(&[1, 1, 2, 3]) {
             let Some(table) = self.rng.choice(0..database.tables.len()) else {
-                return self.fresh();
+                return self.fresh(reach);
             };
-            let (mut changed, roll) = (database.clone(), self.rng.u8(..10));
-            let (definition, rows) = &mut changed.tables[table];
-            match self.rng.choice(0..rows.len()).zip(self.rng.choice(0..definition.columns.len())) {
-                Some((row, _)) if roll == 0 => _ = rows.remove(row),
-                Some((row, column)) if roll < 6 => {
-                    let ty = definition.columns[column].ty;
+            let mut changed = database.clone();
+            let (definition, rows) = &database.tables[table];
+            let cell =
+                self.rng.choice(0..rows.len()).zip(self.rng.choice(0..definition.columns.len()));
+            match (self.rng.u8(..if reach == Reach::Plain { 10 } else { 18 }), cell) {
+                (0, Some((row, _))) => _ = changed.tables[table].1.remove(row),
+                (roll @ (1..6 | 11..), Some((row, column))) => {
+                    let (ty, old) = (definition.columns[column].ty, &rows[row][column]);
                     let source = self.survey.first_sources[table] + column;
-                    rows[row][column] =
-                        self.seen_in(model, source, ty).unwrap_or_else(|| self.value(source, ty));
+                    let seen = self.seen_in(model, source, ty);
+                    let new = match roll {
+                        ..6 => seen,
+                        _ => self.nudged(seen.as_ref().unwrap_or(old), source, ty, gaps),
+                    };
+                    let new = new.unwrap_or_else(|| self.value(source, ty));
+                    if reach != Reach::Plain && self.chance(50) {
+                        self.replace_all(&mut changed, source, ty, old, &new);
+                    }
+                    changed.tables[table].1[row][column] = new;
+                }
+                (10, _) => {
+                    let size = self.size(0).unwrap_or(rows.len().min(6) + 1);
+                    self.repeat(&mut changed, table, size);
                 }
                 _ => self.insert(&mut changed, table),
             }
@@ -80,6 +123,94 @@ impl<'a> DataGenerator<'a> {
             }
         }
         database
+    }
+
+    /// Now and then, a number of rows at which something changes or just over; large ones seldom.
+    fn size(&mut self, least: usize) -> Option<usize> {
+        let &size = self.rng.choice(self.survey.sizes.range(least..).collect_vec())?;
+        (self.rng.usize(..6 + size) < 3).then(|| size + self.rng.usize(..3))
+    }
+
+    /// `value`, moved by one of the `gaps` or a part of it, by a constant, or by a power of two.
+    fn nudged(&mut self, value: &Datum, source: usize, ty: Type, gaps: &[f64]) -> Option<Datum> {
+        if let Datum::Text(text) = value {
+            let [constants, _] =
+                self.aims.get(&(self.survey.group(source), ty.with_nullable(false)))?;
+            return as_type(self.graph, &values::edited(text, constants, &mut self.rng).into(), ty);
+        }
+        let distance = match self.rng.u8(..4) {
+            0 | 1 => self.rng.choice(gaps).copied(),
+            2 => self.rng.choice(self.survey.constants()).and_then(|(_, it)| it.double().ok()),
+            _ => None,
+        };
+        // A gap between times may have been counted in hours, days or months.
+        let factor = match ty.kind.is_datetime() {
+            true => self.pick(&[1, 1, DAY / 24, DAY, 30 * DAY]) as f64,
+            false => 1.0 / self.pick(&[1.0, 1.0, 1.0, 2.0, 3.0, 10.0]),
+        };
+        let ticks = match distance {
+            Some(distance) => {
+                (distance * factor / values::tick(ty)).round().clamp(-1e15, 1e15) as i64
+            }
+            None => 1 << self.pick(&[0, 0, 1, 2, 3, 5, 7]),
+        };
+        let ticks = ticks * self.pick(&[1, -1]) + self.pick(&[0, 0, 0, 1, -1]);
+        moved(self.graph, value, ty, ticks)
+    }
+
+    /// Replaces `old` in all the columns of a group, which keeps the rows' partners.
+    fn replace_all(
+        &self,
+        database: &mut Database,
+        source: usize,
+        ty: Type,
+        old: &Datum,
+        new: &Datum,
+    ) {
+        for ((table, rows), &first) in database.tables.iter_mut().zip(&self.survey.first_sources) {
+            let alike = |(column, field): (usize, &Field)| {
+                field.ty.equals_sans_nullability(ty)
+                    && self.survey.group(first + column) == self.survey.group(source)
+            };
+            for column in table.columns.iter().enumerate().positions(alike) {
+                let cells = rows.iter_mut().map(|row| &mut row[column]);
+                cells.filter(|cell| *cell == old).for_each(|cell| *cell = new.clone());
+            }
+        }
+    }
+
+    /// Fills a table up to `size` rows with a series that starts from one of them. Each column
+    /// stays, rises, falls or varies, so that there are many groups, or many rows in one.
+    fn repeat(&mut self, database: &mut Database, index: usize, size: usize) {
+        use Course::*;
+        let (table, rows) = database.tables[index].clone();
+        let Some(model) = self.rng.choice(&rows) else { return };
+        let courses = [Steps(0), Steps(0), Steps(1), Steps(-1), Random];
+        let mut courses = model.iter().map(|_| self.pick(&courses)).collect_vec();
+        for key in &table.keys {
+            if key.iter().all(|column| [Steps(0), Random].contains(&courses[column]))
+                && let Some(column) = self.rng.choice(key.iter().collect_vec())
+            {
+                courses[column] = Steps(1);
+            }
+        }
+        // The rows that are there already may or may not belong to the series.
+        let count = size.saturating_sub(self.pick(&[1, rows.len()]));
+        for number in 1..=count as i64 {
+            let cell = |(column, field): (usize, &Field)| match courses[column] {
+                Steps(0) => model[column].clone(),
+                Steps(step) => moved(self.graph, &model[column], field.ty, step * number)
+                    .unwrap_or_else(|| nth_value(self.graph, field.ty, number)),
+                Random => self.value(self.survey.first_sources[index] + column, field.ty),
+            };
+            let mut row: Tuple = table.columns.iter().enumerate().map(cell).collect();
+            let admits = |row: &Tuple| database.admits(&table, &database.tables[index].1, row);
+            let is_fit = admits(&row) || {
+                self.refer(database, &table, &mut row);
+                admits(&row)
+            };
+            database.tables[index].1.extend(is_fit.then_some(row));
+        }
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -173,8 +304,8 @@ impl<'a> DataGenerator<'a> {
             _ => {
                 let key = (self.survey.group(source), ty.with_nullable(false));
                 if !self.domains.contains_key(&key) {
-                    let domain =
-                        (0..self.pick(&[1, 2, 2, 3, 3, 5])).map(|_| self.aimed(key)).collect();
+                    let count = if self.is_uniform { 1 } else { self.pick(&[1, 2, 2, 3, 3, 5]) };
+                    let domain = (0..count).map(|_| self.aimed(key)).collect();
                     self.domains.insert(key, domain);
                 }
                 let domain = &self.domains[&key];
@@ -200,102 +331,15 @@ impl<'a> DataGenerator<'a> {
             4..=6 => self.rng.choice(close.iter()),
             _ => None,
         };
-        aimed.cloned().unwrap_or_else(|| {
+        let unusual = match self.reach {
+            Reach::Odd if self.rng.u8(..4) < 2 + u8::from(aimed.is_none()) => {
+                values::odd(graph, ty, constants, &mut self.rng)
+            }
+            Reach::Extreme if self.rng.bool() => values::extreme(ty, self.rng.bool()),
+            _ => None,
+        };
+        unusual.or(aimed.cloned()).unwrap_or_else(|| {
             nth_value(graph, ty, self.pick(&[0, 0, 1, 1, 1, 2, 2, 3, -1, -2, 5]))
         })
     }
-}
-
-/// `value` as one of type `ty`, if it can be cast to that.
-pub(super) fn as_type(graph: &Graph, value: &Datum, ty: Type) -> Option<Datum> {
-    match ty.kind {
-        TypeKind::TimestampLocalZone | TypeKind::TimestampZone => {
-            as_type(graph, value, Type::new(TypeKind::Timestamp))
-        }
-        _ => cast(graph, value, Type::UNKNOWN, ty).ok(),
-    }
-}
-
-/// The values of a type in an order that starts with the plainest.
-pub(super) fn nth_value(graph: &Graph, ty: Type, number: i64) -> Datum {
-    const START: i64 = 18_262 * DAY;
-    let value = match ty.kind {
-        TypeKind::Null => Datum::Null,
-        TypeKind::Boolean => Datum::Bool(number % 2 != 0),
-        TypeKind::Char | TypeKind::Varchar | TypeKind::Binary | TypeKind::Varbinary => match number
-        {
-            -2 => "".into(),
-            -1 => "A".into(),
-            3 => "ab".into(),
-            5 => "a ".into(),
-            0..26 => char::from(b'a' + number as u8).to_string().into(),
-            _ => number.to_string().into(),
-        },
-        // Later values also differ in month, year and time of day.
-        kind if kind.is_datetime() => {
-            let step = if number.abs() > 2 { 130 * DAY + 3_723_000 } else { DAY + 1000 };
-            return from_millis(START + number * step, kind).unwrap_or(Datum::Null);
-        }
-        kind if kind.is_interval() => Datum::Interval(number * last_unit(kind)),
-        kind if kind.is_numeric() && !kind.is_integer() && number.abs() > 1 => {
-            BigDecimal::new((number * 75).into(), 2).into()
-        }
-        kind if kind.is_numeric() => Datum::Int(number),
-        _ => return Datum::Int(number),
-    };
-    as_type(graph, &value, ty).or_else(|| as_type(graph, &Datum::Int(0), ty)).unwrap_or(value)
-}
-
-/// The values of type `ty` on either side of a constant, and those that a function may turn into it.
-fn neighbours(value: &Datum, ty: Type) -> Vec<Datum> {
-    if let Datum::Text(text) = value
-        && ty.kind.is_character()
-    {
-        let matching = ["", "x"].map(|filler| text.replace('%', filler).replace('_', "y"));
-        let shorter = text.chars().dropping_back(1).collect();
-        let others = [
-            shorter,
-            format!("{text}a"),
-            format!("a{text}"),
-            text.to_lowercase(),
-            text.to_uppercase(),
-        ];
-        return matching.into_iter().chain(others).map(Datum::from).collect();
-    }
-    if ty.kind.is_datetime() {
-        let of_year = |year: i64| {
-            let year =
-                jiff::civil::Date::new(year.try_into().ok().filter(|&year| year > 1000)?, 1, 1);
-            millis(&Datum::Date(year.ok()?)).ok()
-        };
-        let Some(point) = millis(value).ok().or_else(|| of_year(value.integer().ok()?)) else {
-            return Vec::new();
-        };
-        let steps = [-DAY, -1000, 0, 1000, DAY / 2, DAY, 31 * DAY, 366 * DAY];
-        return steps.into_iter().flat_map(|step| from_millis(point + step, ty.kind)).collect();
-    }
-    let parsed = value.text().ok().and_then(|text| text.trim().parse::<i64>().ok()).map(Datum::Int);
-    let Ok(number) = parsed.as_ref().unwrap_or(value).exact() else { return Vec::new() };
-    let least =
-        BigDecimal::new(1.into(), ty.scale().unwrap_or(ty.kind.is_approximate().into()).into());
-    let steps = [least.clone(), -least, 1.into(), (-1).into()];
-    let mut values = steps.into_iter().map(|step| Datum::from(&*number + step)).collect_vec();
-    values.push(if ty.kind.is_character() {
-        format!("0{number}").into()
-    } else {
-        (-&*number).into()
-    });
-    values
-}
-
-/// The values that arithmetic on one constant turns into another: `x + 5 = 47` wants 42.
-fn combinations(constants: &[&Datum]) -> Vec<Datum> {
-    let numbers =
-        constants.iter().rev().flat_map(|value| value.exact()).take(MAX_COMBINED).collect_vec();
-    let pairs = numbers.iter().cartesian_product(&numbers).filter(|(a, b)| a != b);
-    let results = pairs.flat_map(|(a, b)| {
-        let quotient = (!bigdecimal::Zero::is_zero(&**b)).then(|| (&**a / &**b).with_scale(3));
-        [&**a + &**b, &**a - &**b, &**a * &**b].into_iter().chain(quotient)
-    });
-    results.map(Datum::from).collect()
 }

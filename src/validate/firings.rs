@@ -42,6 +42,19 @@ impl Checker {
     }
 
     /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).
+    ///
+    /// ```
+    /// use hepegg::format::{Reader, read_schema};
+    /// use hepegg::{hep::HepPlanner, program::Program, validate::Checker};
+    ///
+    /// let reader = Reader::new().catalog(read_schema("CREATE TABLE t (k INTEGER)")?);
+    /// let program = Program::parse("rule PROJECT_REMOVE")?;
+    /// let mut observer = Checker::new().observer();
+    /// HepPlanner::new(&program).run_observed(reader.read("SELECT k FROM t")?, &mut observer)?;
+    /// let report = observer.finish();
+    /// assert_eq!((report.verdict.name(), report.fired), ("tested", Some(1)));
+    /// # Ok::<(), hepegg::Error>(())
+    /// ```
     pub fn observer(&self) -> FiringChecker {
         let report = Report { fired: Some(0), ..Report::new(Verdict::Tested) };
         FiringChecker { checker: self.clone(), report, unchecked: Vec::new() }

@@ -21,7 +21,7 @@
 //! | files | job |
 //! |---|---|
 //! | `pair` | whether two plans differ on one database |
-//! | `survey`, `data`, `search`, `shrink` | finding a database on which they do, and making it small |
+//! | `survey`, `values`, `data`, `leads`, `search`, `shrink` | finding a database on which they do, and making it small |
 //! | `bounded` | asking a solver for such a database |
 //! | `report`, `witness`, `script` | saying what was found |
 //! | `rule`, `firings` | checking a rule, and checking a run |
@@ -31,6 +31,7 @@ mod against_duckdb;
 mod bounded;
 mod data;
 mod firings;
+mod leads;
 mod pair;
 mod report;
 mod rule;
@@ -38,6 +39,7 @@ mod script;
 mod search;
 mod shrink;
 mod survey;
+mod values;
 mod witness;
 
 use std::path::PathBuf;
@@ -85,7 +87,7 @@ impl Checker {
         Self { dialect, ..self }
     }
 
-    /// Sets the number of databases to try on each pair of plans. By default it is 2,000 for
+    /// Sets the number of databases to try on each pair of plans. By default it is 20,000 for
     /// [`Self::plans`], 300 for each firing of a run, and 40 for each firing of a rule.
     #[must_use]
     pub fn budget(self, databases: usize) -> Self {
@@ -100,7 +102,7 @@ impl Checker {
     }
 
     /// Sets the number of different plans that [`Self::rule`] wants a rule to fire on; by default
-    /// 500. It generates at most 100 times as many.
+    /// 500. It stops sooner if they are too hard to find.
     #[must_use]
     pub fn firings(self, firings: usize) -> Self {
         Self { firings: Some(firings), ..self }
@@ -120,6 +122,17 @@ impl Checker {
 
     /// Checks that `rewritten` gives only results that `original` allows. Values are compared, so
     /// a difference of numeric type or of nullability is only a note.
+    ///
+    /// ```
+    /// use hepegg::format::{Reader, read_schema};
+    /// use hepegg::validate::Checker;
+    ///
+    /// let reader = Reader::new().catalog(read_schema("CREATE TABLE t (k INTEGER)")?);
+    /// let original = reader.read("SELECT k FROM t WHERE k = k")?;
+    /// let report = Checker::new().plans(&original, &reader.read("SELECT k FROM t")?);
+    /// assert_eq!(report.witness().unwrap().inserts, "INSERT INTO t VALUES (NULL);\n");
+    /// # Ok::<(), hepegg::Error>(())
+    /// ```
     pub fn plans(&self, original: &Plan, rewritten: &Plan) -> Report {
         let mut plans = [original.clone(), rewritten.clone()];
         let [first, second] = plans.each_mut().map(side_of);
@@ -134,7 +147,7 @@ impl Checker {
                 return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
             }
         }
-        let budget = self.budget.unwrap_or(2000);
+        let budget = self.budget.unwrap_or(20_000);
         let report = search::check(&pair, self.seed, budget);
         let is_open =
             matches!(report.verdict, Verdict::Tested) || budget == 0 && report.witness().is_none();

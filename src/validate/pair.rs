@@ -6,12 +6,14 @@
 use itertools::Itertools;
 
 use super::Difference;
-use crate::eval::{Choices, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
+use crate::eval::{Choices, Coverage, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
 use crate::format::Dialect;
-use crate::plan::{Columns, Graph, Rel, Type, TypeKind};
+use crate::plan::{Graph, Rel, Type, TypeKind};
 
 /// The most results that are listed for the original, and for the rewritten plan.
 const MAX_RESULTS: [usize; 2] = [200, 16];
+/// No more results are listed after this many steps on one database.
+const MAX_STEPS: usize = 300_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Side {
@@ -53,8 +55,10 @@ pub(super) struct Mismatch {
 pub(super) enum Comparison {
     Same,
     Differs(Mismatch),
-    /// The original fails, a number overflows, or there are too many results to list.
+    /// The original fails or overflows, or there are too many results to list.
     Skipped,
+    /// A number overflows in the rewritten plan alone.
+    Overflows,
     /// They differ, but only under an assumption, which this names.
     Doubtful(String),
     Unsupported(Failure),
@@ -64,7 +68,7 @@ pub(super) enum Comparison {
 #[derive(Default)]
 pub(super) struct Trace<'a> {
     pub steps: usize,
-    pub reached: [Columns; 2],
+    pub coverage: Coverage,
     pub any_rows: bool,
     pub guessed: Option<&'a str>,
     /// The most volatile calls that a run of each side made.
@@ -103,6 +107,9 @@ impl<'a> Pair<'a> {
                 Some(Err(error @ Failure::Error(_))) => vec![Err(error)],
                 Some(Err(failure @ Failure::Unsupported(_))) => {
                     return Comparison::Unsupported(failure);
+                }
+                Some(Err(Failure::Overflow)) if allowed.found[0].is_ok() => {
+                    return Comparison::Overflows;
                 }
                 _ => return Comparison::Skipped,
             };
@@ -146,17 +153,20 @@ impl<'a> Pair<'a> {
     /// Lists one more result, unless there are no more or too many.
     fn extend(&self, results: &mut Results, database: &Database, trace: &mut Trace<'a>) -> bool {
         let side = results.side;
-        if results.complete || results.found.len() == MAX_RESULTS[side] {
+        let is_costly = trace.steps > MAX_STEPS && !results.found.is_empty();
+        if results.complete || results.found.len() == MAX_RESULTS[side] || is_costly {
             return false;
         }
         let mut run = Run::new(self.graphs[side], database, &mut results.choices);
         run.stored_order = side == 1;
         let result = run.runs(self.sides[side].lowered);
         trace.steps += run.steps;
-        trace.reached[side] = trace.reached[side].union(&run.reached);
         trace.any_rows |= result.as_ref().is_ok_and(|runs| !runs.is_empty());
         trace.guessed = trace.guessed.or(run.guessed.map(|func| self.graphs[side].func_name(func)));
         trace.draws[side] = trace.draws[side].max(run.draws);
+        if results.found.is_empty() {
+            trace.coverage.absorb(run.coverage, side);
+        }
         results.found.push(result.map(|runs| self.comparable(runs)));
         results.complete = !results.choices.advance();
         true

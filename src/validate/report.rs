@@ -32,7 +32,7 @@ impl Verdict {
 }
 
 /// How a rewritten plan differs from the original.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Difference {
     /// It gives other rows.
@@ -63,6 +63,7 @@ impl Difference {
 /// A verdict, with an account of what was checked. It displays as the command prints it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[must_use]
 pub struct Report {
     /// The verdict.
     pub verdict: Verdict,

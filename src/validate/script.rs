@@ -66,10 +66,15 @@ pub(super) fn inserts(database: &Database) -> String {
 }
 
 fn inserts_into(database: &Database, name: impl Fn(&[Arc<str>]) -> String) -> String {
-    let rows =
-        database.tables.iter().flat_map(|(table, rows)| rows.iter().map(move |row| (table, row)));
-    rows.map(|(table, row)| format!("INSERT INTO {} VALUES {};\n", name(&table.name), tuple(row)))
-        .collect()
+    let mut script = String::new();
+    for (table, rows) in &database.tables {
+        // Foreign keys are checked at the end of each statement.
+        for rows in rows.chunks(if database.refers_ahead(table, rows) { rows.len() } else { 1 }) {
+            let rows = rows.iter().map(|row| tuple(row)).join(", ");
+            script += &format!("INSERT INTO {} VALUES {rows};\n", name(&table.name));
+        }
+    }
+    script
 }
 
 fn last_name(name: &[Arc<str>]) -> String {

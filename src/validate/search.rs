@@ -1,15 +1,27 @@
 //! Searching for a database on which two plans differ.
 
-use super::data::DataGenerator;
+use super::data::{DataGenerator, Reach};
+use super::leads::Leads;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
 use super::shrink::shrink;
 use super::survey::Survey;
 use super::{Difference, Report, Verdict, Witness};
 use crate::eval::Database;
-use crate::plan::{Columns, Type, TypeKind};
+use crate::plan::{Type, TypeKind};
 
-/// A budget of one database allows this many steps of the evaluator, on average.
-const STEPS_PER_DATABASE: usize = 2000;
+/// So many databases have plain values only. Odd ones may make a cast fail, which would refute
+/// every rule that moves one.
+const PLAIN_DATABASES: usize = 200;
+/// How many databases of extreme values are tried, to see whether a number overflows.
+const EXTREME_DATABASES: usize = 100;
+
+const OVERFLOWS: &str = "a number can overflow in the rewritten plan where none does in the \
+                         original; engines differ on what happens then";
+
+/// The steps of the evaluator that a budget of databases allows. Large plans get fewer databases.
+fn allowance(budget: usize) -> usize {
+    budget.saturating_mul(150).saturating_add(budget.min(500) * 2000)
+}
 
 /// Checks `pair` on generated data.
 pub(super) fn check(pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
@@ -24,9 +36,26 @@ pub(super) fn check(pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
             Witness::new(pair, &database, Some(&mismatch)).of_type(fault)
         }
         (None, Some(fault)) => Witness::new(pair, &survey.empty, None).of_type(fault),
-        (None, None) => return report,
+        (None, None) => {
+            if !pair.is_firing && budget > PLAIN_DATABASES && overflows(pair, &survey, seed) {
+                report.note(OVERFLOWS);
+            }
+            return report;
+        }
     };
     Report { verdict: Verdict::Refuted(witness.into()), notes: Vec::new(), ..report }
+}
+
+fn overflows(pair: &Pair<'_>, survey: &Survey, seed: u64) -> bool {
+    let (mut data, mut steps) = (DataGenerator::new(pair.graphs[0], survey, seed), 0);
+    (0..EXTREME_DATABASES).any(|_| {
+        steps < allowance(EXTREME_DATABASES) && {
+            let mut trace = Trace::default();
+            let comparison = pair.compare(&data.fresh(Reach::Extreme), &mut trace);
+            steps += trace.steps;
+            matches!(comparison, Comparison::Overflows)
+        }
+    })
 }
 
 /// What is wrong with the rewritten plan's types. Harmless differences go into the notes.
@@ -62,8 +91,7 @@ fn compare_types(pair: &Pair<'_>, report: &mut Report) -> Option<String> {
     None
 }
 
-/// Databases that make an operator give a new number of rows are kept and varied, which leads the
-/// search through one filter or join after another.
+/// Tries fresh databases, and variations of those that led somewhere.
 fn search(
     pair: &Pair<'_>,
     survey: &Survey,
@@ -72,35 +100,40 @@ fn search(
     report: &mut Report,
 ) -> Option<(Database, Mismatch)> {
     let mut data = DataGenerator::new(pair.graphs[0], survey, seed);
-    let (mut promising, mut reached) = (Vec::<Database>::new(), <[Columns; 2]>::default());
+    let mut leads = Leads::default();
     let (mut weak, mut doubt, mut any_rows) = (None, None, false);
     let is_fixed = survey.empty.tables.is_empty() && survey.empty.inputs.is_empty();
     let mut end = if is_fixed { budget.min(1) } else { budget };
     let (mut tried, mut steps) = (0, 0);
-    while tried < end && steps / STEPS_PER_DATABASE < budget {
-        let recent = &promising[promising.len().saturating_sub(8)..];
-        let database = match data.rng.choice(recent) {
+    while tried < end && steps < allowance(budget) {
+        let is_late = tried >= PLAIN_DATABASES;
+        let reach = if is_late && data.rng.u8(..3) > 0 { Reach::Odd } else { Reach::Plain };
+        let database = match leads.pick(&mut data.rng, is_late) {
             _ if tried == 0 && survey.empty.inputs.is_empty() => survey.empty.clone(),
-            Some(model) if tried > 10 && tried % 3 == 0 => data.varied(model),
-            _ => data.fresh(),
+            Some(lead) if tried > 10 && (tried % 3 == 0) != is_late => {
+                data.varied(&lead.database, &lead.gaps, reach)
+            }
+            _ => data.fresh(reach),
         };
         let mut trace = Trace::default();
         match pair.compare(&database, &mut trace) {
             Comparison::Same => report.databases += 1,
-            Comparison::Skipped => {}
+            Comparison::Skipped | Comparison::Overflows => {}
             Comparison::Doubtful(assumption) => doubt = Some(assumption),
             Comparison::Unsupported(failure) => {
                 report.verdict = Report::unsupported(&failure).verdict;
                 return weak;
             }
             Comparison::Differs(mismatch)
-                if mismatch.forced && mismatch.kind != Difference::Error =>
+                if mismatch.forced
+                    && mismatch.kind != Difference::Error
+                    && !database.is_tangled() =>
             {
                 return Some((database, mismatch));
             }
             // Look a little further for a difference that every engine shows.
             Comparison::Differs(mismatch) => {
-                end = end.min(tried + budget / 4);
+                end = end.min(tried + (budget / 4).min(PLAIN_DATABASES));
                 weak.get_or_insert((database.clone(), mismatch));
             }
         }
@@ -109,11 +142,11 @@ fn search(
                 "{name} cannot be evaluated, so an arbitrary function stood in for it"
             ));
         }
-        if trace.reached.iter().zip(&reached).any(|(now, before)| !now.is_subset(before)) {
-            reached = [0, 1].map(|side| reached[side].union(&trace.reached[side]));
-            promising.push(database);
-        }
-        (tried, steps, any_rows) = (tried + 1, steps + trace.steps, any_rows | trace.any_rows);
+        // Making a database is work too.
+        let cells = database.tables.iter().flat_map(|(_, rows)| rows).map(Vec::len).sum::<usize>();
+        steps += trace.steps + cells + database.row_count().pow(2) / 32;
+        (tried, any_rows) = (tried + 1, any_rows | trace.any_rows);
+        leads.offer(database, trace.coverage);
     }
     if let Some(assumption) = doubt {
         report.verdict = Verdict::Unsupported(format!("the plans differ if {assumption}"));

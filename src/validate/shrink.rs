@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::data::nth_value;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
+use super::values::nth_value;
 use crate::eval::{Database, Datum};
 
 /// The most steps of the evaluator that shrinking may take.
@@ -38,7 +38,8 @@ impl Shrinker<'_, '_> {
         }
         let (mut database, mut trace) = (self.database.clone(), Trace::default());
         change(&mut database);
-        let comparison = database.is_legal().then(|| self.pair.compare(&database, &mut trace));
+        let is_fit = database.is_legal() && (!database.is_tangled() || self.database.is_tangled());
+        let comparison = is_fit.then(|| self.pair.compare(&database, &mut trace));
         self.steps += trace.steps
             + database.tables.iter().map(|(_, rows)| rows.len().pow(2) / 8).sum::<usize>();
         match comparison {
@@ -59,10 +60,16 @@ impl Shrinker<'_, '_> {
         loop {
             let mut dropped = false;
             for table in (0..self.database.tables.len()).rev() {
-                dropped |= !self.database.tables[table].1.is_empty()
-                    && self.attempt(|database| database.tables[table].1.clear());
-                for row in (0..self.database.tables[table].1.len()).rev() {
-                    dropped |= self.attempt(|database| _ = database.tables[table].1.remove(row));
+                let count = self.database.tables[table].1.len();
+                for length in std::iter::successors(Some(count), |length| Some(length / 2))
+                    .take_while(|&length| length > 0)
+                {
+                    for end in (length..=self.database.tables[table].1.len()).rev().step_by(length)
+                    {
+                        dropped |= self.attempt(|database| {
+                            _ = database.tables[table].1.drain(end - length..end)
+                        });
+                    }
                 }
             }
             if !dropped {

@@ -18,7 +18,9 @@ use crate::plan::{
 use crate::util::{HashMap, deep};
 
 /// The most rows that a constant can ask a table to have.
-const MAX_ROWS: i64 = 250;
+const MAX_ROWS: i64 = 1024;
+/// The same for a constant that may or may not be compared with a count.
+const MAX_COUNT: i64 = 100;
 
 #[derive(Default)]
 pub(super) struct Survey {
@@ -31,6 +33,8 @@ pub(super) struct Survey {
     pub input_sources: Vec<usize>,
     /// Numbers of rows at which something changes.
     pub sizes: BTreeSet<usize>,
+    /// Whether an aggregate or a window may count rows.
+    counts_rows: bool,
     /// Sources are columns, inputs and constants. This is a union-find forest over them.
     parents: Vec<usize>,
     /// The constant that a source is.
@@ -50,6 +54,10 @@ impl Survey {
             };
             walk.plan(side.lowered);
         }
+        let counts = survey.constants.iter().filter(|_| survey.counts_rows);
+        let counts = counts.flat_map(|(_, value)| value.integer());
+        let counts = counts.filter(|count| (2..=MAX_COUNT).contains(count));
+        survey.sizes.extend(counts.map(|count| count as usize));
         survey
     }
 
@@ -61,7 +69,7 @@ impl Survey {
     }
 
     /// Each constant, with its group.
-    pub fn constants(&self) -> impl Iterator<Item = (usize, &Datum)> {
+    pub fn constants(&self) -> impl ExactSizeIterator<Item = (usize, &Datum)> {
         self.constants.iter().map(|(source, value)| (self.group(*source), value))
     }
 
@@ -171,6 +179,7 @@ impl Walk<'_> {
                 (0..width).map(|c| self.survey.link(inputs.iter().map(|input| input[c]))).collect()
             }
             Op::Aggregate(op) => {
+                self.survey.counts_rows |= !op.calls.is_empty();
                 let calls = op.calls.iter().map(|call| row[*call.args.first()?]);
                 op.group.iter().map(|column| row[column]).chain(calls).collect()
             }
@@ -184,7 +193,7 @@ impl Walk<'_> {
                     .copied()
                     .chain([counts.iter().copied().fold(0, i64::saturating_add)]);
                 self.survey.sizes.extend(
-                    sizes.filter(|size| (0..MAX_ROWS).contains(size)).map(|size| size as usize),
+                    sizes.filter(|size| (0..=MAX_ROWS).contains(size)).map(|size| size as usize),
                 );
                 row
             }
@@ -222,7 +231,10 @@ impl Walk<'_> {
             Scalar::Literal(value) => args = self.literal(&value),
             Scalar::Parameter(index) => return self.survey.input(Input::Parameter(index), ty),
             Scalar::Variable(variable) => return self.survey.input(Input::Variable(variable), ty),
-            Scalar::Over(over) => args.truncate(over.call.args.len()),
+            Scalar::Over(over) => {
+                self.survey.counts_rows = true;
+                args.truncate(over.call.args.len());
+            }
             Scalar::SubQuery(query) => {
                 let columns = self.plan(query.plan);
                 args.iter()
@@ -247,6 +259,17 @@ impl Walk<'_> {
                     args.push(self.survey.constant(beyond.into()));
                 }
             }
+            Scalar::Call(Func::Cast, _) if ty.kind.is_approximate() && self.aims_at_limits => {
+                // Where whole numbers start to share an approximation.
+                let bits = if ty.kind == TypeKind::Real { 24 } else { 53 };
+                if graph
+                    .args(expr)
+                    .iter()
+                    .all(|&arg| graph.as_column(arg).is_some() && graph.ty(arg).kind.is_integer())
+                {
+                    args.push(self.survey.constant(Datum::Int(1 << bits)));
+                }
+            }
             _ => {}
         }
         let source = self.survey.link(args);
@@ -268,10 +291,6 @@ impl Walk<'_> {
                 .collect(),
             _ => vec![value],
         };
-        // It may be compared with a count of rows.
-        let sizes =
-            values.iter().filter_map(|value| value.as_i64()).filter(|size| (2..=12).contains(size));
-        self.survey.sizes.extend(sizes.map(|size| size as usize));
         values
             .into_iter()
             .flat_map(Datum::of_literal)

@@ -18,24 +18,22 @@ use serde_json::Value;
 use crate::case_file::{assert_none, tests_dir};
 use crate::command::hepegg;
 
-/// Stock rules that Hep fires on no plan, in Calcite either, or only on what cannot be evaluated.
-const NEVER_FIRE: &[&str] = &[
-    "AGGREGATE_JOIN_TRANSPOSE",
-    "COERCE_INPUTS",
+/// Stock rules that Hep fires on no plan, in Calcite either.
+const NEVER_FIRE: &[&str] = &["AGGREGATE_JOIN_TRANSPOSE", "COERCE_INPUTS", "SORT_REMOVE"];
+
+/// Stock rules that fire only on plans that cannot be evaluated.
+const UNCHECKED: &[&str] = &[
     "FILTER_TABLE_FUNCTION_TRANSPOSE",
     "MeasureRules.AGGREGATE",
     "MeasureRules.AGGREGATE2",
     "MeasureRules.PROJECT",
     "MeasureRules.PROJECT_SORT",
-    "SORT_REMOVE",
 ];
 
 /// The guards in `rulesets/rules` without which their rule is not refuted.
 const SURVIVORS: &[&str] = &[
     // Drawing once gives only results that drawing twice allows.
     "FILTER_MERGE: unless (share-random-call ?top ?bottom)",
-    // It is needed for a mark Correlate, which is never generated.
-    "PruneEmptyRules.CORRELATE_RIGHT_INSTANCE: when (or (same ?type inner) (same ?type semi))",
     // A convention does not change results.
     "SORT_PROJECT_TRANSPOSE: if (same-convention @ ?project)",
 ];
@@ -72,6 +70,28 @@ fn generated_data_tells_wrong_rewrites_from_right_ones() {
         let report = checker.plans(original, rewritten);
         (difference(&report) != *expected).then(|| format!("{title}: {report}"))
     }));
+}
+
+#[test]
+fn each_kind_of_mistake_is_refuted_and_its_correction_is_not() {
+    let schema = read_schema(include_str!("../schemas/mistakes.sql")).unwrap();
+    let reader = Reader::new().catalog(schema);
+    let entries = include_str!("../mistakes.txt").split("\n\n").skip(1).collect_vec();
+    let faults = entries.par_iter().filter_map(|entry| {
+        let (title, original, wrong, right) = entry.lines().collect_tuple().unwrap();
+        let [original, wrong, right] =
+            [original, wrong, right].map(|sql| reader.read(sql).unwrap());
+        let is_overflow = title.starts_with("overflow alone");
+        let few = Checker::new().budget(300);
+        let wrong = if is_overflow { few.clone() } else { Checker::new() }.plans(&original, &wrong);
+        let right = few.plans(&original, &right);
+        let is_found = match is_overflow {
+            true => wrong.notes.iter().any(|note| note.contains("overflow")),
+            false => wrong.witness().is_some(),
+        };
+        (!is_found || difference(&right) != "same").then(|| format!("{title}: {wrong}{right}"))
+    });
+    assert_none(faults.collect::<Vec<_>>());
 }
 
 #[test]
@@ -124,11 +144,12 @@ fn the_solver_misses_no_small_witness_on_generated_plans() {
 #[test]
 fn wrong_rules_are_refuted() {
     let program = Program::parse(include_str!("../wrong-rules.hep")).unwrap();
-    assert_eq!(program.defined_rules().len(), 7);
-    assert_none(program.defined_rules().iter().filter_map(|rule| {
+    assert_eq!(program.defined_rules().len(), 31);
+    let faults = program.defined_rules().par_iter().filter_map(|rule| {
         let report = Checker::new().rule(&**rule);
         report.witness().is_none().then(|| format!("{rule:?}: {report}"))
-    }));
+    });
+    assert_none(faults.collect::<Vec<_>>());
 }
 
 #[test]
@@ -142,13 +163,16 @@ fn a_few_firings_refute_no_stock_rule() {
 }
 
 #[test]
-#[ignore = "takes minutes unless it is built with --release"]
+#[ignore = "takes a minute of CPU in a debug build"]
 fn every_stock_rule_fires_a_hundred_times_and_is_not_refuted() {
-    let checker = Checker::new().firings(100).budget(20);
+    let checker = Checker::new().firings(100).budget(5);
     let faults = rules::all().par_iter().filter_map(|rule| {
         let report = checker.rule(&**rule);
         let is_right = match (rule.spec().meaning(), &report.verdict) {
             _ if NEVER_FIRE.contains(&rule.spec().name()) => report.fired == Some(0),
+            (_, Verdict::Unsupported(_)) if UNCHECKED.contains(&rule.spec().name()) => {
+                report.fired == Some(100)
+            }
             (Meaning::NoEquivalence, _) | (_, Verdict::Tested) => report.fired == Some(100),
             _ => false,
         };
@@ -189,7 +213,7 @@ fn mutants(text: &str) -> Vec<(String, String, String)> {
 }
 
 #[test]
-#[ignore = "takes minutes unless it is built with --release"]
+#[ignore = "is slow in a debug build"]
 fn a_rule_without_a_guard_that_it_needs_is_refuted() {
     let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
     let files = files.map(|file| file.unwrap().path()).sorted();

@@ -13,7 +13,7 @@ use super::z3::Model;
 use crate::eval::{DAY, Database, Datum, Input, Outcome, from_millis};
 use crate::plan::{BigDecimal, Graph, Table, Type, TypeKind};
 use crate::util::HashMap;
-use crate::validate::data::{as_type, nth_value};
+use crate::validate::values::{as_type, nth_value};
 
 /// The milliseconds at the start of the years 1 and 9999.
 const FIRST_AND_LAST_TIME: [i64; 2] = [-719_162 * DAY, 2_932_532 * DAY];
@@ -100,8 +100,11 @@ impl SymbolicDatabase {
             rules.push(cells.terms.or([earlier.present, absent]));
         }
         for (key, pair) in table.keys.iter().cartesian_product(rows.iter().combinations(2)) {
-            let same = cells.same_row(&pair[0].select(key.iter()), &pair[1].select(key.iter()))?;
-            let clash = cells.terms.and([pair[1].present, same]);
+            let own = pair[1].select(key.iter());
+            let same = cells.same_row(&pair[0].select(key.iter()), &own)?;
+            let any_null = cells.terms.or(own.iter().map(|cell| cell.null));
+            let whole = cells.terms.not(any_null);
+            let clash = cells.terms.and([pair[1].present, whole, same]);
             rules.push(cells.terms.not(clash));
         }
         for (key, row) in table.foreign_keys.iter().cartesian_product(rows) {
