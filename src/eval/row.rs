@@ -34,12 +34,15 @@ impl Run<'_> {
         RowScope { run: self, row, overs: &[] }.value(condition)?.truth()
     }
 
-    /// Whether a condition is TRUE. A conjunct that is not TRUE wins over an error in another.
+    /// Whether a condition is TRUE. A conjunct that is UNKNOWN hides errors as FALSE does.
     pub(super) fn holds(&mut self, condition: Expr, row: &[Datum]) -> Outcome<bool> {
         match self.truth(condition, row) {
             Err(Failure::Error(error)) => {
-                let mut terms = self.graph.conjuncts(condition).into_iter();
-                let fails = terms.any(|term| matches!(self.truth(term, row), Ok(None)));
+                let heard = if self.is_rewritten { usize::MAX } else { 1 };
+                let terms = self.graph.conjuncts(condition).into_iter();
+                let truths = terms.map(|term| self.truth(term, row));
+                let mut others = truths.filter(|truth| *truth != Ok(Some(true))).take(heard);
+                let fails = others.any(|truth| truth.is_ok());
                 if fails { Ok(false) } else { Err(Failure::Error(error)) }
             }
             truth => Ok(truth? == Some(true)),
@@ -108,6 +111,10 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
     fn large_call(&mut self, expr: Expr, func: Func) -> Outcome {
         self.run.spend(1)?;
         self.call(expr, func)
+    }
+
+    fn reorders_terms(&self) -> bool {
+        self.run.is_rewritten
     }
 
     fn comparing(&mut self, expr: Expr, a: &Datum, b: &Datum) {

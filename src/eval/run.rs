@@ -27,8 +27,9 @@ pub(crate) struct Run<'a> {
     pub(super) choices: &'a mut Choices,
     /// The correlation variables in force, innermost last.
     pub(super) bound: Vec<(Variable, Datum)>,
-    /// Whether VALUES and sorted tables give their rows in order, as Calcite may rely on.
-    pub stored_order: bool,
+    /// A rewritten plan gets the benefit of the doubt. VALUES and sorted tables give their rows in
+    /// order, as Calcite may rely on, and a term of AND or OR hides an error in an earlier one.
+    pub is_rewritten: bool,
     pub steps: usize,
     /// How many volatile calls were made.
     pub draws: usize,
@@ -45,7 +46,7 @@ impl<'a> Run<'a> {
             database,
             choices,
             bound,
-            stored_order: false,
+            is_rewritten: false,
             steps: 0,
             draws: 0,
             guessed: None,
@@ -102,7 +103,7 @@ impl<'a> Run<'a> {
                 let row =
                     |cells| self.values(cells, &[]).and_then(|row| self.typed_row(row, types));
                 let rows: Vec<_> = values.rows().map(row).try_collect()?;
-                if self.stored_order {
+                if self.is_rewritten {
                     rows.into_iter().map(|row| vec![row]).collect()
                 } else {
                     vec![rows]
@@ -130,7 +131,7 @@ impl<'a> Run<'a> {
 
     fn scan(&self, scan: &Scan) -> Outcome<Runs> {
         let rows = self.database.rows(&scan.table.name).unwrap_or_default().to_vec();
-        let keys = scan.table.collations.iter().filter(|_| self.stored_order).flatten();
+        let keys = scan.table.collations.iter().filter(|_| self.is_rewritten).flatten();
         Ok(sorted(rows, &keys.copied().collect_vec()))
     }
 

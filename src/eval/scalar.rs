@@ -35,6 +35,11 @@ pub(super) trait Scope<'g> {
     /// [`Scope::call`] for an expression that sharing may have made exponentially large.
     fn large_call(&mut self, expr: Expr, func: Func) -> Outcome;
 
+    /// Whether a term that decides an AND or an OR hides an error in an earlier one.
+    fn reorders_terms(&self) -> bool {
+        false
+    }
+
     /// Hears of the arguments of each comparison.
     fn comparing(&mut self, _: Expr, _: &Datum, _: &Datum) {}
 
@@ -105,7 +110,7 @@ pub(super) trait Scope<'g> {
         }
     }
 
-    /// AND or OR. SQL promises no order, so a deciding term wins over an error in another.
+    /// AND or OR.
     fn connective(&mut self, terms: &[Expr], deciding: bool) -> Outcome {
         let mut result = Ok(Datum::Bool(!deciding));
         for &term in terms {
@@ -113,7 +118,7 @@ pub(super) trait Scope<'g> {
                 Ok(Some(truth)) if truth == deciding => return Ok(Datum::Bool(deciding)),
                 Ok(Some(_)) => {}
                 Ok(None) => result = result.and(Ok(Datum::Null)),
-                Err(Failure::Error(error)) if Self::ARITHMETIC == Arithmetic::Sql => {
+                Err(Failure::Error(error)) if self.reorders_terms() => {
                     result = Err(Failure::Error(error));
                 }
                 Err(failure) => return Err(failure),

@@ -158,7 +158,7 @@ impl<'a> Pair<'a> {
             return false;
         }
         let mut run = Run::new(self.graphs[side], database, &mut results.choices);
-        run.stored_order = side == 1;
+        run.is_rewritten = side == 1;
         let result = run.runs(self.sides[side].lowered);
         trace.steps += run.steps;
         trace.any_rows |= result.as_ref().is_ok_and(|runs| !runs.is_empty());

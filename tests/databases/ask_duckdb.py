@@ -28,6 +28,9 @@ def main() -> None:
         request = json.loads(line)
         result = answer(database.cursor(), request["setup"], request["query"])
         print(json.dumps(result), flush=True)
+        # An internal error leaves the database unusable.
+        if "INTERNAL" in str(result.get("error")):
+            database = duckdb.connect(config={"threads": 1})
 
 
 if __name__ == "__main__":

@@ -29,7 +29,20 @@ impl Encoder<'_> {
             Cell { error: term.error, ..self.cells.boolean(Term::FALSE, holds) }
         };
         let terms = terms.iter().map(two_valued).collect_vec();
-        Ok(self.cells.connective(&terms, false))
+        Ok(self.connective(&terms, false))
+    }
+
+    /// AND or OR. In the original, a deciding term hides only the errors of later ones.
+    fn connective(&mut self, terms: &[Cell], deciding: bool) -> Cell {
+        let mut cell = self.cells.connective(terms, deciding);
+        if self.is_original {
+            cell.error = terms.iter().rfold(Term::FALSE, |later, term| {
+                let decides = self.cells.is(term, deciding);
+                let later = self.cells.terms.and_not(later, decides);
+                self.cells.terms.or([term.error, later])
+            });
+        }
+        cell
     }
 
     pub fn scalar(&mut self, expr: Expr, row: &[Cell], overs: &Overs) -> Outcome<Cell> {
@@ -78,7 +91,7 @@ impl Encoder<'_> {
     fn call(&mut self, expr: Expr, func: Func, args: &[Cell]) -> Outcome<Cell> {
         let ty = self.graph.ty(expr);
         let (tests, values) = match (func, args) {
-            (Func::And | Func::Or, _) => return Ok(self.cells.connective(args, func == Func::Or)),
+            (Func::And | Func::Or, _) => return Ok(self.connective(args, func == Func::Or)),
             (Func::Case | Func::If, [.., last]) if args.len() % 2 == 1 => {
                 let tests =
                     args.iter().tuples().map(|(test, _)| (self.cells.is(test, true), test.error));
