@@ -211,5 +211,10 @@ fn may_merge_values(graph: &Graph, inner: Expr, cast: Expr) -> bool {
     let (from, to) = (graph.ty(inner), graph.ty(cast));
     // A whole number that does not fit an exact type is an error, never another number.
     let stays_exact = from.kind.is_integer() && to.kind.is_exact();
-    !stays_exact && !from.equals_sans_nullability(to) && !simplify::is_lossless_cast(graph, cast)
+    // A DOUBLE tells apart any two numbers of 15 digits.
+    let stays_apart = from.kind.is_exact() && to.kind == TypeKind::Double && from.digits().0 <= 15;
+    !stays_exact
+        && !stays_apart
+        && !from.equals_sans_nullability(to)
+        && !simplify::is_lossless_cast(graph, cast)
 }

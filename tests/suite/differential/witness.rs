@@ -20,15 +20,18 @@ const DATABASES: usize = 500;
 /// How deep a stock rule's pattern goes.
 const PATTERN_DEPTH: usize = 3;
 
-/// Whether Calcite's result leaves a variable unbound or is refuted on data, and ours is not.
+/// Whether Calcite's result has other types, leaves a variable unbound or is refuted on data,
+/// and none of that holds of ours.
 pub fn refutes_calcite(input: &Input, driver: &mut Driver) -> bool {
     let Input { schema, plan, program } = input;
     let json = to_json(plan).unwrap();
     let request =
         json!({"schema": schema, "plan": json, "program": program, "json": true, "budget": BUDGET});
     let answer = driver.ask(&request).unwrap();
+    let kinds = |plan: &Plan| plan.graph.types(plan.root).iter().map(|ty| ty.kind).collect_vec();
     let is_wrong = |mut result: Plan| {
-        reads_unbound(&mut result.graph, result.root)
+        kinds(&result) != kinds(plan)
+            || reads_unbound(&mut result.graph, result.root)
             || Checker::new().budget(DATABASES).plans(plan, &result).witness().is_some()
     };
     let reader = Reader::new().catalog(plan.graph.catalog().clone());

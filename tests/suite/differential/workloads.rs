@@ -1,7 +1,8 @@
 //! Whole workloads under the programs of real systems.
 //!
 //! `WORKLOADS` lists folders with `schema.sql` and `queries/`, and `PROGRAMS` lists program files
-//! or built-in names, each separated by colons. Calcite makes the plans.
+//! or built-in names, each separated by colons. `a+b` runs one built-in program after another,
+//! as Pinot removes sub-queries before its own. Calcite makes the plans.
 
 use std::fs;
 use std::path::Path;
@@ -43,14 +44,13 @@ fn queries(folder: &Path, driver: &mut Driver) -> Vec<Query> {
     files.sorted().map(convert).collect()
 }
 
-/// The program as `calcite 1.42`, without the lines that name a rule that Calcite does not have.
+/// The program as `calcite 1.42` with the default types, and without the lines
+/// that name a rule that Calcite does not have.
 fn stock_part(name: &str, driver: &mut Driver) -> Program {
-    let program = match fs::read_to_string(name) {
-        Ok(text) => Program::parse(text.as_str()),
-        Err(_) => Program::built_in(name),
-    };
+    let includes = name.split('+').map(|part| format!("include {part}\n")).join("");
+    let program = Program::parse(fs::read_to_string(name).unwrap_or(includes).as_str());
     let is_kept = |line: &&str| match line.trim().split_once(' ') {
-        Some(("calcite", _)) => false,
+        Some(("calcite" | "set", _)) => false,
         Some(("rule", rule)) => rules::find(rule).ok().is_none_or(|it| calcite_has(&it, driver)),
         _ => true,
     };
@@ -65,7 +65,7 @@ fn real_programs_rewrite_workloads_as_in_calcite() {
     let folders = listed("WORKLOADS", "benches/workload");
     let queries = folders.iter().flat_map(|it| queries(it.as_ref(), &mut driver)).collect_vec();
     let mut short = Vec::new();
-    for name in listed("PROGRAMS", "shardingsphere:pinot:flink") {
+    for name in listed("PROGRAMS", "shardingsphere:subquery+pinot:flink") {
         let (program, mut identical) = (stock_part(&name, &mut driver), 0);
         for Query { name: query, schema, plan } in &queries {
             let trial = Trial::new(schema, plan, &program).with_budget(BUDGET);
