@@ -79,7 +79,7 @@ impl Builder<'_> {
 
     /// If a Join is on top, has its inputs compute what its equalities compare, so that
     /// `a + 1 = b` becomes an equality of two columns.
-    pub fn push_join_expressions(&mut self) -> &mut Self {
+    pub(crate) fn push_join_expressions(&mut self) -> &mut Self {
         let top = self.top.rel;
         let Some(join) = self.graph.get::<Join>(top) else { return self };
         let mut inputs = [0, 1].map(|side| self.graph.inputs(top)[side]);

@@ -129,13 +129,8 @@ impl Graph {
     }
 
     /// The terms of nested ANDs, without TRUE.
-    pub fn conjuncts(&self, expr: Expr) -> Vec<Expr> {
+    pub(crate) fn conjuncts(&self, expr: Expr) -> Vec<Expr> {
         self.terms_of([expr], Func::And, true)
-    }
-
-    /// The terms of nested ORs, without FALSE.
-    pub fn disjuncts(&self, expr: Expr) -> Vec<Expr> {
-        self.terms_of([expr], Func::Or, false)
     }
 
     fn terms_of(
@@ -158,13 +153,13 @@ impl Graph {
         terms
     }
 
-    /// The flat AND of the distinct terms, as Calcite's `composeConjunction`. Of none it is TRUE.
-    pub fn and(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
+    /// The flat AND of the distinct terms. Unlike `simplify::and`, it drops only a literal TRUE.
+    pub(crate) fn and(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
         self.compose(terms, Func::And, true)
     }
 
-    /// The flat OR of the distinct terms, as Calcite's `composeDisjunction`. Of none it is FALSE.
-    pub fn or(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
+    /// The flat OR of the distinct terms. Unlike `simplify::or`, it drops only a literal FALSE.
+    pub(crate) fn or(&mut self, terms: impl IntoIterator<Item = Expr>) -> Expr {
         self.compose(terms, Func::Or, false)
     }
 

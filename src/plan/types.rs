@@ -312,7 +312,7 @@ pub struct TypeTable {
 
 impl TypeTable {
     /// `ty` with the given detail.
-    pub fn with_detail(&mut self, ty: Type, detail: TypeDetail) -> Type {
+    pub(crate) fn with_detail(&mut self, ty: Type, detail: TypeDetail) -> Type {
         Type { detail: self.details.insert_full(detail).0 as u32 + 1, ..ty }
     }
 

@@ -52,7 +52,12 @@ impl Graph {
 
     /// The type that Calcite infers for an aggregate or window function. `may_be_empty` says that a
     /// group can have no rows, as without GROUP BY or with FILTER.
-    pub fn aggregate_type(&mut self, func: AggFunc, args: &[Type], may_be_empty: bool) -> Type {
+    pub(crate) fn aggregate_type(
+        &mut self,
+        func: AggFunc,
+        args: &[Type],
+        may_be_empty: bool,
+    ) -> Type {
         let (returns, null) = func.result();
         let ty = match (func, args) {
             (AggFunc::Sum | AggFunc::Sum0, &[arg]) if arg.kind == TypeKind::Decimal => {

@@ -53,6 +53,12 @@ pub trait CostModel: Send + Sync {
     }
 }
 
+/// The [`CostModel::plan_cost`] of each of `plans`, whose common parts are costed once.
+pub(crate) fn plan_costs(model: &dyn CostModel, graph: &mut Graph, plans: &[Rel]) -> Vec<f64> {
+    let mut known = HashMap::default();
+    plans.iter().map(|plan| total(model, graph, plan.stripped(), &mut known)).collect()
+}
+
 fn total(
     model: &(impl CostModel + ?Sized),
     graph: &mut Graph,

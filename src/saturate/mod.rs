@@ -57,6 +57,7 @@ mod volcano;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use cost::plan_costs;
 pub use cost::{CalciteCost, CostModel};
 pub use explain::Step;
 pub use found::Found;

@@ -176,7 +176,7 @@ pub fn remove_cast(graph: &Graph, mut expr: Expr) -> Expr {
 }
 
 /// What is inside any casts that change nullability only.
-pub fn remove_nullability_cast(graph: &Graph, mut expr: Expr) -> Expr {
+pub(crate) fn remove_nullability_cast(graph: &Graph, mut expr: Expr) -> Expr {
     while let Some(arg) = operand_of(graph, Func::Cast, expr)
         && graph.ty(arg).equals_sans_nullability(graph.ty(expr))
     {

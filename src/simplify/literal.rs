@@ -7,7 +7,7 @@ use super::cast::{cast, precision};
 use crate::plan::{Expr, Func, Graph, Type, TypeKind, Value};
 
 /// A literal of the type that SQL gives it: `'ab'` is CHAR(2) and `1.5` is DECIMAL(2, 1).
-pub fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
+pub(crate) fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
     let sized = |kind, size: usize| Type::new(kind).with_precision(size as i32);
     let fraction = |time: Time| {
         let nanoseconds = time.subsec_nanosecond();
@@ -107,7 +107,7 @@ pub(super) fn typed_literal(graph: &mut Graph, value: Value, ty: Type) -> Expr {
 }
 
 /// Zero, FALSE, the empty string or the epoch, as `ty` requires.
-pub fn zero(graph: &mut Graph, ty: Type) -> Expr {
+pub(crate) fn zero(graph: &mut Graph, ty: Type) -> Expr {
     use TypeKind::*;
     let epoch = jiff::civil::date(1970, 1, 1);
     let value = match ty.kind {

@@ -150,18 +150,6 @@ pub fn not(graph: &mut Graph, expr: Expr) -> Expr {
     }
 }
 
-/// Lifts the terms of an AND directly inside an AND, and likewise for OR. Nothing is dropped.
-pub fn flatten(graph: &mut Graph, expr: Expr) -> Expr {
-    let Some(connective @ (Func::And | Func::Or)) = graph.func(expr) else { return expr };
-    let mut terms = Vec::new();
-    graph.visit(expr, |part| {
-        let nested = graph.func(part) == Some(connective);
-        terms.extend((!nested).then_some(part));
-        nested
-    });
-    graph.with_args(expr, terms)
-}
-
 /// The terms of an AND, with those under a NOT apart.
 #[derive(Default)]
 pub(super) struct SignedTerms {

@@ -26,16 +26,14 @@ mod session;
 pub mod strong;
 mod truth;
 
-pub use cast::{
-    cast, cast_exactly, ensure_type, is_lossless_cast, remove_cast, remove_nullability_cast,
-};
-pub use literal::{literal, natural_literal, zero};
+pub(crate) use cast::remove_nullability_cast;
+pub use cast::{cast, cast_exactly, ensure_type, is_lossless_cast, remove_cast};
+pub use literal::literal;
+pub(crate) use literal::{natural_literal, zero};
+pub use logic::{and, conjunctions, disjunctions, is_always_false, is_always_true, not, or};
 pub(crate) use logic::opposite;
-pub use logic::{
-    and, conjunctions, disjunctions, flatten, is_always_false, is_always_true, not, or,
-};
 pub use normal_form::{pull_factors, to_cnf, to_dnf};
-pub use predicate::{constants, is_effectively_not_null};
+pub(crate) use predicate::constants;
 pub use property::{is_constant, is_safe};
 pub use search::{between, expand_search, in_list};
 

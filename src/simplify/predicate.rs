@@ -7,7 +7,7 @@ use crate::plan::{Expr, Func, Graph, Type, TypeKind};
 use crate::util::{HashSet, IndexMap, deep};
 
 /// Whether the type of `expr`, or `predicates`, rule out NULL.
-pub fn is_effectively_not_null(graph: &Graph, expr: Expr, predicates: &[Expr]) -> bool {
+pub(crate) fn is_effectively_not_null(graph: &Graph, expr: Expr, predicates: &[Expr]) -> bool {
     if !graph.ty(expr).nullable {
         return true;
     }
@@ -27,7 +27,7 @@ pub fn is_effectively_not_null(graph: &Graph, expr: Expr, predicates: &[Expr]) -
 /// The expressions that `predicates` fix, each with its constant, as Calcite's `constantMap`.
 ///
 /// Like Calcite's, it leaves out whatever another kind of predicate also mentions.
-pub fn constants(graph: &mut Graph, predicates: &[Expr]) -> Vec<(Expr, Expr)> {
+pub(crate) fn constants(graph: &mut Graph, predicates: &[Expr]) -> Vec<(Expr, Expr)> {
     let mut found = Constants::default();
     for &predicate in predicates {
         let (left, right) = match (graph.func(predicate), graph.args(predicate)) {

@@ -47,7 +47,7 @@ pub(crate) fn fails(graph: &mut Graph, condition: Expr, known: &[Expr]) -> Expr 
 }
 
 /// Whether a call of `func` is NULL when any of its arguments is.
-pub fn propagates_null(func: Func) -> bool {
+pub(crate) fn propagates_null(func: Func) -> bool {
     use Func::*;
     matches!(func, Not | Eq | Ne | Lt | Le | Gt | Ge | Like | ILike | Similar)
         || matches!(func, Add | Subtract | Multiply | Divide | IntegerDivide | Negate | UnaryPlus)

@@ -90,11 +90,11 @@ test("a column's name stays text", async () => {
 });
 
 test("at 1,000 firings a step draws only what is near the change", async () => {
-  // A union of 900 filters, under 100 more.
-  const filter = (depth, n) => `${" ".repeat(depth)}LogicalFilter(condition=[>($0, ${n})])\n`;
-  const branch = (_, n) => `${filter(101, n)}${" ".repeat(102)}LogicalValues(tuples=[[{ 1 }]])\n`;
-  const above = Array.from({ length: 100 }, (_, n) => filter(n, n)).join("");
-  const plan = `${above}${" ".repeat(100)}LogicalUnion(all=[true])\n${Array.from({ length: 900 }, branch).join("")}`;
+  // A union of 1,000 filters, deep in a plan.
+  const line = (depth, text) => `${" ".repeat(depth)}Logical${text}\n`;
+  const branch = (_, n) => line(51, `Filter(condition=[>($0, ${n})])`) + line(52, "Values(tuples=[[{ 1 }]])");
+  const above = Array.from({ length: 50 }, (_, depth) => line(depth, "Sort(sort0=[$0], dir0=[ASC])"));
+  const plan = [...above, line(50, "Union(all=[true])"), ...Array.from({ length: 1000 }, branch)].join("");
   const { page, faults, press, picture } = await open(plan, "rule FILTER_TO_CALC", "--no-search");
   for (const [keys, number] of [[["ArrowRight"], 1], [["End"], 1000], [["PageUp"], 990]]) {
     assert.match(await press(...keys), new RegExp(`firing ${number} of 1000`));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::trace::Trace;
 use crate::plan::{Graph, Rel};
-use crate::saturate::{CostModel, Found};
+use crate::saturate::{CostModel, Found, plan_costs};
 use crate::util::IndexSet;
 
 /// A page on which to step through a [`Trace`], and to set its plan beside a search's.
@@ -15,7 +15,7 @@ impl Report {
     /// The report of `trace`, with the cost of each plan under `model`.
     pub fn new(title: &str, trace: &mut Trace, model: &dyn CostModel) -> Self {
         let plans: Vec<Rel> = (0..=trace.steps.len()).map(|done| trace.plan_after(done)).collect();
-        let costs: Vec<f64> = plans.iter().map(|&p| model.plan_cost(&mut trace.graph, p)).collect();
+        let costs = plan_costs(model, &mut trace.graph, &plans);
         let mut operators = IndexSet::default();
         let mut number = |rel: Rel| operators.insert_full(rel).0;
         let input = number(trace.input);

@@ -55,7 +55,7 @@ pub fn optimum(mut plan: Plan, model: &dyn CostModel) -> Option<Optimum> {
         let scan = query.scans[table];
         let columns: Vec<Column> = (0..graph.width(scan)).map(|column| (table, column)).collect();
         let terms = query.terms_within(graph, &columns, |used| used == 1 << table);
-        let condition = (!terms.is_empty()).then(|| graph.and(terms));
+        let condition = (!terms.is_empty()).then(|| hepegg::simplify::and(graph, terms));
         let rel = condition.map_or(scan, |condition| graph.add(Filter::new(condition), &[scan]));
         best.insert(1 << table, Tree { rel, columns, cost: model.plan_cost(graph, rel) });
     }
@@ -100,7 +100,7 @@ impl Query {
         let condition = condition.filter(|&condition| !graph.has_sub_query(condition))?;
         let inputs = graph.inputs(rel).iter().map(|&input| self.read(graph, input));
         let columns = inputs.collect::<Option<Vec<_>>>()?.concat();
-        for term in graph.conjuncts(condition) {
+        for term in hepegg::simplify::conjunctions(graph, condition) {
             let args = graph.args(term).iter().map(|&arg| Some(columns[graph.as_column(arg)?]));
             match args.collect::<Option<Vec<_>>>() {
                 Some(pair) if graph.func(term) == Some(Func::Eq) && pair[0].0 != pair[1].0 => {
@@ -146,7 +146,7 @@ impl Query {
                 terms.push(graph.call(Func::Eq, <[Expr; 2]>::from(pair)));
             }
         }
-        let condition = (!terms.is_empty()).then(|| graph.and(terms))?;
+        let condition = (!terms.is_empty()).then(|| hepegg::simplify::and(graph, terms))?;
         Some((graph.add(Join::new(JoinType::Inner, condition), &[left.rel, right.rel]), columns))
     }
 }
