@@ -122,5 +122,5 @@ function drawTree(into, operators, root, path, mark) {
   const isInView = offset >= 0 && offset < into.clientHeight / 2;
   into.scrollTop += isInView ? 0 : offset - into.clientHeight / 4;
   const indent = changed.getBoundingClientRect().left - into.getBoundingClientRect().left;
-  into.scrollLeft += indent - into.clientWidth / 3;
+  into.scrollLeft += indent - into.clientWidth / 5;
 }
