@@ -27,7 +27,6 @@
 
 mod endless;
 mod lint;
-mod mismatch;
 mod outline;
 mod report;
 mod shrink;

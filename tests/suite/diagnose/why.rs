@@ -11,6 +11,7 @@ const SCAN_UNDER_FILTER: &str = "operator scan 0\noperator f 1\n";
 fn the_nearest_reason_comes_first() {
     let into_scan = format!("{SCAN_UNDER_FILTER}rewrite PUSH: (f scan) => (f scan)\nrule PUSH");
     let two_merges = "SELECT a + 1 FROM (SELECT b + 1 AS a FROM (SELECT sal + 1 AS b FROM emp) WHERE b > 1) WHERE a > 2";
+    let twins = "SELECT * FROM (SELECT * FROM emp WHERE sal > 1 LIMIT 5) WHERE sal > 1";
     let cases = [
         (
             "rule FILTER_MERGE",
@@ -75,6 +76,14 @@ fn the_nearest_reason_comes_first() {
             "FILTER_TO_CALC",
             Cause::NotRun,
             "registering is not running",
+        ),
+        ("limit 1\nrule FILTER_TO_CALC", twins, "FILTER_TO_CALC", Cause::Limit, "had reached"),
+        (
+            "rule JOIN_COMMUTE\nrule FILTER_MERGE",
+            "SELECT 1 FROM emp, dept",
+            "FILTER_MERGE",
+            Cause::NotRun,
+            "cut short",
         ),
         ("", TWO_FILTERS, "FILTER_TO_CALC", Cause::NotRun, "add `rule FILTER_TO_CALC`"),
         (
