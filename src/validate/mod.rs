@@ -5,7 +5,7 @@
 //! the firings of a run. This is how to test a rule of your own:
 //!
 //! ```
-//! use hepegg::plan::{Kind, Sort};
+//! use hepegg::plan::Kind;
 //! use hepegg::rule::{Operand, RuleSpec};
 //! use hepegg::validate::{Checker, Difference};
 //!

@@ -18,6 +18,11 @@ from engines import ERRORS, DuckDb, Engine, postgres
 TITLES = re.compile(r"^-- The (?:original|rewritten plan):$", re.MULTILINE)
 
 
+def frozen(value: object) -> object:
+    """A row or a value, with its arrays as tuples."""
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
 def doubt(engine: Engine, script: str, ordered: bool) -> str | None:
     """Why the script does not show a difference, if it does not."""
     setup, original, rewritten = TITLES.split(script)
@@ -39,7 +44,8 @@ def doubt(engine: Engine, script: str, ordered: bool) -> str | None:
         except ERRORS:
             return f"the rewritten query fails without rows too: {error}"
         return None
-    same = expected == actual if ordered else Counter(expected) == Counter(actual)
+    before, after = map(frozen, expected), map(frozen, actual)
+    same = expected == actual if ordered else Counter(before) == Counter(after)
     return "the results are the same" if same else None
 
 
