@@ -221,7 +221,8 @@ pub fn run(args: &Args) -> Done {
     bar.finish_and_clear();
     searches.iter().flat_map(|found| &found.plan.warnings).unique().for_each(warn);
 
-    let name = args.plan.plan.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let name = args.plan.plan.file_stem().filter(|&stem| stem != "-");
+    let name = name.map_or("query".into(), |stem| stem.to_string_lossy().into_owned());
     let rows = [(name, Ok(entries))];
     let entries = rows[0].1.as_deref().unwrap_or_default();
     match entries.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
