@@ -24,7 +24,7 @@ impl Queries {
         let workload = Workload::read(folder);
         let mut catalog = read_schema(&workload.schema)?;
         let row_counts = std::fs::read_to_string(folder.join("row_counts.csv"));
-        read_statistics(&row_counts.expect("a workload has `row_counts.csv`"), &mut catalog)?;
+        read_statistics(row_counts.expect("a workload has `row_counts.csv`"), &mut catalog)?;
         Ok(Self { workload, reader: Reader::new().catalog(catalog), program })
     }
 
