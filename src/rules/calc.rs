@@ -8,6 +8,7 @@ use crate::builder::Builder;
 use crate::builder::{is_identity, repeats_random_call};
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::util::HashSet;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let plain = |operand: Operand| {
@@ -40,8 +41,9 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .described("CalcMergeRule")
             .documented(
                 "Merges two Calcs, with the AND of their conditions. A window function must see \
-                 the rows that it saw, so the upper one may have none. A condition is tested before \
-                 them, unless it has one itself. No call such as RAND is repeated. Each firing removes a Calc.",
+                 the rows that it saw, so the upper one may have none, and a condition moves \
+                 beneath one only if it keeps or drops whole partitions. No call such as RAND is \
+                 repeated. Each firing removes a Calc.",
             )
             .with(|graph, call| {
                 let upper = graph.get(call[0])?;
@@ -83,13 +85,28 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .described("CalcSplitRule")
             .documented(
                 "Turns a Calc back into a Project over a Filter, leaving out whichever does \
-                 nothing. Each firing removes a Calc; the rules that make Calcs undo it.",
+                 nothing. No call such as RAND is repeated. Each firing removes a Calc; the rules \
+                 that make Calcs undo it.",
             )
             .with(|graph, call| {
                 let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
+                call.require(!shares_random_call(graph, &calc), "no random call is repeated")?;
                 Some(split(graph, calc, input))
             }),
     ]
+}
+
+/// Whether `calc` uses one draw of a call such as RAND twice. Elsewhere each use is a new draw.
+fn shares_random_call(graph: &Graph, calc: &Calc) -> bool {
+    let (mut seen, mut shares) = (HashSet::default(), false);
+    for &expr in calc.exprs.iter().chain(&calc.condition) {
+        graph.visit(expr, |part| {
+            let is_random = !graph.is_deterministic(part);
+            shares |= is_random && !seen.insert(part);
+            is_random && !shares
+        });
+    }
+    shares
 }
 
 /// Whether `calc` passes on every row and column of `input`.

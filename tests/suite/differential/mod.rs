@@ -310,6 +310,10 @@ fn stock_rules_rewrite_as_in_calcite() {
         println!("{:7} firings of {rule}", round.firings.get(rule).unwrap_or(&0));
     }
     // Where Calcite's result is wrong, ours differs on purpose: see notes/differences.md.
-    // Not every such plan has a witness, as when a table is joined with itself.
-    assert!(round.unexplained() * 50 <= round.same + round.different);
+    let trials = round.same + round.different;
+    assert!(round.different * 20 <= trials, "under 95% are identical");
+    // Measures cannot be evaluated, so no witness can be found for them.
+    let others = round.partings.iter().filter(|(rule, _)| !rule.starts_with("MeasureRules."));
+    let unexplained: usize = others.map(|(_, seeds)| seeds.len()).sum();
+    assert!(unexplained * 100 <= trials, "over 1% differ without a witness");
 }

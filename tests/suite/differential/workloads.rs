@@ -44,13 +44,12 @@ fn queries(folder: &Path, driver: &mut Driver) -> Vec<Query> {
     files.sorted().map(convert).collect()
 }
 
-/// The program as `calcite 1.42` with the default types, and without the lines
-/// that name a rule that Calcite does not have.
+/// The program as `calcite 1.42`, without another system's own types, operators and rules.
 fn stock_part(name: &str, driver: &mut Driver) -> Program {
     let includes = name.split('+').map(|part| format!("include {part}\n")).join("");
     let program = Program::parse(fs::read_to_string(name).unwrap_or(includes).as_str());
     let is_kept = |line: &&str| match line.trim().split_once(' ') {
-        Some(("calcite" | "set", _)) => false,
+        Some(("calcite" | "set" | "operator", _)) => false,
         Some(("rule", rule)) => rules::find(rule).ok().is_none_or(|it| calcite_has(&it, driver)),
         _ => true,
     };
