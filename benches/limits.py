@@ -53,6 +53,12 @@ def with_chain(depth: int, body: str) -> str:
     return f"WITH w0 AS (TABLE t), {', '.join(steps)} TABLE w{depth}"
 
 
+def doubling_sum(depth: int) -> str:
+    """A Calc of which each step adds the one before to itself."""
+    steps = ", ".join(f"expr#{i + 1}=[+($t{i}, $t{i})]" for i in range(2, depth + 2))
+    return f"LogicalCalc(expr#0..2=[{{inputs}}], {steps}, x=[$t{depth + 2}])\n  {SCAN}"
+
+
 BRANCH = f"  LogicalProject(x=[+($0, #)])\n    LogicalFilter(condition=[>($1, #)])\n      {SCAN}"
 
 # A shape, its full size, the form that it is made in, and the forms that it has.
@@ -102,6 +108,9 @@ EXCESSES: list[tuple[str, str, Callable[[], str]]] = [
     ("diamonds as SQL", "sql", lambda: doubling(40, UNION)),
     ("diamonds of sub-queries as text", "text", lambda: with_chain(40, TWICE)),
     ("diamonds of sub-queries as SQL", "sql", lambda: with_chain(40, TWICE)),
+    ("doubling sum as SQL", "sql", lambda: doubling_sum(21)),
+    ("repeated long name as text", "text", lambda: with_chain(
+        14, f"SELECT a AS {'x' * 99_999}, a FROM # UNION SELECT a, a FROM #")),
     ("chain as text", "text", lambda: json_plan([json_filter(i) for i in range(100_000)])),
 ]  # fmt: skip
 

@@ -77,7 +77,7 @@ impl From<&Source> for Source {
 }
 
 /// A stretch of a [`Source`]. It displays as `name:line:column`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Place {
     source: Source,
     span: Range<usize>,
@@ -131,6 +131,13 @@ impl fmt::Display for Place {
     }
 }
 
+// The whole text would drown the error that `unwrap` shows.
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Place({self})")
+    }
+}
+
 /// What sort of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -143,7 +150,14 @@ pub enum ErrorKind {
     Endless,
 }
 
-/// A message, with its place and a hint where there are any.
+/// A message, with its place and a hint where there are any. It displays as all three.
+///
+/// ```
+/// let query = hepegg::Source::new("query.sql", "SELECT enam FROM emp");
+/// let error = hepegg::format::Reader::new().read(query).unwrap_err();
+/// assert_eq!(error.to_string(), "query.sql:1:8: unknown column `enam`; did you mean `ename`?");
+/// assert_eq!(error.place().unwrap().span(), 7..11);
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);

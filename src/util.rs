@@ -19,6 +19,16 @@ pub(crate) fn deep<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, level)
 }
 
+/// Whether a text that is being written is within `limit`. One that gets large is given room up
+/// to the limit at once, since doubling it all the way would take four times that.
+#[inline]
+pub(crate) fn fits(text: &mut String, limit: usize) -> bool {
+    if text.len() > limit / 8 && text.capacity() < limit {
+        text.reserve_exact(limit + limit / 16 - text.len());
+    }
+    text.len() <= limit
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub(crate) fn closest<'a>(
     word: &str,

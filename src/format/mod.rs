@@ -1,4 +1,14 @@
 //! Reading and writing plans and schemas.
+//!
+//! | what | is read by | is written by |
+//! |---|---|---|
+//! | Calcite's plan text | [`Reader`] | [`Plan::to_text`](crate::Plan::to_text) |
+//! | Calcite's plan JSON | [`Reader`] | [`to_json`] |
+//! | a SQL query | [`Reader`], in an [`InputDialect`] | [`to_sql`], in a [`Dialect`] |
+//! | a schema and its statistics | [`read_schema`], [`read_statistics`] | |
+//!
+//! Readers take a string, or a [`Source`](crate::Source) to give errors a file's name. Input past
+//! a limit on size or nesting is an error, and no input overflows the stack.
 
 mod draft;
 mod json;

@@ -34,7 +34,9 @@ fn tokenize_in_pieces(
     dialect: &dyn Dialect,
     least: usize,
 ) -> Result<Vec<TokenWithSpan>> {
-    let (mut tokens, mut found) = (Vec::new(), Vec::new());
+    // Growing would take three times the space of what may only be refused.
+    let expected = (source.text().len() / 4).min(MAX_SQL_TOKENS);
+    let (mut tokens, mut found) = (Vec::with_capacity(expected), Vec::new());
     let (mut rest, mut origin, mut length) = (source.text(), Location::new(1, 1), least);
     loop {
         let piece = &rest[..rest.floor_char_boundary(length)];

@@ -51,7 +51,9 @@ impl<'s> Document<'s> {
         if u32::try_from(bytes.len()).is_err() {
             return Err(source.error(0..0, "plan JSON can be 4 GiB long at most"));
         }
-        let (mut tokens, mut open, mut at) = (Vec::<Token>::new(), Vec::new(), 0);
+        // Growing would take three times the space of what may only be refused.
+        let mut tokens = Vec::<Token>::with_capacity((bytes.len() / 4).min(MAX_JSON_PARTS));
+        let (mut open, mut at) = (Vec::new(), 0);
         while let Some(&byte) = bytes.get(at) {
             let start = at;
             at += 1;

@@ -7,7 +7,7 @@ use crate::plan::{
     AggCall, Aggregate, Calc, Collation, Columns, Expr, Graph, HyperGraph, MultiJoin, Op, Plan,
     Rel, Row, Types, Window,
 };
-use crate::util::{HashMap, deep};
+use crate::util::{HashMap, deep, fits};
 use crate::{Error, Result};
 
 /// The most bytes that are written. JSON shares operators, but not the parts of an expression.
@@ -51,9 +51,10 @@ impl Writer<'_> {
         self.ensure_room(0)
     }
 
-    pub fn ensure_room(&self, bytes: usize) -> Result<()> {
+    pub fn ensure_room(&mut self, bytes: usize) -> Result<()> {
+        let each_fits = fits(&mut self.done, MAX_JSON) && fits(&mut self.line.text, MAX_JSON);
         match self.done.len() + self.line.text.len() + bytes {
-            ..=MAX_JSON => Ok(()),
+            ..=MAX_JSON if each_fits => Ok(()),
             _ => Err(Error::input(format!(
                 "the plan's JSON would be over {} MiB long",
                 MAX_JSON >> 20

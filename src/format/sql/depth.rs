@@ -6,7 +6,7 @@
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use crate::format::limits::{MAX_SQL_CHAIN, MAX_SQL_NESTING};
+use crate::format::limits::{MAX_SQL_CHAIN, MAX_SQL_NESTING, check_width};
 use crate::format::sql_tokens::byte_range;
 use crate::util::deep;
 use crate::{Result, Source};
@@ -31,6 +31,8 @@ struct Group {
     /// Set operators and the commas of FROM, which chain the items between them.
     links: usize,
     in_from: bool,
+    /// In a select list, how many items it has so far.
+    selected: Option<usize>,
     /// The operators of the present item, and the deepest group in it.
     operators: usize,
     inner: usize,
@@ -50,7 +52,7 @@ impl Group {
 }
 
 impl Depth {
-    /// Refuses a query that is too deep.
+    /// Refuses a query that is too deep, or so wide that its tree is not worth building.
     pub fn of(source: &Source, tokens: &[TokenWithSpan]) -> Result<Self> {
         let (mut group, mut outer) = (Group::default(), Vec::new());
         let close = |group: &mut Group, around| {
@@ -77,6 +79,7 @@ impl Depth {
                 }
                 Token::Comma => {
                     group.links += usize::from(group.in_from);
+                    group.selected = group.selected.map(|count| count + 1);
                     group.end_item();
                 }
                 Token::Word(_) => match keyword {
@@ -85,10 +88,12 @@ impl Depth {
                         group.end_item();
                     }
                     Keyword::NoKeyword => {}
-                    keyword => {
-                        group.in_from |= keyword == Keyword::FROM;
+                    Keyword::SELECT => group.selected = Some(1),
+                    Keyword::FROM => {
+                        (group.in_from, group.selected) = (true, None);
                         group.operators += 1;
                     }
+                    _ => group.operators += 1,
                 },
                 Token::Number(..) | Token::SingleQuotedString(_) | Token::Period => {}
                 _ => group.operators += 1,
@@ -98,6 +103,8 @@ impl Depth {
                 too_deep()
             } else if group.links + group.operators + group.inner > MAX_SQL_CHAIN {
                 format!("a query can chain {MAX_SQL_CHAIN} operators and keywords at most")
+            } else if let Err(error) = check_width(group.selected.unwrap_or(0)) {
+                error.message().into()
             } else {
                 continue;
             };

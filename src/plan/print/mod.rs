@@ -9,7 +9,7 @@ mod types;
 use std::fmt::{self, Write};
 
 use super::{Contents, Expr, Graph, Kind, Plan, Rel, Scalar, Type};
-use crate::util::{HashMap, deep};
+use crate::util::{HashMap, deep, fits};
 use crate::{Error, Result};
 
 /// The most bytes that are printed. Text repeats shared parts and indents every level, so a small
@@ -110,7 +110,7 @@ struct Printer<'g> {
 impl Write for Printer<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.text.push_str(text);
-        if self.text.len() > MAX_TEXT { Err(fmt::Error) } else { Ok(()) }
+        if fits(&mut self.text, MAX_TEXT) { Ok(()) } else { Err(fmt::Error) }
     }
 }
 
