@@ -15,8 +15,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Map, Value, json};
 
 use crate::input::{self, BudgetArgs, MAX_BYTES, ReaderArgs};
-use crate::output::{FormArgs, Status, print};
-use crate::{Done, pipeline};
+use crate::output::{Done, FormArgs, Status, print};
+use crate::pipeline;
 
 const EXAMPLES: &str = r#"Examples:
   hepegg batch cases.jsonl > answers.jsonl

@@ -2,8 +2,7 @@
 
 use clap_complete::Shell;
 
-use crate::Done;
-use crate::output::{Status, print};
+use crate::output::{Done, Status, print};
 
 const EXAMPLES: &str = "Examples:
   hepegg completions bash > ~/.local/share/bash-completion/completions/hepegg

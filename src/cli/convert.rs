@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::Done;
 use crate::input::{PlanArgs, load_program};
-use crate::output::{FormArgs, Status, print};
+use crate::output::{Done, FormArgs, Status, print};
 
 const EXAMPLES: &str = "Examples:
   hepegg convert query.sql --schema schema.sql

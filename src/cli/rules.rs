@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use hepegg::rule::{Meaning, RuleSpec};
 use serde_json::json;
 
-use crate::Done;
 use crate::input::load_program;
-use crate::output::{Status, print};
+use crate::output::{Done, Status, print};
 
 const WIDTH: usize = 96;
 const EXAMPLES: &str = include_str!("../../rulesets/examples.txt");

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use crate::format::limits::{MAX_COLUMNS, MAX_JSON_PARTS, MAX_NESTING};
-use crate::plan::Columns;
+use crate::plan::{Columns, Variable};
 use crate::{Error, Result, Source};
 
 /// A key or a value.
@@ -196,6 +196,12 @@ impl<'d> Json<'d> {
 
     pub fn columns(self) -> Result<Columns> {
         self.items(Self::position)
+    }
+
+    pub fn variable(self) -> Result<Variable> {
+        let digits = self.spelling().trim_matches('"').trim_start_matches("$cor");
+        let number = digits.parse::<i32>().ok().and_then(|number| u32::try_from(number).ok());
+        number.map(Variable).ok_or_else(|| self.expected("a correlation variable"))
     }
 
     pub fn boolean(self) -> Result<bool> {

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 
 use super::document::{Document, Json};
 use super::names::{DIRECTIONS, DISTRIBUTIONS, NULLS};
-use super::read_scalar::variable;
 use crate::format::Reader;
 use crate::format::draft::Draft;
 use crate::format::spelling::sample_rate;
@@ -88,7 +87,7 @@ impl<'d> JsonReader<'d> {
     }
 
     fn op(&mut self, kind: Kind, json: Json) -> Result<Op> {
-        let variables = json.list("variablesSet", variable)?;
+        let variables = json.list("variablesSet", Json::variable)?;
         Ok(match kind {
             Kind::Scan => self.scan(json)?.into(),
             Kind::Values => self.values(json)?.into(),
@@ -108,7 +107,7 @@ impl<'d> JsonReader<'d> {
             }
             .into(),
             Kind::Correlate => {
-                let variable = variable(json.get("correlation")?)?;
+                let variable = json.get("correlation")?.variable()?;
                 let required = json.get("requiredColumns")?.columns()?;
                 let correlate =
                     Correlate::new(join_type(json.get("joinType")?)?, variable, required);

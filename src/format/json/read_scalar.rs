@@ -4,16 +4,10 @@ use super::document::Json;
 use super::names::{DIRECTIONS, EXCLUSIONS, NULLS};
 use super::read::JsonReader;
 use crate::plan::{
-    Exclusion, Expr, Exprs, Frame, FrameBound, Over, SortKey, SubQueryKind, Variable, WindowCall,
+    Exclusion, Expr, Exprs, Frame, FrameBound, Over, SortKey, SubQueryKind, WindowCall,
 };
 use crate::util::deep;
 use crate::{Error, Result};
-
-pub(super) fn variable(json: Json) -> Result<Variable> {
-    let digits = json.spelling().trim_matches('"').trim_start_matches("$cor");
-    let number = digits.parse::<i32>().ok().and_then(|number| u32::try_from(number).ok());
-    number.map(Variable).ok_or_else(|| json.expected("a correlation variable"))
-}
 
 impl JsonReader<'_> {
     pub fn scalars(&mut self, json: Json, key: &str) -> Result<Exprs> {
@@ -43,7 +37,7 @@ impl JsonReader<'_> {
         let ty = self.ty(json.find("type").ok_or_else(unknown)?)?;
         let graph = &mut self.draft.graph;
         if let Some(name) = json.find("correl") {
-            Ok(graph.variable(variable(name)?, ty))
+            Ok(graph.variable(name.variable()?, ty))
         } else if let Some(index) = json.find("dynamicParam") {
             Ok(graph.parameter(index.integer::<u32>()? as usize, ty))
         } else if let Some(node) = json.find("node") {

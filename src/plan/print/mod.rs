@@ -8,7 +8,7 @@ mod types;
 
 use std::fmt::{self, Write};
 
-use super::{Contents, Expr, Graph, Kind, Plan, Rel, Scalar, Type};
+use super::{Expr, Graph, Kind, Plan, Rel, Type};
 use crate::util::{HashMap, deep, fits};
 use crate::{Error, Result};
 
@@ -66,14 +66,9 @@ impl Graph {
             extent.add(deep(|| self.extent(input, known)));
         }
         // A Calc prints equal sub-queries once, so they are left out.
-        if self.own_contents(rel).contains(Contents::SUB_QUERY) && self.kind(rel) != Kind::Calc {
-            for scalar in self.op(rel).scalars() {
-                self.visit(scalar, |part| {
-                    if let Scalar::SubQuery(query) = self.scalar(part) {
-                        extent.add(Extent { lines: 0, ..deep(|| self.extent(query.plan, known)) });
-                    }
-                    self.has_sub_query(part)
-                });
+        if self.kind(rel) != Kind::Calc {
+            for plan in self.sub_queries(rel).into_values() {
+                extent.add(Extent { lines: 0, ..deep(|| self.extent(plan, known)) });
             }
         }
         if extent.operators > 1 {
