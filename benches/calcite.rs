@@ -49,7 +49,7 @@ struct Modes([Program; 2]);
 
 impl Modes {
     fn new(text: &str) -> Result<Self> {
-        Ok(Self([Program::parse(text)?, Program::parse(&format!("option large_plan\n{text}"))?]))
+        Ok(Self([Program::parse(text)?, Program::parse(format!("option large_plan\n{text}"))?]))
     }
 }
 
@@ -194,7 +194,7 @@ fn print_row(name: &str, times: &[Times], of: usize) {
 
 fn time_shapes() -> Result<()> {
     let (mut driver, modes) = (Driver::start(None)?, Modes::new(MERGE_RULES)?);
-    let union = |n| shared::reader(SHAPE_SCHEMA).read(&shared::union_all(n));
+    let union = |n| shared::reader(SHAPE_SCHEMA).read(shared::union_all(n));
     let mut shapes = vec![
         ("UNION ALL of 100".to_owned(), union(100)?),
         ("UNION ALL of 1000".into(), union(1_000)?),

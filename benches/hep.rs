@@ -40,7 +40,7 @@ fn ordinary_plans(criterion: &mut Criterion) {
 
 fn shapes(criterion: &mut Criterion) {
     let program = Program::parse(MERGE_RULES).unwrap();
-    let union = shared::reader(SHAPE_SCHEMA).read(&shared::union_all(2_000)).unwrap();
+    let union = shared::reader(SHAPE_SCHEMA).read(shared::union_all(2_000)).unwrap();
     compare(criterion, "union of 2000", &program, &[union]);
     compare(criterion, "diamond chain of 40", &program, &[shared::diamond_chain(40)]);
 }

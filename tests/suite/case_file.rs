@@ -129,7 +129,7 @@ impl Case {
 
     /// The plan in `section`, read for `program`.
     pub fn plan(&self, section: &str, program: &Program) -> Result<Plan> {
-        (Reader::new().catalog(read_schema(&self.schema())?))
+        (Reader::new().catalog(read_schema(self.schema())?))
             .settings(program.settings().clone())
             .classes(program.classes().iter().cloned())
             .read(Source::new(section, self.text(section)))

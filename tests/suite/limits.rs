@@ -59,10 +59,10 @@ fn deep_expressions_are_read_up_to_the_limit() {
             "LogicalFilter(condition=[{open}$4{close}])\n  LogicalTableScan(table=[[customers]])\n"
         )
     };
-    let plan = shop().read(&nested(20_000)).unwrap();
-    assert_eq!(shop().read(&to_json(&plan).unwrap()).unwrap().to_text().unwrap(), nested(20_000));
+    let plan = shop().read(nested(20_000)).unwrap();
+    assert_eq!(shop().read(to_json(&plan).unwrap()).unwrap().to_text().unwrap(), nested(20_000));
     assert!(to_sql(&plan, Dialect::Standard).unwrap_err().message().contains("over 5000 deep"));
-    assert!(shop().read(&nested(200_000)).unwrap_err().message().contains("over 120000 deep"));
+    assert!(shop().read(nested(200_000)).unwrap_err().message().contains("over 120000 deep"));
 }
 
 fn refusal(text: &str) -> String {

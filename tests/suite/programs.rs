@@ -17,7 +17,7 @@ const SCAN: &str = "LogicalTableScan(table=[[t]])";
 fn chain(operators: &str, program: &Program) -> Plan {
     let schema = read_schema("CREATE TABLE t (a INTEGER NOT NULL, b INTEGER)").unwrap();
     let reader = Reader::new().catalog(schema).settings(program.settings().clone());
-    reader.classes(program.classes().to_vec()).read(&chain_text(operators)).unwrap()
+    reader.classes(program.classes().to_vec()).read(chain_text(operators)).unwrap()
 }
 
 fn chain_text(operators: &str) -> String {
@@ -82,7 +82,7 @@ fn a_renamed_copy_of_each_text_rule_gives_the_same_plans() {
         let renamed: String =
             case.text("program").split_inclusive([' ', '\n']).map(rename).collect();
         if renamed.contains("MY_") {
-            let program = Program::parse(&format!("{copies}\n{renamed}")).unwrap();
+            let program = Program::parse(format!("{copies}\n{renamed}")).unwrap();
             let outcome =
                 HepPlanner::new(&program).run(case.plan("before", &program).unwrap()).unwrap();
             assert_eq!(outcome.plan.to_text().unwrap(), case.text("after"), "{}", case.name);

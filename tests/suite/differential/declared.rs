@@ -51,7 +51,7 @@ pub fn generate(seed: u64) -> Input {
         .classes()
         .to_vec();
     let depth = maker.rng.usize(2..5);
-    let plan = Reader::new().classes(classes).read(&maker.plan(depth, "")).unwrap();
+    let plan = Reader::new().classes(classes).read(maker.plan(depth, "")).unwrap();
     Input { schema: hepegg::generate::SCHEMA.into(), plan, program }
 }
 
