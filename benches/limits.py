@@ -108,7 +108,7 @@ EXCESSES: list[tuple[str, str, Callable[[], str]]] = [
     ("diamonds as SQL", "sql", lambda: doubling(40, UNION)),
     ("diamonds of sub-queries as text", "text", lambda: with_chain(40, TWICE)),
     ("diamonds of sub-queries as SQL", "sql", lambda: with_chain(40, TWICE)),
-    ("doubling sum as SQL", "sql", lambda: doubling_sum(21)),
+    ("doubling sum as SQL", "sql", lambda: doubling_sum(40)),
     ("repeated long name as text", "text", lambda: with_chain(
         14, f"SELECT a AS {'x' * 99_999}, a FROM # UNION SELECT a, a FROM #")),
     ("chain as text", "text", lambda: json_plan([json_filter(i) for i in range(100_000)])),

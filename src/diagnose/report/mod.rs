@@ -50,7 +50,7 @@ impl Report {
     /// Adds the plan that a search found.
     #[must_use]
     pub fn with_search(mut self, found: &Found) -> Self {
-        let steps = found.beats_hep().then(|| found.steps()).unwrap_or_default();
+        let steps = if found.beats_hep() { found.steps() } else { Vec::new() };
         self.0["search"] = json!({
             "operators": table(&found.plan.graph, IndexSet::from_iter([found.plan.root.stripped()])),
             "cost": found.cost,
