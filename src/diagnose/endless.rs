@@ -1,6 +1,5 @@
 //! Showing a loop on the smallest plan that has it.
 
-use super::outline::operators;
 use super::shrink::shrink;
 use super::trace::Trace;
 use crate::hep::{Firing, HepPlanner, Loop, Observer, Outcome};
@@ -68,7 +67,7 @@ impl Observer for Sighting {
 pub(super) fn small_example(planner: &HepPlanner<'_>, mut plan: Plan, mut found: Loop) -> Trace {
     let mut effort = SHRINKING_EFFORT;
     plan.root = shrink(&mut plan.graph, plan.root, |graph, root| {
-        effort = effort.checked_sub(operators(graph, [root]).len())?;
+        effort = effort.checked_sub(graph.operators([root]).len())?;
         let sighting = Sighting::of(planner, graph, root);
         effort = effort.saturating_sub(sighting.firings);
         let names = |found: &Loop| found.rules.iter().map(|r| r.spec().name().to_owned()).collect();

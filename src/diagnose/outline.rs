@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use crate::plan::{Graph, Rel};
-use crate::util::{HashSet, IndexMap, IndexSet};
+use crate::util::{HashSet, IndexMap};
 
 /// An outline has at most so many lines.
 const MAX_LINES: usize = 400;
@@ -55,16 +55,6 @@ impl fmt::Display for Path {
     }
 }
 
-/// The distinct operators of the plans under `roots`, nearest first.
-pub(super) fn operators(graph: &Graph, roots: impl IntoIterator<Item = Rel>) -> IndexSet<Rel> {
-    let (mut found, mut done) = (IndexSet::from_iter(roots.into_iter().map(Rel::stripped)), 0);
-    while let Some(&rel) = found.get_index(done) {
-        found.extend(graph.inputs(rel).iter().map(|input| input.stripped()));
-        done += 1;
-    }
-    found
-}
-
 /// Plan text that shows the inputs of an operator only if it `is_open`. `…` stands for the rest.
 pub(super) fn outline(graph: &Graph, root: Rel, is_open: impl Fn(Rel) -> bool) -> String {
     let (mut lines, mut pending) = (Vec::new(), vec![(root.stripped(), 0)]);
@@ -85,7 +75,7 @@ pub(super) fn outline(graph: &Graph, root: Rel, is_open: impl Fn(Rel) -> bool) -
 
 /// The outlines of two snapshots, without the insides of the plans that both hold.
 pub(super) fn differing_parts(graph: &Graph, old: Rel, new: Rel) -> [String; 2] {
-    let [olds, news] = [old, new].map(|root| operators(graph, [root]));
+    let [olds, news] = [old, new].map(|root| graph.operators([root]));
     let common: HashSet<Rel> = olds.intersection(&news).copied().collect();
     [old, new].map(|root| outline(graph, root, |rel| !common.contains(&rel)))
 }

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::outline::operators;
 use crate::plan::{Filter, Graph, Join, Op, Project, Rel, Values};
 use crate::util::{HashMap, deep};
 
@@ -29,7 +28,7 @@ fn first_smaller(
         let is_whole = reads_outer_row || !graph.signature(plan).is_correlated();
         if is_whole { shows(graph, plan) } else { Some(false) }
     };
-    let all = operators(graph, [root]);
+    let all = graph.operators([root]);
     // The lowest come first, so that the first to be accepted is a small one.
     let parts = all[1..].iter().rev().copied();
     for plan in parts.chain(narrower(graph, root)) {
@@ -66,7 +65,7 @@ fn narrower(graph: &mut Graph, root: Rel) -> Vec<Rel> {
 /// Simpler plans with the column types of the one at `rel`, the simplest first.
 fn stand_ins(graph: &mut Graph, rel: Rel) -> Vec<Rel> {
     let (op, inputs) = (graph.op(rel), graph.inputs(rel).to_vec());
-    let beneath = operators(graph, inputs.iter().copied());
+    let beneath = graph.operators(inputs.iter().copied());
     let fits = |&part: &Rel| graph.row_index(part) == graph.row_index(rel);
     let mut plans = beneath.into_iter().rev().filter(fits).collect_vec();
     if !inputs.is_empty() && !graph.has_unknown_width(rel) && op.kind() != crate::plan::Kind::Other

@@ -7,7 +7,6 @@ use std::cmp::Reverse;
 
 use itertools::{Itertools, iproduct};
 
-use super::outline::operators;
 use crate::hep::HepPlanner;
 use crate::plan::{Contents, Convention};
 use crate::program::write::lines;
@@ -119,7 +118,7 @@ impl<'p> Tuner<'p> {
         let Plan { graph, root, .. } = &mut outcome.plan;
         let has_sub_query = |&rel| graph.own_contents(rel).contains(Contents::SUB_QUERY);
         Ok(Measure {
-            sub_queries: operators(graph, [*root]).iter().any(has_sub_query),
+            sub_queries: graph.operators([*root]).iter().any(has_sub_query),
             convention: graph.convention(*root).clone(),
             cost: self.model.plan_cost(graph, *root),
             firings: outcome.firings.len(),

@@ -13,7 +13,6 @@ use super::dag::Dag;
 use super::vertex::Time;
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
-use crate::util::IndexSet;
 use crate::{Error, ErrorKind};
 
 const FIRST_CHECKPOINT: usize = 32;
@@ -89,22 +88,13 @@ pub(super) struct Moment<'a> {
 }
 
 impl Moment<'_> {
-    fn operators(&self) -> IndexSet<Rel> {
-        let (mut found, mut done) = (IndexSet::from_iter([self.root.stripped()]), 0);
-        while let Some(&rel) = found.get_index(done) {
-            found.extend(self.graph.inputs(rel).iter().map(|input| input.stripped()));
-            done += 1;
-        }
-        found
-    }
-
     fn size(&self) -> usize {
-        self.dag.map_or_else(|| self.operators().len(), |dag| dag.live)
+        self.dag.map_or_else(|| self.graph.operators([self.root]).len(), |dag| dag.live)
     }
 
     /// A hash of the operators, their sharing, and the order of their links.
     fn fingerprint(&self) -> u64 {
-        let (operators, mut hasher) = (self.operators(), DefaultHasher::new());
+        let (operators, mut hasher) = (self.graph.operators([self.root]), DefaultHasher::new());
         let number = |rel: Rel| operators.get_index_of(&rel.stripped());
         self.focus.and_then(number).hash(&mut hasher);
         for &rel in &operators {

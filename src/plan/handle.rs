@@ -9,7 +9,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::{Graph, Names};
-use crate::util::{HashMap, deep};
+use crate::util::{HashMap, IndexSet, deep};
 
 /// A relational operator in a [`Graph`], with its inputs and field names.
 ///
@@ -144,6 +144,16 @@ impl Graph {
     #[inline]
     pub fn input(&self, rel: Rel) -> Rel {
         self.inputs(rel)[0]
+    }
+
+    /// The distinct operators of the plans under `roots`, nearest first.
+    pub(crate) fn operators(&self, roots: impl IntoIterator<Item = Rel>) -> IndexSet<Rel> {
+        let (mut found, mut done) = (IndexSet::from_iter(roots.into_iter().map(Rel::stripped)), 0);
+        while let Some(&rel) = found.get_index(done) {
+            found.extend(self.inputs(rel).iter().map(|input| input.stripped()));
+            done += 1;
+        }
+        found
     }
 
     /// The id of a term that is equivalent to the plan under `rel`.

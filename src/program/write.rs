@@ -190,6 +190,11 @@ fn java_rule(rule: &SharedRule) -> String {
     match name.split_once('.').filter(|_| is_stock) {
         None if is_stock => format!("CoreRules.{name}"),
         Some((class, "DEFAULT")) => format!("{class}.Config.DEFAULT.toRule()"),
+        // Calcite has no constants for these.
+        Some((class @ "CoerceInputsRule", _)) => {
+            let operand = rule.spec().operand().class_alone();
+            format!("{class}.Config.DEFAULT.withOperandFor({operand}.class).toRule()")
+        }
         _ => name.into(),
     }
 }

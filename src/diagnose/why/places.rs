@@ -2,7 +2,6 @@
 
 use super::mismatch::Comparison;
 use crate::diagnose::Trace;
-use crate::diagnose::outline::operators;
 use crate::plan::{Graph, Rel};
 use crate::rule::Operand;
 use crate::util::{HashMap, HashSet, IndexMap};
@@ -72,12 +71,12 @@ pub(super) fn places(trace: &Trace, operand: &Operand) -> Result<IndexMap<Shape,
 /// The operators of a plan and then of its sub-queries, each with whether it is in one.
 fn with_sub_queries(graph: &Graph, root: Rel) -> Vec<(Rel, bool)> {
     let (mut all, mut seen) = (Vec::new(), HashSet::default());
-    let mut level = operators(graph, [root]);
+    let mut level = graph.operators([root]);
     while !level.is_empty() {
         let is_inside = !all.is_empty();
         all.extend(level.iter().map(|&rel| (rel, is_inside)));
         let plans = level.iter().flat_map(|&rel| graph.sub_queries(rel).into_values());
-        level = operators(graph, plans.filter(|&plan| seen.insert(plan)));
+        level = graph.operators(plans.filter(|&plan| seen.insert(plan)));
     }
     all
 }

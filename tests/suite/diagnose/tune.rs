@@ -95,3 +95,30 @@ rel = planner3.findBestExp();
 "
     );
 }
+
+#[test]
+#[ignore = "needs Java and the Calcite driver"]
+fn the_java_for_every_instruction_and_rule_compiles() {
+    let names = hepegg::rules::all().iter().map(|rule| rule.spec().name());
+    let names = itertools::join(names.filter(|name| !name.starts_with("ShardingSphere.")), " ");
+    let text = format!(
+        "option no_dag\noption large_plan\noption fired_rules_cache\nrequest ENUMERABLE\n\
+         register FILTER_MERGE\nclass FilterMergeRule\nlookup FilterMergeRule\nlimit none\n\
+         converters optional\ncommon_subexpressions\norder top_down\nrepeat {{\nrule UNION_MERGE\n}}\n\
+         group {{\nrules {names}\n}}"
+    );
+    let packages =
+        "plan plan.hep rel rel.core rel.logical rel.rules adapter.enumerable interpreter";
+    let imports =
+        packages.split(' ').map(|package| format!("import org.apache.calcite.{package}.*;"));
+    let (imports, java) = (imports.collect::<String>(), Program::parse(&text).unwrap().to_java());
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("Tuned.java");
+    let class = format!(
+        "{imports} import java.util.List; class Tuned {{ void run(RelNode rel) {{\n{java}}} }}"
+    );
+    std::fs::write(&file, class).unwrap();
+    let mut javac = std::process::Command::new("javac");
+    let output = javac.arg("-cp").args([crate::command::driver_jar(), file]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
