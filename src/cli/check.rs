@@ -9,8 +9,8 @@ use hepegg::{Result, Source};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Done;
 use crate::input::{ReaderArgs, SchemaArgs, load};
+use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::verdict::{self, SeedArgs};
 

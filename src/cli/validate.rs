@@ -11,8 +11,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::Done;
 use crate::input::{SchemaArgs, bad_input, load_program};
+use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::verdict::{self, SeedArgs};
 

@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// Deleted ones count too. With `no_dag`, a small shared plan can stand for a tree too large to build.
 const MAX_VERTICES: usize = 4_000_000;
+/// Deleted ones count too. Merging a chain of set operations makes one of each width.
+const MAX_LINKS: usize = 10_000_000;
 /// Flattening shared set operations doubles the inputs at each level.
 const MAX_INPUTS: usize = 2_000_000;
 
@@ -68,6 +70,12 @@ impl Dag {
                     true => "without `option no_dag`, equal operators are shared",
                     false => "lower the program's limits",
                 }));
+            }
+            None if self.link_count() >= MAX_LINKS => {
+                let error = Error::input(format!("the run needs over {MAX_LINKS} links to inputs"));
+                return Err(error.with_help(
+                    "merging a chain of set operations takes quadratic space; give it as one",
+                ));
             }
             None => {
                 let same_operator =

@@ -9,24 +9,11 @@ use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
+use super::cost::Ranked;
 use super::members::M;
 use super::space::Space;
 use crate::plan::{Convention, Graph};
 use crate::util::IndexSet;
-
-/// A cost that can be ordered: finite and not negative, so that its bits sort as it does.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ranked(u64);
-
-impl Ranked {
-    pub fn new(cost: f64) -> Self {
-        Self(if cost <= 0.0 { 0 } else { cost.min(f64::MAX).to_bits() })
-    }
-
-    pub fn get(self) -> f64 {
-        f64::from_bits(self.0)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Way {

@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use super::choice::Ranked;
 use super::members::Member;
 use crate::metadata::Metadata;
 use crate::plan::{Graph, Kind, Rel};
@@ -134,5 +133,19 @@ impl Price {
         let sum =
             self.runs.iter().zip(children).fold(self.own, |sum, (runs, cost)| sum + runs * cost);
         sum.min(f64::MAX)
+    }
+}
+
+/// A cost that can be ordered: finite and not negative, so that its bits sort as it does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Ranked(u64);
+
+impl Ranked {
+    pub fn new(cost: f64) -> Self {
+        Self(if cost <= 0.0 { 0 } else { cost.min(f64::MAX).to_bits() })
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
     }
 }

@@ -4,8 +4,9 @@ use egg::Id;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::choice::{Choices, Chosen, Ranked, Way};
+use super::choice::{Choices, Chosen, Way};
 use super::cost::Price;
+use super::cost::Ranked;
 use super::members::M;
 use super::names;
 use super::order::{Order, is_plain};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::extract::{self, Candidate, ROUNDING};
 use super::space::Space;
-use super::{Budget, Step, Stop, explain, export};
+use super::{Budget, Step, Stop, explain, export, step};
 use crate::Plan;
 use crate::plan::{EGraph, Graph};
 
@@ -64,7 +64,7 @@ impl Found {
         let from_input = |(root, steps): (usize, Option<Vec<Step>>)| {
             Some(by_hep.clone().filter(|_| root > 0).chain(steps?).collect::<Vec<_>>())
         };
-        ways.filter_map(from_input).min_by_key(|chain| explain::length(chain)).unwrap_or_default()
+        ways.filter_map(from_input).min_by_key(|chain| step::length(chain)).unwrap_or_default()
     }
 
     /// The e-graph. Besides the members of classes it holds what rules built on the way to them.

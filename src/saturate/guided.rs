@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
-use super::choice::{Choices, Ranked};
+use super::choice::Choices;
+use super::cost::Ranked;
 use super::members::M;
 use super::pattern::Match;
 use super::rewrites::Agenda;

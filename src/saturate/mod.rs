@@ -23,12 +23,12 @@
 //! |---|---|
 //! | `space`, `members` | what a search knows: the operators of each class, starting with Hep's |
 //! | `pattern`, `fire` | binding a rule's operands to members, and running it on them |
-//! | `place`, `block`, `order` | adding a result, with one class for each set of joined inputs |
+//! | `place`, `keepers`, `block`, `order` | adding a result, with one class for each set of joined inputs |
 //! | `rewrites` | rules as `egg::Rewrite`s, under egg's `Runner` |
 //! | `guided`, `staged`, `volcano` | which match fires next, in each search |
 //! | `cost`, `statistics`, `estimate` | cost models, and row counts from statistics |
 //! | `choice`, `extract`, `names` | the cheapest member of each class, and the plan that they make |
-//! | `log`, `explain`, `shorten` | the steps that lead to that plan |
+//! | `log`, `step`, `explain`, `shorten` | the steps that lead to that plan |
 //! | `found`, `export` | the result, and the e-graph for other tools |
 
 mod block;
@@ -41,6 +41,7 @@ mod extract;
 mod fire;
 mod found;
 mod guided;
+mod keepers;
 mod log;
 mod members;
 mod names;
@@ -52,6 +53,7 @@ mod shorten;
 mod space;
 mod staged;
 mod statistics;
+mod step;
 mod volcano;
 
 use std::fmt;
@@ -59,10 +61,10 @@ use std::sync::Arc;
 
 pub(crate) use cost::plan_costs;
 pub use cost::{CalciteCost, CostModel};
-pub use explain::Step;
 pub use found::Found;
 pub use rewrites::{Rewrite, Rewrites, Runner};
 pub use statistics::StatisticsCost;
+pub use step::Step;
 
 use crate::hep::Outcome;
 use crate::program::Program;

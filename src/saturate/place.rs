@@ -10,11 +10,12 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::block::{self, Block};
+use super::keepers::Home;
 use super::members::{Inputs, M};
 use super::order::Order;
 use super::space::Space;
 use crate::plan::{Expr, Graph, Rel};
-use crate::util::{HashMap, IndexMap, deep};
+use crate::util::{HashMap, deep};
 
 /// A plan, as the columns of a class in some order.
 #[derive(Clone)]
@@ -32,27 +33,6 @@ impl View {
         let exact = self.exact.filter(|_| order.is_identity());
         Self { order: self.order.then(order), exact, ..self }
     }
-}
-
-/// The keeper of a class that has its columns in another order.
-#[derive(Clone)]
-struct Home {
-    keeper: M,
-    order: Order,
-    link: Option<M>,
-}
-
-/// A block, the inputs of its topmost operator, and which of its leaves are in which.
-type Split = (usize, Inputs, SmallVec<[u8; 16]>);
-
-#[derive(Default)]
-pub(super) struct Keepers {
-    /// By the standard key: the class, and where the standard columns are in it.
-    by_key: IndexMap<Box<[u32]>, (M, Order)>,
-    /// The member that makes each split, and its link.
-    splits: HashMap<Split, (M, Option<M>)>,
-    blocks: HashMap<M, Arc<Block>>,
-    homes: HashMap<M, Home>,
 }
 
 impl Space {

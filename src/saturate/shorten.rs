@@ -12,8 +12,8 @@ use std::rc::Rc;
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::explain::Step;
 use super::log::{Entry, Log, Term};
+use super::step::Step;
 use crate::util::{HashMap, HashSet, IndexSet, deep};
 
 /// The terms and moves that may be looked at for one chain.

@@ -6,10 +6,10 @@ use egg::{Id, Symbol};
 use itertools::Itertools;
 
 use super::cost::Price;
+use super::keepers::Keepers;
 use super::log::{Entry, Log};
 use super::members::{Inputs, M, Members};
 use super::pattern::{IN_BLOCK, Match, Pattern};
-use super::place::Keepers;
 use super::{Budget, CostModel, Progress, Search, Start, Stop, Strategy, block};
 use crate::hep::{Firing, OneWay, Outcome};
 use crate::metadata::Metadata;

@@ -9,14 +9,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Args, Entry, plot, progress_bar, report, save};
-use crate::Done;
+use super::{Args, Row, plot, progress_bar, report, save};
 use crate::input::{bad_input, files_in, load};
+use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::table::{number, table};
-
-/// A query's name, and Hep's entry followed by the searches', or else what went wrong.
-pub type Row = (String, Result<Vec<Entry>, String>);
 
 pub fn run(args: &Args, program: &Program) -> Done {
     if args.best || args.dot.is_some() || args.egraph.is_some() {

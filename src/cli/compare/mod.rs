@@ -14,9 +14,9 @@ use hepegg::{Plan, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use crate::Done;
 use crate::cost::{CostArgs, Model};
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
+use crate::output::Done;
 use crate::output::{FormArgs, Status, print, warn};
 
 const EXAMPLES: &str = "Examples:
@@ -97,6 +97,9 @@ enum Origin {
     /// The input alone
     Input,
 }
+
+/// A query's name, and Hep's entry followed by the searches', or else what went wrong.
+type Row = (String, Result<Vec<Entry>, String>);
 
 /// One planner's result for one query.
 struct Entry {

@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Entry;
-use super::folder::Row;
+use super::{Entry, Row};
 
 const LEFT: f64 = 150.0;
 const TOP: f64 = 76.0;
