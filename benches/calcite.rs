@@ -91,78 +91,81 @@ struct Times {
 
 fn time_workloads(workloads: &[Workload], modes: &Modes) -> Result<()> {
     let mut driver = Driver::start(None)?;
+    // All comparing comes first, since it changes one of Calcite's classes while it lasts.
     let plans: Vec<_> =
-        workloads.iter().map(|w| calcites_plans(w, &mut driver)).collect::<Result<_>>()?;
-    let begun = Instant::now();
-    for (workload, plans) in
-        workloads.iter().zip(&plans).cycle().take_while(|_| begun.elapsed() < WARM_UP)
-    {
-        for ((_, plan), program) in itertools::iproduct!(plans, &modes.0) {
-            Trial::new(&workload.schema, plan, program).on_calcite(&mut driver)?;
+        workloads.iter().map(|w| identical_plans(w, modes, &mut driver)).collect::<Result<_>>()?;
+    let (begun, all) = (Instant::now(), workloads.iter().zip(&plans));
+    let each = all.flat_map(|(workload, plans)| plans.iter().map(move |plan| (workload, plan)));
+    for (workload, case) in each.cycle().take_while(|_| begun.elapsed() < WARM_UP) {
+        for program in &modes.0 {
+            Trial::new(&workload.schema, &case.plan, program).time_calcite(&mut driver, 0)?;
         }
     }
     println!(
         "| workload | identical | hepegg | Calcite | speed-up | over its faster mode | least | a firing |"
     );
     println!("|---|---|---|---|---|---|---|---|");
-    let (mut all, mut remarks) = (Vec::new(), Vec::new());
+    let mut all = Vec::new();
     for (workload, plans) in workloads.iter().zip(&plans) {
-        let mut times = Vec::new();
-        for (query, plan) in plans {
-            let query = format!("{}/{query}", workload.name);
-            let timed = time_plan(&query, &workload.schema, plan, modes, &mut driver)?;
-            remarks
-                .extend(timed.is_none().then(|| format!("not identical, so not timed: {query}")));
-            times.extend(timed);
-        }
-        print_row(&workload.name, &times, plans.len());
+        let time = |case| time_plan(case, &workload.schema, modes, &mut driver);
+        let mut times = plans.iter().map(time).collect::<Result<Vec<_>>>()?;
+        print_row(&workload.name, &times, workload.queries.len());
         all.append(&mut times);
     }
     if workloads.len() > 1 {
-        print_row("all", &all, plans.iter().map(Vec::len).sum());
+        print_row("all", &all, workloads.iter().map(|workload| workload.queries.len()).sum());
     }
     let unsettled = all.iter().filter(|times| !times.settled).count();
-    println!("\nCalcite's time had not settled for {unsettled} plans.\n{}", remarks.join("\n"));
+    println!("\nCalcite's time had not settled for {unsettled} plans.");
     Ok(())
 }
 
-/// The plans that Calcite makes of a workload's queries.
-fn calcites_plans(workload: &Workload, driver: &mut Driver) -> Result<Vec<(String, Plan)>> {
-    let (reader, mut plans) = (shared::reader(&workload.schema), Vec::new());
-    for (name, query) in &workload.queries {
-        let answer = driver
-            .ask(&json!({"schema": workload.schema, "plan": query, "program": "", "json": true}))?;
-        match answer["before_json"].as_str() {
-            Some(plan) => plans.push((name.clone(), reader.read(plan)?)),
-            None => println!("Calcite refuses {}/{name}: {}", workload.name, answer["error"]),
-        }
-    }
-    Ok(plans)
+/// A plan of which both engines make the same, by the same firings.
+struct Case {
+    query: String,
+    plan: Plan,
+    firings: usize,
+    is_same_in_large_plan_mode: bool,
 }
 
-fn time_plan(
-    query: &str,
-    schema: &str,
-    plan: &Plan,
-    modes: &Modes,
-    driver: &mut Driver,
-) -> Result<Option<Times>> {
-    let [usual, large] = modes.0.each_ref().map(|program| Trial::new(schema, plan, program));
-    let ours = usual.on_hepegg();
-    if !matches!(ours.end, End::Plan(_)) || !ours.agrees_with(&usual.on_calcite(driver)?) {
-        return Ok(None);
+/// The plans that Calcite makes of a workload's queries. Those that are left out are named.
+fn identical_plans(workload: &Workload, modes: &Modes, driver: &mut Driver) -> Result<Vec<Case>> {
+    let (schema, reader, mut cases) = (&workload.schema, shared::reader(&workload.schema), vec![]);
+    for (name, text) in &workload.queries {
+        let query = format!("{}/{name}", workload.name);
+        let answer =
+            driver.ask(&json!({"schema": schema, "plan": text, "program": "", "json": true}))?;
+        let Some(plan) =
+            answer["before_json"].as_str().map(|plan| reader.read(plan)).transpose()?
+        else {
+            println!("Calcite refuses {query}: {}", answer["error"]);
+            continue;
+        };
+        let [usual, large] = modes.0.each_ref().map(|program| Trial::new(schema, &plan, program));
+        let ours = usual.on_hepegg();
+        if !matches!(ours.end, End::Plan(_)) || !ours.agrees_with(&usual.on_calcite(driver)?) {
+            println!("Not identical, so not timed: {query}");
+            continue;
+        }
+        let is_same_in_large_plan_mode = large.on_calcite(driver)?.end == ours.end;
+        cases.push(Case { query, plan, firings: ours.firings.len(), is_same_in_large_plan_mode });
     }
-    let large_is_same = large.on_calcite(driver)?.end == ours.end;
+    Ok(cases)
+}
+
+fn time_plan(case: &Case, schema: &str, modes: &Modes, driver: &mut Driver) -> Result<Times> {
+    let [usual, large] = modes.0.each_ref().map(|program| Trial::new(schema, &case.plan, program));
     let theirs = settled_time(&usual, driver)?;
-    let large_plan = large_is_same.then(|| settled_time(&large, driver)).transpose()?;
-    Ok(Some(Times {
-        query: query.into(),
-        firings: ours.firings.len(),
+    let large_plan =
+        case.is_same_in_large_plan_mode.then(|| settled_time(&large, driver)).transpose()?;
+    Ok(Times {
+        query: case.query.clone(),
+        firings: case.firings,
         ours: usual.time_hepegg()?.median.as_secs_f64(),
         theirs: theirs.median.as_secs_f64(),
         large_plan: large_plan.map(|time| time.median.as_secs_f64()),
         settled: theirs.settled && large_plan.is_none_or(|time| time.settled),
-    }))
+    })
 }
 
 fn settled_time(trial: &Trial, driver: &mut Driver) -> Result<Timing> {

@@ -125,8 +125,9 @@ impl<'a> Trial<'a> {
 
     /// Times unmodified Calcite, after warming the JVM for at most `seconds`.
     pub fn time_calcite(&self, driver: &mut Driver, seconds: u32) -> Result<Timing> {
-        let answer =
-            self.ask(driver, json!({"time": true, "text": false, "warm_seconds": seconds}))?;
+        // Pinning the leaves for the recorded run would make the JVM discard compiled code.
+        let request = json!({"time": true, "text": false, "pin": false, "warm_seconds": seconds});
+        let answer = self.ask(driver, request)?;
         match answer["nanos"].as_u64().filter(|_| answer["error"].is_null()) {
             Some(nanos) => Ok(Timing {
                 median: Duration::from_nanos(nanos),

@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use output::{Done, Failure};
+use output::Failure;
 
 // egg makes two small vectors for each node, so allocation is a good part of a run.
 #[global_allocator]
