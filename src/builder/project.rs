@@ -2,11 +2,11 @@
 
 use super::{Builder, Draft};
 use crate::plan::{
-    Aggregate, Expr, Exprs, Func, Graph, Kind, Name, Names, Project, Rel, Row, Scalar, Type,
-    TypeKind, Values, Variables,
+    Aggregate, Expr, Exprs, Func, Graph, Kind, Name, NameSet, Names, Project, Rel, Row, Scalar,
+    Type, TypeKind, Values, Variables,
 };
 use crate::simplify::{self, Simplifier};
-use crate::util::{HashMap, HashSet, deep};
+use crate::util::{HashMap, deep};
 
 /// All that can be said of a projection, for [`Builder::project_with`].
 #[derive(Clone, Debug)]
@@ -301,7 +301,7 @@ enum Numbering {
 }
 
 fn number_clashes(graph: &Graph, names: &[Option<Name>], numbering: Numbering) -> Names {
-    let mut taken = HashSet::with_capacity_and_hasher(names.len(), Default::default());
+    let mut taken = NameSet::default();
     // Where to go on counting for each name, so that many equal names do not take quadratic time.
     let mut next = HashMap::<Name, usize>::default();
     let distinct = |(position, &wanted): (usize, &Option<Name>)| {

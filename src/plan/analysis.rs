@@ -14,7 +14,7 @@ use super::{
     Catalog, Class, EGraph, Func, Label, List, Name, Node, Op, Over, Rel, Settings, TypeKind,
     TypeTable, Types, Value, Variable,
 };
-use crate::util::{HashMap, IndexMap, IndexSet};
+use crate::util::{HashMap, IndexMap, IndexSet, deep};
 
 /// What all the members of a class have in common. A step that changes it is never merged.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,7 +70,7 @@ bitflags::bitflags! {
 pub(super) struct Term {
     pub signature: Signature,
     pub contents: Contents,
-    /// The first term that Calcite takes to be equal to this one.
+    /// For a scalar, the first term that Calcite takes to be equal to it.
     pub normal: Id,
     /// The number of nodes as a tree, up to `u32::MAX`.
     pub size: u32,
@@ -117,6 +117,7 @@ pub struct Store {
     pub(super) next_variable: u32,
     pub(super) caches: Caches,
     normal_forms: HashMap<Node, Id>,
+    normal_plans: HashMap<Id, Id>,
 }
 
 /// What higher layers memoise, one value for each Rust type. A clone starts empty.
@@ -154,6 +155,7 @@ impl Store {
             next_variable: 0,
             caches: Caches::default(),
             normal_forms: HashMap::default(),
+            normal_plans: HashMap::default(),
         }
     }
 
@@ -167,13 +169,18 @@ impl Store {
         self.heads.get_index(index as usize).expect("nodes only index stored heads")
     }
 
-    /// Everything about a new term but its normal form.
-    fn describe(&mut self, node: &Node, id: Id) -> Term {
-        let scalars = match node.label {
+    /// How many of a node's children come before its plans.
+    fn scalar_count(&self, node: &Node) -> usize {
+        match node.label {
             Label::Operator { head, .. } => self.head(head).1.scalar_count,
             Label::SubQuery(..) => node.children.len() - 1,
             _ => node.children.len(),
-        };
+        }
+    }
+
+    /// Everything about a new term but its normal form.
+    fn describe(&mut self, node: &Node, id: Id) -> Term {
+        let (scalars, mut reads_variables) = (self.scalar_count(node), false);
         let mut term = Term {
             signature: Signature::default(),
             contents: self.own_contents(node),
@@ -184,6 +191,7 @@ impl Store {
         term.signature.volatile = term.contents.contains(Contents::NON_DETERMINISTIC);
         for (position, &child) in node.children.iter().enumerate() {
             let child = self.term(child);
+            reads_variables |= child.signature.free != 0;
             term.signature.volatile |= child.signature.volatile;
             term.contents |= child.contents & Contents::RESPELLABLE;
             if position < scalars {
@@ -203,7 +211,9 @@ impl Store {
             }
             _ => {}
         }
-        term.signature.free = self.free_fields(node);
+        if reads_variables || matches!(node.label, Label::Variable(_)) {
+            term.signature.free = self.free_fields(node);
+        }
         term
     }
 
@@ -285,10 +295,34 @@ fn chooses_rows(op: &Op) -> bool {
     }
 }
 
-/// One spelling for all the nodes that Calcite takes to be equal.
-fn normal_form(egraph: &EGraph, node: &Node) -> Node {
+/// The first term that Calcite takes to equal `node`, whose id is `id`.
+fn normal_term(egraph: &mut EGraph, node: &Node, id: Id, scalars: usize) -> Id {
+    let normal = |(position, &child): (usize, &Id)| match position < scalars {
+        true => egraph.analysis.term(child).normal,
+        false => normal_plan(egraph, child),
+    };
+    let children = node.children.iter().enumerate().map(normal).collect();
+    let form = normal_form(egraph, node, children);
+    *egraph.analysis.normal_forms.entry(form).or_insert(id)
+}
+
+/// As [`normal_term`], for an operator or a run of inputs. Only sub-queries need that.
+fn normal_plan(egraph: &mut EGraph, id: Id) -> Id {
+    if !egraph.analysis.term(id).contents.contains(Contents::RESPELLABLE) {
+        return id;
+    } else if let Some(&known) = egraph.analysis.normal_plans.get(&id) {
+        return known;
+    }
+    let node = egraph.id_to_node(id).clone();
+    let scalars = if node.label == Label::List { 0 } else { egraph.analysis.scalar_count(&node) };
+    let normal = deep(|| normal_term(egraph, &node, id, scalars));
+    egraph.analysis.normal_plans.insert(id, normal);
+    normal
+}
+
+/// One spelling for all the nodes that Calcite takes to be equal, given their normal `children`.
+fn normal_form(egraph: &EGraph, node: &Node, mut children: List<Id>) -> Node {
     let store = &egraph.analysis;
-    let mut children: List<Id> = node.children.iter().map(|&id| store.term(id).normal).collect();
     let label = match (node.label, &*children) {
         (Label::Operator { head, row }, _) => {
             Label::Operator { head: store.head(head).1.normal, row }
@@ -316,9 +350,9 @@ impl Analysis<Node> for Store {
 
     fn make(egraph: &mut EGraph, node: &Node, id: Id) -> Signature {
         let mut term = egraph.analysis.describe(node, id);
-        if term.contents.contains(Contents::RESPELLABLE) {
-            let normal = normal_form(egraph, node);
-            term.normal = *egraph.analysis.normal_forms.entry(normal).or_insert(id);
+        let is_scalar = !matches!(node.label, Label::Operator { .. });
+        if is_scalar && term.contents.contains(Contents::RESPELLABLE) {
+            term.normal = normal_term(egraph, node, id, egraph.analysis.scalar_count(node));
         }
         // With explanations on, egg also makes ids without calling this; they keep a filler.
         let terms = &mut egraph.analysis.terms;

@@ -296,6 +296,11 @@ impl Graph {
         self.head(rel).op.kind()
     }
 
+    /// The correlation variables that the operator binds.
+    pub(crate) fn variables(&self, rel: Rel) -> &[Variable] {
+        self.head(rel).op.variables()
+    }
+
     /// The operator's class, or `None` for Calcite's logical one.
     pub fn class(&self, rel: Rel) -> Option<&Class> {
         self.head(rel).class.as_ref()

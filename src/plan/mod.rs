@@ -55,7 +55,7 @@ pub use language::{Label, Node};
 pub use list::List;
 pub use operator::*;
 pub use row::Row;
-pub(crate) use row::uniquify;
+pub(crate) use row::{NameSet, uniquify};
 pub use sarg::*;
 pub use scalar::{Over, Scalar, SubQuery, SubQueryKind};
 pub use settings::*;

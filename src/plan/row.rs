@@ -1,6 +1,7 @@
 //! The column types and names of operators.
 
 use std::cell::Cell;
+use std::num::NonZeroU32;
 
 use super::{
     Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
@@ -236,10 +237,26 @@ impl Graph {
     }
 }
 
+/// A set of names. They are numbered densely in each of two shards, so the first are just bits.
+#[derive(Default)]
+pub(crate) struct NameSet {
+    bits: [u64; 32],
+    others: HashSet<Name>,
+}
+
+impl NameSet {
+    /// Adds `name`, and says whether it is new.
+    pub fn insert(&mut self, name: Name) -> bool {
+        let index = NonZeroU32::from(name).get().rotate_left(1) as usize;
+        let Some(word) = self.bits.get_mut(index / 64) else { return self.others.insert(name) };
+        let bit = 1 << (index % 64);
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+}
+
 /// Makes names distinct as Calcite does: a second `x` becomes `x0`, a third `x1`.
 pub(crate) fn uniquify(graph: &Graph, names: impl IntoIterator<Item = Name>) -> Names {
-    let names = names.into_iter();
-    let mut taken = HashSet::with_capacity_and_hasher(names.size_hint().0, Default::default());
+    let (names, mut taken) = (names.into_iter(), NameSet::default());
     // The next number to try for each name, so that many equal names do not take quadratic time.
     let mut numbers = crate::util::HashMap::<Name, usize>::default();
     let distinct = |base: Name| {

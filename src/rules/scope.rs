@@ -71,10 +71,10 @@ pub(super) fn reads_any(graph: &Graph, id: egg::Id, variables: &[Variable]) -> b
 /// Whether something reads the operator's input row through a variable that the operator binds.
 /// Such references go by position, so the row must not be rearranged.
 pub(super) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
-    let op = graph.op(rel);
-    if op.variables().is_empty() {
+    if graph.variables(rel).is_empty() {
         return false;
     }
+    let op = graph.op(rel);
     let mut terms = op.scalars();
     terms.extend(graph.inputs(rel).get(1).copied().map(|right| graph.id(right)));
     terms.iter().any(|&term| reads_any(graph, term, op.variables()))

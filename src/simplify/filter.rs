@@ -243,16 +243,16 @@ impl Facts {
 
     /// Whether some term is the opposite of a comparison.
     fn has_opposite(&self, graph: &Graph, terms: &[Expr]) -> bool {
-        self.comparisons.iter().any(|&(func, left, right)| {
-            let opposite = opposite(func);
-            let is_call = |term, func, args: [Expr; 2]| {
-                graph.func(term) == func
-                    && matches!(*graph.args(term), [a, b]
-                        if graph.same(a, args[0]) && graph.same(b, args[1]))
-            };
-            terms.iter().any(|&term| {
-                is_call(term, opposite, [left, right])
-                    || is_call(term, opposite.and_then(Func::reversed), [right, left])
+        if self.comparisons.is_empty() {
+            return false;
+        }
+        terms.iter().any(|&term| {
+            let (Some(own), &[a, b]) = (graph.func(term), graph.args(term)) else { return false };
+            let denies = |func| opposite(func) == Some(own);
+            let denies_reversed = |func| opposite(func).and_then(Func::reversed) == Some(own);
+            self.comparisons.iter().any(|&(func, left, right)| {
+                graph.same(a, left) && graph.same(b, right) && denies(func)
+                    || graph.same(a, right) && graph.same(b, left) && denies_reversed(func)
             })
         })
     }

@@ -10,7 +10,7 @@ use super::literal::unpadded_literal;
 use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false, opposite};
 use super::session::Session;
 use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value};
-use crate::util::{IndexMap, deep};
+use crate::util::{HashMap, IndexMap, deep};
 
 impl Session<'_> {
     pub(super) fn search(
@@ -182,6 +182,7 @@ fn spell_out(
 }
 
 /// The terms of an AND or OR that test one subject against literals.
+#[derive(Clone, PartialEq, Eq, Hash)]
 struct Group {
     subject: Expr,
     /// Each test with its literal, if it has one.
@@ -293,13 +294,23 @@ pub(super) fn gather_ranges(
         return;
     }
     let merge = |&(term, group): &(Expr, Option<usize>)| match group {
-        Some(index) => merged(graph, &groups[index], decisive, unknown_as),
+        Some(index) => {
+            let key = (groups[index].clone(), decisive, unknown_as);
+            graph.cache::<Merged>().0.get(&key).copied().unwrap_or_else(|| {
+                let term = merged(graph, &key.0, decisive, unknown_as);
+                *graph.cache::<Merged>().0.entry(key).or_insert(term)
+            })
+        }
         None => Some(term),
     };
     if let Some(merged) = places.iter().map(merge).collect() {
         *terms = merged;
     }
 }
+
+/// The answers of [`merged`]. A term on its way down a plan is merged again at each level.
+#[derive(Default)]
+struct Merged(HashMap<(Group, bool, UnknownAs), Option<Expr>>);
 
 fn merged(graph: &mut Graph, group: &Group, decisive: bool, unknown_as: UnknownAs) -> Option<Expr> {
     let literals: Vec<_> = group.tests.iter().filter_map(|&(_, literal)| literal).collect();

@@ -9,6 +9,9 @@ use crate::util::{HashMap, deep};
 /// Relating every term to every other is quadratic, so it is left out above this many.
 pub(super) const MAX_RELATED_TERMS: usize = 500;
 
+/// Room from the start, since growing would rehash several times.
+const USUAL_CALLS: usize = 100;
+
 /// What outlives a session. Ids mean one term for ever, so nothing here goes stale.
 #[derive(Default)]
 struct Memo {
@@ -38,7 +41,11 @@ impl Drop for Session<'_> {
 
 impl<'g> Session<'g> {
     pub fn new(graph: &'g mut Graph, predicates: &[Expr], relates_terms: bool) -> Self {
-        let memo = std::mem::take(graph.cache::<Memo>());
+        let mut memo = std::mem::take(graph.cache::<Memo>());
+        if memo.results.capacity() == 0 {
+            memo.results.reserve(USUAL_CALLS);
+            memo.null.reserve(USUAL_CALLS);
+        }
         let mut session =
             Self { graph, relates_terms, memo, predicates: vec![], first_known: 0, known_list: 0 };
         predicates.iter().for_each(|&predicate| session.assume(predicate));

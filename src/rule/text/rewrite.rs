@@ -193,15 +193,14 @@ impl Rule for Rewrite {
 
     fn apply(&self, graph: &mut Graph, call: &mut Call) {
         let root = Datum::Plan(call[0]);
-        let mut slots = Slots::from_iter([root.clone()]);
-        if !self
-            .pattern
-            .matches(root, &mut Matcher { graph, operators: &call.bound, slots: &mut slots })
-        {
+        let mut evaluation =
+            Evaluation { graph, slots: Slots::new(), rule: self.spec.name(), error: None };
+        let Evaluation { graph, slots, .. } = &mut evaluation;
+        slots.push(root.clone());
+        if !self.pattern.matches(root, &mut Matcher { graph, operators: &call.bound, slots }) {
             call.require(false, "the attributes and inputs fit the pattern");
             return;
         }
-        let mut evaluation = Evaluation { graph, slots, rule: self.spec.name(), error: None };
         if self.passes_guards(&mut evaluation, call) {
             for Outcome { results, condition } in &self.outcomes {
                 if condition

@@ -1,7 +1,7 @@
 //! The guards and the right side of a rule.
 
 use super::datum::{Datum, Sort, Sorted};
-use super::helpers::Helper;
+use super::helpers::{Arguments, Helper};
 use super::lexer::{Form, Sexp};
 use super::scope::{Constant, Scope, Slots, same};
 use super::shape::{Attribute, Shape};
@@ -252,9 +252,11 @@ impl Evaluation<'_> {
             Template::Slot(slot) => self.slots[*slot].clone(),
             Template::Constant(constant) => constant.value(self.graph),
             Template::Helper(helper, arguments) => {
-                let arguments = arguments.iter().map(|argument| self.value(argument));
-                let arguments = arguments.collect::<Option<_>>()?;
-                (helper.body)(self.graph, arguments)?
+                let mut values = Arguments::new();
+                for argument in arguments {
+                    values.push(self.value(argument)?);
+                }
+                (helper.body)(self.graph, values)?
             }
             Template::Call(func, arguments) => {
                 let arguments: Exprs = self.get(arguments)?;
