@@ -71,14 +71,16 @@ fn shell(line: &str, folder: &Path) -> (Option<i32>, String) {
     (output.status.code(), String::from_utf8(output.stdout).unwrap())
 }
 
-/// Those that need Java or a public workload are left to the tests and benchmarks that have them.
+/// Those that need Java, Python or a workload are left to the tests and benchmarks that have them.
 #[test]
 #[cfg(unix)]
 fn the_commands_in_the_manual_run() {
     let (folder, pages) = (readers_folder(), pages().iter().map(|path| page(path)).join("\n"));
     let script = blocks(&pages, "sh").concat().replace("\\\n", " ");
     let needs_more = |line: &&str| {
-        ["hepegg calcite", "--confirm", "WORKLOAD"].iter().any(|word| line.contains(word))
+        ["hepegg calcite", "--confirm", "python3", "WORKLOAD"]
+            .iter()
+            .any(|word| line.contains(word))
     };
     let lines = script
         .lines()
