@@ -5,14 +5,22 @@ use std::ops::RangeInclusive;
 use bigdecimal::{RoundingMode, ToPrimitive, Zero};
 use jiff::civil::{DateTime, Time};
 
-use super::function::bounded_length;
-use super::scalar::Arithmetic;
-use super::{Datum, Failure, Outcome, datetime};
+use super::datum::bounded_length;
+use super::{Datum, Failure, Outcome, calendar};
 use crate::plan::{BigDecimal, Graph, Type, TypeDetail, TypeKind};
 use crate::util::deep;
 
 const OUT_OF_RANGE: Failure = Failure::Error("a cast of a value that is out of range");
 pub(super) const INVALID_TEXT: Failure = Failure::Error("a cast of a string that is not valid");
+
+/// Whose arithmetic to follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arithmetic {
+    /// Every result has its declared type, or is an overflow.
+    Sql,
+    /// As Calcite's generated code: integers wrap, and only casts rescale decimals.
+    Java,
+}
 
 pub(crate) fn integer_range(kind: TypeKind) -> RangeInclusive<i64> {
     let shift = match kind {
@@ -85,13 +93,13 @@ pub(crate) fn cast(graph: &Graph, value: &Datum, from: Type, to: Type) -> Outcom
         }
         (Datum::Text(text), kind) if kind.is_numeric() => to_number(&parse_number(text, kind)?, to),
         (Datum::Interval(length), kind) if kind.is_numeric() => {
-            let units = BigDecimal::from(*length) / datetime::last_unit(from.kind);
+            let units = BigDecimal::from(*length) / calendar::last_unit(from.kind);
             to_number(&units.into(), to)
         }
         (_, kind) if kind.is_numeric() => to_number(value, to),
         (Datum::Interval(_), kind) if kind.is_interval() => Ok(value.clone()),
         (Datum::Int(count), kind) if kind.is_interval() => {
-            count.checked_mul(datetime::last_unit(kind)).map(Datum::Interval).ok_or(OUT_OF_RANGE)
+            count.checked_mul(calendar::last_unit(kind)).map(Datum::Interval).ok_or(OUT_OF_RANGE)
         }
         (_, Date | Time | Timestamp) if !has_zone(from.kind) => to_datetime(value, to),
         (Datum::List(items), Row | Array | Multiset) => {
@@ -147,10 +155,10 @@ fn parse_number(text: &str, kind: TypeKind) -> Outcome {
 
 fn to_datetime(value: &Datum, to: Type) -> Outcome {
     let timestamp = match (value, to.kind) {
-        (Datum::Text(text), kind) => datetime::parse(text, kind).ok_or(INVALID_TEXT)?,
+        (Datum::Text(text), kind) => calendar::parse(text, kind).ok_or(INVALID_TEXT)?,
         (Datum::Timestamp(timestamp), _) => *timestamp,
         (Datum::Date(date), TypeKind::Date | TypeKind::Timestamp) => DateTime::from(*date),
-        (Datum::Time(time), TypeKind::Time) => DateTime::from_parts(datetime::EPOCH.date(), *time),
+        (Datum::Time(time), TypeKind::Time) => DateTime::from_parts(calendar::EPOCH.date(), *time),
         _ => return Err(Failure::unsupported(format!("this cast to {}", to.kind.name()))),
     };
     let time = timestamp.time();
@@ -183,7 +191,7 @@ fn to_text(value: &Datum, from: Type) -> Outcome<String> {
         Datum::Date(date) => date.to_string(),
         Datum::Time(time) => time.strftime("%H:%M:%S").to_string(),
         Datum::Timestamp(timestamp) => timestamp.strftime("%Y-%m-%d %H:%M:%S").to_string(),
-        Datum::Interval(length) => datetime::interval_text(*length, from),
+        Datum::Interval(length) => calendar::interval_text(*length, from),
         _ => return Err(unknown_cast(from, Type::new(TypeKind::Varchar))),
     })
 }

@@ -1,7 +1,7 @@
 //! Folding constant expressions, as Calcite's `RexExecutorImpl`.
 
-use super::cast::{cast, conform, part_types};
-use super::scalar::{Arithmetic, Scope};
+use super::cast::{Arithmetic, cast, conform, part_types};
+use super::scalar::Scope;
 use super::{Datum, Failure, Outcome};
 use crate::plan::{Expr, Func, Graph, Type, TypeDetail, TypeKind};
 use crate::util::{HashMap, deep};

@@ -39,6 +39,14 @@ impl Failure {
     }
 }
 
+/// The longest string or list that a function builds from a number.
+pub(super) fn bounded_length(length: i64) -> Outcome<usize> {
+    match length {
+        ..=1_000_000 => Ok(length.max(0) as usize),
+        _ => Err(Failure::unsupported("a value of over a million characters or elements")),
+    }
+}
+
 /// A value in a row. Values are ordered and equal as for GROUP BY: `1 = 1.0`, and NULL is the
 /// largest value.
 #[derive(Clone, Debug)]

@@ -1,71 +1,39 @@
 //! The functions whose arguments are all evaluated first.
 
-use super::cast::{cast, conform};
-use super::scalar::{Arithmetic, compare};
+use super::call::{Call, Strict};
+use super::cast::{Arithmetic, cast};
+use super::compare::compare;
 use super::{Datum, Failure, Outcome, collection, datetime, number, text};
-use crate::plan::{Expr, Func, Graph, Type};
+use crate::plan::{Expr, Func, Graph};
 
-/// A call, apart from the values of its arguments.
-pub(super) struct Call<'a> {
-    pub graph: &'a Graph,
-    pub func: Func,
-    pub exprs: &'a [Expr],
-    pub ty: Type,
-    pub arithmetic: Arithmetic,
+/// The result, or `None` if the function is not evaluated here.
+pub(super) fn evaluate(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
+    if let Some(value) = accepting_null(call, args)? {
+        return Ok(Some(value));
+    }
+    let null = args.iter().any(Datum::is_null);
+    strict(call)
+        .map(|function| if null { Ok(Datum::Null) } else { function(call, args) })
+        .transpose()
 }
 
-impl<'a> Call<'a> {
-    pub fn new(graph: &'a Graph, expr: Expr, arithmetic: Arithmetic) -> Option<Self> {
-        Some(Self {
-            graph,
-            func: graph.func(expr)?,
-            exprs: graph.args(expr),
-            ty: graph.ty(expr),
-            arithmetic,
-        })
-    }
-
-    /// The result, or `None` if the function is not evaluated here.
-    pub fn apply(&self, args: &[Datum]) -> Outcome<Option<Datum>> {
-        if let Some(value) = accepting_null(self, args)? {
-            return Ok(Some(value));
-        }
-        let null = args.iter().any(Datum::is_null);
-        self.strict()
-            .map(|function| if null { Ok(Datum::Null) } else { function(self, args) })
-            .transpose()
-    }
-
-    fn strict(&self) -> Option<Strict> {
-        let families = [number::function, datetime::function, text::function, collection::function];
-        families.into_iter().find_map(|family| family(self))
-    }
-
-    pub fn arg_type(&self, index: usize) -> Type {
-        self.graph.ty(self.exprs[index])
-    }
-
-    /// `value` as one of the call's type.
-    pub fn typed(&self, value: Datum) -> Outcome {
-        conform(self.graph, value, self.ty, self.arithmetic)
-    }
+fn strict(call: &Call<'_>) -> Option<Strict> {
+    let families = [number::function, datetime::function, text::function, collection::function];
+    families.into_iter().find_map(|family| family(call))
 }
 
 /// The result of the call `expr` on these arguments, or `None` if its function is not evaluated so.
 pub(crate) fn apply(graph: &Graph, expr: Expr, args: &[Datum]) -> Outcome<Option<Datum>> {
-    Call::new(graph, expr, Arithmetic::Sql).map_or(Ok(None), |call| call.apply(args))
+    Call::new(graph, expr, Arithmetic::Sql).map_or(Ok(None), |call| evaluate(&call, args))
 }
 
 /// Whether the call `expr` is known to be NULL just where one of its arguments is.
 pub(crate) fn is_strict(graph: &Graph, expr: Expr) -> bool {
     let call = Call::new(graph, expr, Arithmetic::Sql);
     call.is_some_and(|call| {
-        call.strict().is_some() && !matches!(call.func, Func::Item | Func::Element)
+        strict(&call).is_some() && !matches!(call.func, Func::Item | Func::Element)
     })
 }
-
-/// A function that gives NULL if any argument is NULL, and so is never given one.
-pub(super) type Strict = fn(&Call<'_>, &[Datum]) -> Outcome;
 
 fn accepting_null(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
     let value = match (call.func, args) {
@@ -101,17 +69,4 @@ fn accepting_null(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
         _ => return Ok(None),
     };
     Ok(Some(value))
-}
-
-/// The arguments, if there are exactly `N`.
-pub(super) fn exactly<const N: usize>(args: &[Datum]) -> Outcome<&[Datum; N]> {
-    args.try_into().map_err(|_| Failure::ill_typed())
-}
-
-/// The longest string or list that a function builds from a number.
-pub(super) fn bounded_length(length: i64) -> Outcome<usize> {
-    match length {
-        ..=1_000_000 => Ok(length.max(0) as usize),
-        _ => Err(Failure::unsupported("a value of over a million characters or elements")),
-    }
 }

@@ -5,8 +5,9 @@
 //! | files | job |
 //! |---|---|
 //! | `datum` | run-time values, and the ways in which evaluation fails |
-//! | `scalar`, `function` | walking an expression; the functions that it calls |
-//! | `cast`, `number`, `text`, `datetime`, `collection` | the functions of each family of types |
+//! | `calendar`, `cast`, `compare` | points in time; converting and comparing values |
+//! | `call`; `number`, `text`, `datetime`, `collection` | what a function is given; each family of them |
+//! | `function`, `scalar` | finding a call's function; walking an expression |
 //! | `constant` | folding, as Calcite's executor does it |
 //! | `lower` | restating a plan in the few operators that are evaluated |
 //! | `database`, `choices` | what decides a plan's result: the data, and the choices SQL leaves open |
@@ -14,9 +15,12 @@
 //! | `coverage` | what a run reached, for a search to steer by |
 
 mod aggregate;
+mod calendar;
+mod call;
 mod cast;
 mod choices;
 mod collection;
+mod compare;
 mod constant;
 mod coverage;
 mod database;
@@ -33,12 +37,12 @@ mod text;
 mod window;
 
 pub(crate) use aggregate::grouping;
+pub(crate) use calendar::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use cast::{cast, integer_range};
 pub(crate) use choices::Choices;
 pub use constant::constant;
 pub(crate) use coverage::Coverage;
 pub(crate) use database::{Database, Input, Tuple};
-pub(crate) use datetime::{DAY, first_unit, from_millis, last_unit, millis};
 pub(crate) use datum::{Datum, Failure, Outcome};
 pub(crate) use function::{apply, is_strict};
 pub(crate) use lower::lower;

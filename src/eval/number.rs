@@ -4,9 +4,8 @@ use std::num::NonZeroU64;
 
 use bigdecimal::{RoundingMode, Signed, Zero};
 
-use super::cast::integer_range;
-use super::function::{Call, Strict, exactly};
-use super::scalar::Arithmetic;
+use super::call::{Call, Strict, exactly};
+use super::cast::{Arithmetic, integer_range};
 use super::{Datum, Failure, Outcome, datetime};
 use crate::plan::{BigDecimal, Func, TypeKind};
 

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::cast::cast;
+use super::cast::{Arithmetic, cast};
+use super::compare::compare_rows;
 use super::run::Run;
-use super::scalar::{Arithmetic, Scope, compare_rows};
+use super::scalar::Scope;
 use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
 use crate::plan::{Expr, Func, Graph, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
 use crate::util::java_hash;

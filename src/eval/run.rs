@@ -6,8 +6,7 @@ use std::collections::BTreeMap;
 use bigdecimal::{One, Zero};
 use itertools::Itertools;
 
-use super::cast::conform;
-use super::scalar::Arithmetic;
+use super::cast::{Arithmetic, conform};
 use super::{Choices, Coverage, Database, Datum, Failure, Outcome, Tuple};
 use crate::plan::{
     Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort,

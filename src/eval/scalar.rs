@@ -1,24 +1,14 @@
 //! Walking a scalar expression.
 
-use std::cmp::Ordering;
-use std::ops::Bound;
-
 use smallvec::SmallVec;
 
-use super::cast::conform;
-use super::function::Call;
+use super::call::Call;
+use super::cast::{Arithmetic, conform};
+use super::compare::{compare, search};
+use super::function::evaluate;
 use super::{Datum, Failure, Outcome};
-use crate::plan::{Expr, Func, Graph, Sarg, Scalar, TypeKind, UnknownAs, Value};
+use crate::plan::{Expr, Func, Graph, Scalar, TypeKind, Value};
 use crate::util::deep;
-
-/// Whose arithmetic to follow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arithmetic {
-    /// Every result has its declared type, or is an overflow.
-    Sql,
-    /// As Calcite's generated code: integers wrap, and only casts rescale decimals.
-    Java,
-}
 
 /// Where an expression is evaluated.
 pub(super) trait Scope<'g> {
@@ -102,7 +92,7 @@ pub(super) trait Scope<'g> {
                     return Ok(compare(func, &args[0], &args[1], rows)?.into());
                 }
                 let call = Call { graph, func, exprs, ty, arithmetic: Self::ARITHMETIC };
-                match call.apply(&args)? {
+                match evaluate(&call, &args)? {
                     Some(value) => Ok(value),
                     None => self.opaque_call(expr, func, &args),
                 }
@@ -126,57 +116,4 @@ pub(super) trait Scope<'g> {
         }
         result
     }
-}
-
-/// A comparison in three-valued logic. `rows` says that lists are ROW values, whose fields may
-/// leave it unknown.
-pub(super) fn compare(func: Func, a: &Datum, b: &Datum, rows: bool) -> Outcome<Option<bool>> {
-    match (a, b) {
-        (Datum::Null, _) | (_, Datum::Null) => Ok(None),
-        (Datum::List(a), Datum::List(b)) if rows => compare_rows(func, a, b),
-        _ => Ok(Some(func.accepts(order(a, b)?))),
-    }
-}
-
-pub(super) fn compare_rows(func: Func, a: &[Datum], b: &[Datum]) -> Outcome<Option<bool>> {
-    let mut unknown = false;
-    for (a, b) in a.iter().zip(b) {
-        match compare(Func::Eq, a, b, true)? {
-            Some(true) => {}
-            Some(false) => return compare(func, a, b, true),
-            None if matches!(func, Func::Eq | Func::Ne) => unknown = true,
-            None => return Ok(None),
-        }
-    }
-    Ok((!unknown).then(|| func.accepts(Ordering::Equal)))
-}
-
-fn order(a: &Datum, b: &Datum) -> Outcome<Ordering> {
-    if a.family() == b.family() {
-        Ok(a.cmp(b))
-    } else {
-        Err(Failure::unsupported("a comparison between values of unlike types"))
-    }
-}
-
-fn search(value: &Datum, sarg: &Sarg) -> Outcome {
-    if value.is_null() {
-        return Ok(match sarg.null_as {
-            UnknownAs::Unknown => Datum::Null,
-            truth => Datum::Bool(truth == UnknownAs::True),
-        });
-    }
-    let within = |bound: &Bound<Value>, side: Ordering| -> Outcome<bool> {
-        Ok(match bound {
-            Bound::Unbounded => true,
-            Bound::Included(end) => order(value, &Datum::of_literal(end)?)? != side.reverse(),
-            Bound::Excluded(end) => order(value, &Datum::of_literal(end)?)? == side,
-        })
-    };
-    for (lower, upper) in &sarg.ranges {
-        if within(upper, Ordering::Less)? {
-            return within(lower, Ordering::Greater).map(Datum::Bool);
-        }
-    }
-    Ok(Datum::Bool(false))
 }

@@ -1,6 +1,7 @@
 //! The functions of character and binary strings.
 
-use super::function::{Call, Strict, bounded_length, exactly};
+use super::call::{Call, Strict, exactly};
+use super::datum::bounded_length;
 use super::{Datum, Failure, Outcome};
 use crate::plan::Func;
 

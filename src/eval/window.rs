@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::aggregate::is_order_sensitive;
 use super::run::{Run, Runs, order};
-use super::{Datum, Failure, Outcome, Tuple, datetime};
+use super::{Datum, Failure, Outcome, Tuple, calendar};
 use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey};
 
 /// One row of a partition.
@@ -187,7 +187,7 @@ impl Run<'_> {
             ([key], Datum::Interval(length)) => {
                 let kinds =
                     [expr, partition.over.order[0].key].map(|expr| self.graph.ty(expr).kind);
-                datetime::shift(key, length.saturating_mul(sign), kinds[0], kinds[1])?
+                calendar::shift(key, length.saturating_mul(sign), kinds[0], kinds[1])?
             }
             ([key], offset) => (&*key.exact()? + &*offset.exact()? * sign).into(),
             _ => return Err(Failure::ill_typed()),

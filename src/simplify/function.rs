@@ -2,6 +2,7 @@
 
 use super::cast::cast;
 use super::literal::unpadded_literal;
+use super::logic::operand_of;
 use super::session::Session;
 use crate::plan::{
     AggFunc, Expr, Frame, FrameBound, Func, Graph, Over, UnknownAs, Value, WindowCall,
@@ -91,6 +92,20 @@ impl Session<'_> {
         let arg = self.simplify_value(arg);
         self.graph.with_args(call, [side, padding, arg])
     }
+
+    /// The value of a measure where it is defined: the aggregates of its formula see the one row.
+    pub(super) fn measure_value(&mut self, call: Expr, measure: Expr) -> Expr {
+        let Some(formula) = operand_of(self.graph, Func::ValueToMeasure, measure) else {
+            return call;
+        };
+        self.graph.rewrite(formula, |graph, part| {
+            let Func::Named(name) = graph.func(part)? else { return None };
+            let func = AggFunc::from_name(graph.text(name))?;
+            let call = WindowCall::new(func, graph.args(part), graph.ty(part));
+            let frame = Frame::new(true, FrameBound::CurrentRow, FrameBound::CurrentRow);
+            Some(graph.over(Over::new(call, Default::default(), Default::default(), frame)))
+        })
+    }
 }
 
 fn as_text(graph: &Graph, expr: Expr) -> Option<&str> {
@@ -116,15 +131,4 @@ fn tidy_wildcards(pattern: &str, escape: char) -> String {
     }
     tidy.extend(owes_percent.then_some('%'));
     tidy
-}
-
-/// The value of a measure's `formula` where it is defined: its aggregates see the one row.
-pub(super) fn for_current_row(graph: &mut Graph, formula: Expr) -> Expr {
-    graph.rewrite(formula, |graph, part| {
-        let Func::Named(name) = graph.func(part)? else { return None };
-        let func = AggFunc::from_name(graph.text(name))?;
-        let call = WindowCall::new(func, graph.args(part), graph.ty(part));
-        let frame = Frame::new(true, FrameBound::CurrentRow, FrameBound::CurrentRow);
-        Some(graph.over(Over::new(call, Default::default(), Default::default(), frame)))
-    })
 }

@@ -3,8 +3,8 @@
 use bigdecimal::ToPrimitive;
 use jiff::civil::Time;
 
-use super::cast::{cast, precision};
-use crate::plan::{Expr, Func, Graph, Type, TypeKind, Value};
+use crate::eval;
+use crate::plan::{BigDecimal, Expr, Func, Graph, Type, TypeKind, Value};
 
 /// A literal of the type that SQL gives it: `'ab'` is CHAR(2) and `1.5` is DECIMAL(2, 1).
 pub(crate) fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
@@ -77,7 +77,7 @@ pub(super) fn unpadded_literal(
         _ => typed_literal(graph, value, ty),
     };
     if allow_cast && matches!(ty.kind, TypeKind::Varchar | TypeKind::Varbinary) {
-        literal = cast(graph, literal, ty.with_nullable(false));
+        literal = cast_literal(graph, literal, ty.with_nullable(false));
     }
     if allow_cast && ty.nullable { graph.typed_call(Func::Cast, ty, [literal]) } else { literal }
 }
@@ -106,6 +106,55 @@ pub(super) fn typed_literal(graph: &mut Graph, value: Value, ty: Type) -> Expr {
     graph.literal(value, ty.with_nullable(false))
 }
 
+/// The literal with type `ty` if it fits, and else its cast.
+pub(super) fn cast_literal(graph: &mut Graph, literal: Expr, ty: Type) -> Expr {
+    retyped(graph, literal, ty).unwrap_or_else(|| graph.typed_call(Func::Cast, ty, [literal]))
+}
+
+/// The literal with type `ty`, if that needs no conversion.
+pub(super) fn retyped(graph: &mut Graph, literal: Expr, ty: Type) -> Option<Expr> {
+    let value = graph.as_literal(literal)?;
+    let holds = |size: usize, is_fixed: bool| match usize::try_from(precision(ty)) {
+        Ok(limit) => size == limit || (size < limit && !is_fixed),
+        Err(_) => !is_fixed,
+    };
+    let fits = match value {
+        Value::Null => true,
+        Value::Exact(number) if ty.kind.is_interval() => {
+            let scaled = Value::Interval(number * BigDecimal::from(eval::first_unit(ty.kind)));
+            return Some(typed_literal(graph, scaled, ty));
+        }
+        Value::Exact(number) => represents(ty, number),
+        Value::Double(_) => ty.kind.is_approximate(),
+        Value::String(text) => {
+            ty.kind.is_character() && holds(length(text), ty.kind == TypeKind::Char)
+        }
+        Value::Binary(bytes) => {
+            ty.kind.is_binary() && holds(bytes.len(), ty.kind == TypeKind::Binary)
+        }
+        _ => ty.kind == graph.ty(literal).kind,
+    };
+    let value = fits.then(|| value.clone())?;
+    Some(typed_literal(graph, value, ty))
+}
+
+fn represents(ty: Type, number: &BigDecimal) -> bool {
+    match ty.kind {
+        TypeKind::Decimal => {
+            let (number, scale) = (number.normalized(), i64::from(ty.scale().unwrap_or(0)));
+            let own_scale = number.fractional_digit_count();
+            own_scale.max(0) <= scale
+                && number.digits() as i64 - own_scale <= i64::from(precision(ty)) - scale
+        }
+        _ if !number.is_integer() => false,
+        TypeKind::TinyInt => number.to_i8().is_some(),
+        TypeKind::SmallInt => number.to_i16().is_some(),
+        TypeKind::Integer => number.to_i32().is_some(),
+        TypeKind::BigInt => number.to_i64().is_some(),
+        _ => false,
+    }
+}
+
 /// Zero, FALSE, the empty string or the epoch, as `ty` requires.
 pub(crate) fn zero(graph: &mut Graph, ty: Type) -> Expr {
     use TypeKind::*;
@@ -123,7 +172,13 @@ pub(crate) fn zero(graph: &mut Graph, ty: Type) -> Expr {
     literal(graph, value, ty, false)
 }
 
+/// The precision of `ty`, or -1 for a string of no stated length.
+pub(super) fn precision(ty: Type) -> i32 {
+    let is_unbounded = matches!(ty.kind, TypeKind::Varchar | TypeKind::Varbinary);
+    if is_unbounded && ty.precision().is_none() { -1 } else { ty.digits().0 }
+}
+
 /// The length that Calcite gives a string.
-pub(super) fn length(text: &str) -> usize {
+fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }

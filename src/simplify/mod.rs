@@ -6,8 +6,8 @@
 //! | `session` | dispatch, what is known to hold, and memoising |
 //! | `truth`, `connective`, `filter` | NOT and IS; AND and OR; AND where UNKNOWN is as good as FALSE |
 //! | `comparison`, `search` | comparisons, alone and gathered into SEARCH |
-//! | `case`, `cast`, `function` | CASE and COALESCE; casts; arithmetic, LIKE, FLOOR and TRIM |
-//! | `literal`, `logic`, `normal_form` | building literals and Boolean expressions |
+//! | `case`, `needless_cast`, `function` | CASE and COALESCE; casts; arithmetic, LIKE, FLOOR and TRIM |
+//! | `literal`, `cast`, `logic`, `normal_form` | building literals, casts and Boolean expressions |
 //! | `property`, `strong`, `predicate` | what can be said of an expression, and from predicates |
 
 mod case;
@@ -18,6 +18,7 @@ mod filter;
 mod function;
 mod literal;
 mod logic;
+mod needless_cast;
 mod normal_form;
 mod predicate;
 mod property;

@@ -1,6 +1,7 @@
 //! What follows from conditions that are known to be TRUE.
 
-use super::cast::{cast, is_lossless_cast, precision};
+use super::cast::{cast, is_lossless_cast};
+use super::literal::precision;
 use super::logic::operand_of;
 use super::property::{is_constant, is_same_subject};
 use crate::plan::{Expr, Func, Graph, Type, TypeKind};

@@ -1,7 +1,5 @@
 //! One run of the simplifier: dispatch, what is known to hold, and memoising.
 
-use super::function::for_current_row;
-use super::logic::operand_of;
 use super::{predicate, property, strong};
 use crate::plan::{Expr, Exprs, Func, Graph, Type, TypeKind, UnknownAs};
 use crate::util::{HashMap, deep};
@@ -163,8 +161,7 @@ impl<'g> Session<'g> {
                 (Some(Negate), &[inner]) => self.simplify(inner, unknown_as),
                 _ => self.simplify_args(call),
             },
-            (MeasureToValue, &[arg]) => operand_of(self.graph, ValueToMeasure, arg)
-                .map_or(call, |formula| for_current_row(self.graph, formula)),
+            (MeasureToValue, &[arg]) => self.measure_value(call, arg),
             _ => self.simplify_args(call),
         }
     }

@@ -7,7 +7,6 @@ use bigdecimal::num_bigint::BigInt;
 use itertools::Itertools;
 
 use super::cell::{CODE_GAP, Cell, Cells};
-use super::operator::Row;
 use super::term::Term;
 use super::z3::Model;
 use crate::eval::{DAY, Database, Datum, Input, Outcome, from_millis};
@@ -17,6 +16,24 @@ use crate::validate::values::{as_type, nth_value};
 
 /// The milliseconds at the start of the years 1 and 9999.
 const FIRST_AND_LAST_TIME: [i64; 2] = [-719_162 * DAY, 2_932_532 * DAY];
+
+#[derive(Clone, Debug)]
+pub(super) struct Row {
+    pub present: Term,
+    pub cells: Vec<Cell>,
+    /// Rows come in ascending order of this.
+    pub rank: Term,
+}
+
+impl Row {
+    pub fn new(present: Term, cells: Vec<Cell>) -> Self {
+        Self { present, cells, rank: Term::ZERO }
+    }
+
+    pub fn select(&self, columns: impl Iterator<Item = usize>) -> Vec<Cell> {
+        columns.map(|column| self.cells[column].clone()).collect()
+    }
+}
 
 pub(super) struct SymbolicDatabase {
     empty: Database,

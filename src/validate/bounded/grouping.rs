@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::cell::{Cell, scale_of};
-use super::operator::{Encoder, Row};
+use super::data::Row;
+use super::operator::Encoder;
 use super::term::Term;
 use crate::eval::{self, Failure, Outcome};
 use crate::plan::{

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::cell::{Cell, Cells};
-use super::data::SymbolicDatabase;
+use super::data::{Row, SymbolicDatabase};
 use super::term::Term;
 use crate::eval::{Failure, Outcome};
 use crate::plan::{
@@ -17,24 +17,6 @@ const MAX_TERMS: usize = 150_000;
 const MAX_ROWS: usize = 300;
 /// The most operators and calls that are encoded, since sharing repeats them without new terms.
 const MAX_STEPS: usize = 1_000_000;
-
-#[derive(Clone, Debug)]
-pub(super) struct Row {
-    pub present: Term,
-    pub cells: Vec<Cell>,
-    /// Rows come in ascending order of this.
-    pub rank: Term,
-}
-
-impl Row {
-    pub fn new(present: Term, cells: Vec<Cell>) -> Self {
-        Self { present, cells, rank: Term::ZERO }
-    }
-
-    pub fn select(&self, columns: impl Iterator<Item = usize>) -> Vec<Cell> {
-        columns.map(|column| self.cells[column].clone()).collect()
-    }
-}
 
 pub(super) struct Relation {
     pub rows: Vec<Row>,

@@ -5,7 +5,8 @@ use std::ops::Bound;
 use itertools::Itertools;
 
 use super::cell::{Cell, power_of_ten, scale_of};
-use super::operator::{Encoder, Row};
+use super::data::Row;
+use super::operator::Encoder;
 use super::term::Term;
 use crate::eval::{self, Datum, Failure, Input, Outcome};
 use crate::plan::{
