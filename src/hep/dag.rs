@@ -12,7 +12,7 @@ use crate::program::{PlannerOption, PlannerSetup};
 use crate::util::HashSet;
 
 /// Room for an ordinary run from the start, since growing would copy and rehash several times.
-const USUAL_VERTICES: usize = 100;
+pub(super) const USUAL_VERTICES: usize = 100;
 
 pub(super) struct Dag {
     pub vertices: Vec<Vertex>,

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::dag::Dag;
+use super::dag::{Dag, USUAL_VERTICES};
 use super::sharing;
 use super::vertex::{NEVER, V};
 use crate::plan::{Graph, Rel};
@@ -34,6 +34,7 @@ impl Dag {
     pub fn new(graph: &mut Graph, root: Rel, setup: &PlannerSetup) -> Result<Self> {
         let (mut dag, mut whole) = (Self::empty(setup), Interning::default());
         whole.is_root = true;
+        graph.make_room(USUAL_VERTICES);
         dag.root = dag.intern(graph, root, &mut whole)?;
         Ok(dag)
     }
@@ -48,7 +49,7 @@ impl Dag {
         if let Some(&v) = state.done.get(&rel) {
             return Ok(v);
         }
-        let mut inputs: SmallVec<[Rel; 2]> = graph.inputs(rel).into();
+        let mut inputs = SmallVec::<[Rel; 2]>::from_slice(graph.inputs(rel));
         if inputs.len() > MAX_INPUTS {
             return Err(Error::input(format!("an operator has over {MAX_INPUTS} inputs")));
         }

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use symbol_table::SymbolTable;
 
 use super::handle::Handles;
+use super::row::Numbered;
 use super::{
     Catalog, Class, EGraph, Func, Label, List, Name, Node, Op, Over, Rel, Settings, TypeKind,
     TypeTable, Types, Value, Variable,
@@ -103,7 +104,7 @@ pub struct Store {
     pub(super) catalog: Arc<Catalog>,
     pub(super) settings: Settings,
     pub(super) symbols: Arc<SymbolTable<2>>,
-    pub(super) numbered_names: RefCell<HashMap<(Name, usize), Name>>,
+    pub(super) numbered_names: RefCell<HashMap<Name, Numbered>>,
     pub(super) types: TypeTable,
     pub(super) values: IndexSet<Arc<Value>>,
     pub(super) rows: IndexSet<Types>,
@@ -157,6 +158,13 @@ impl Store {
             normal_forms: HashMap::default(),
             normal_plans: HashMap::default(),
         }
+    }
+
+    pub(super) fn make_room(&mut self, operators: usize) {
+        self.handles.reserve(operators);
+        self.terms.reserve(2 * operators);
+        self.normal_forms.reserve(operators / 2);
+        self.rows.reserve(operators / 4);
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::analysis::{Contents, Head, HeadFacts};
-use super::handle::Handle;
+use super::handle::Inputs;
 use super::operator::Slots;
 use super::{
     Catalog, Class, Convention, Kind, Label, List, Name, Names, Node, Op, Rel, Settings, Signature,
@@ -19,6 +19,8 @@ pub type EGraph = egg::EGraph<Node, Store>;
 
 /// Rebuilding is quadratic in a node's width, so longer lists of inputs are stored as trees.
 const MAX_FAN_OUT: usize = 64;
+
+type Ids = SmallVec<[Id; 4]>;
 
 /// The store of operators and scalars: an e-graph, with methods that speak of plans.
 ///
@@ -67,6 +69,11 @@ impl Graph {
 
     pub(crate) fn set_builder_options(&mut self, options: super::BuilderOptions) {
         self.store_mut().settings.builder = options;
+    }
+
+    /// Makes room for about so many more operators, which spares copying the tables as they grow.
+    pub(crate) fn make_room(&mut self, operators: usize) {
+        self.store_mut().make_room(operators);
     }
 
     /// The details of compound types.
@@ -169,21 +176,23 @@ impl Graph {
         if old.len() != inputs.len() || !old.iter().zip(inputs).all(same_types) {
             return self.copy(rel, self.op(rel), inputs);
         }
-        let handle = Handle::new(self.node_over(rel, inputs), inputs.into(), self.own_names(rel));
-        self.store_mut().handles.push(handle)
+        let node = self.node_over(rel, inputs);
+        self.add_handle(node, Inputs::from_slice(inputs), self.own_names(rel))
     }
 
     fn add_head(&mut self, mut head: Head, inputs: &[Rel]) -> Rel {
         let row = self.derive_row(&head.op, inputs);
         head.op.variables().iter().for_each(|&variable| self.reserve(variable));
-        let Slots { scalars, list, names } = head.op.slots();
-        let mut children: SmallVec<[Id; 4]> = scalars.into_iter().map(std::mem::take).collect();
-        children.extend(list.map(|list| self.list(std::mem::take(list))));
+        let mut children = Ids::new();
+        let Slots { list, names } = head.op.slots(|scalar| children.push(std::mem::take(scalar)));
+        if let Some(list) = list {
+            children.push(self.list(std::mem::take(list)));
+        }
         let names = names.map(std::mem::take);
         let label = Label::Operator { head: self.intern_head(head, children.len()), row };
-        let node = self.operator_node(label, children, inputs);
-        let node = self.egraph.add_uncanonical(node);
-        self.store_mut().handles.push(Handle::new(node, inputs.into(), names))
+        self.append_inputs(&mut children, inputs);
+        let node = self.add_operator(label, &children);
+        self.add_handle(node, Inputs::from_slice(inputs), names)
     }
 
     fn intern_head(&mut self, head: Head, scalar_count: usize) -> u32 {
@@ -208,44 +217,42 @@ impl Graph {
         self.egraph.add_uncanonical(Node { label: Label::List, ty: Type::UNKNOWN, children })
     }
 
-    fn operator_node(&mut self, label: Label, scalars: SmallVec<[Id; 4]>, inputs: &[Rel]) -> Node {
-        let mut ids: SmallVec<[Id; 4]> = inputs.iter().map(|&input| self.id(input)).collect();
-        while ids.len() > MAX_FAN_OUT {
-            ids = ids.chunks(MAX_FAN_OUT).map(|run| self.list(run.into())).collect();
+    fn add_operator(&mut self, label: Label, children: &[Id]) -> Id {
+        self.egraph.add_uncanonical(Node { label, ty: Type::UNKNOWN, children: children.into() })
+    }
+
+    fn append_inputs(&mut self, children: &mut Ids, inputs: &[Rel]) {
+        let first = children.len();
+        inputs.iter().for_each(|&input| children.push(self.id(input)));
+        while children.len() - first > MAX_FAN_OUT {
+            let ids: Vec<_> = children.drain(first..).collect();
+            children.extend(ids.chunks(MAX_FAN_OUT).map(|run| self.list(run.into())));
         }
-        Node { label, ty: Type::UNKNOWN, children: scalars.into_iter().chain(ids).collect() }
     }
 
     /// The id of `rel`'s operator over `inputs`, which have the types of its own.
     pub(super) fn node_over(&mut self, rel: Rel, inputs: &[Rel]) -> Id {
-        let id = self.handle(rel).node;
-        let node =
-            self.operator_node(self.node(id).label, self.scalar_children(rel).into(), inputs);
-        if node == *self.node(id) { id } else { self.egraph.add_uncanonical(node) }
-    }
-
-    #[inline]
-    fn label_parts(&self, rel: Rel) -> (u32, u32) {
-        match self.node(self.handle(rel).node).label {
-            Label::Operator { head, row } => (head, row),
-            _ => unreachable!("handles are only made for operators"),
-        }
+        let (id, mut children) = (self.handle(rel).node, Ids::from_slice(self.scalar_children(rel)));
+        self.append_inputs(&mut children, inputs);
+        let node = self.node(id);
+        if *children == *node.children { id } else { self.add_operator(node.label, &children) }
     }
 
     #[inline]
     pub(super) fn head(&self, rel: Rel) -> &Head {
-        self.store().head(self.label_parts(rel).0).0
+        self.store().head(self.handle(rel).head).0
     }
 
     /// A number that two operators share if they have the same column types.
     #[inline]
     pub(crate) fn row_index(&self, rel: Rel) -> u32 {
-        self.label_parts(rel).1
+        self.handle(rel).row
     }
 
+    #[inline]
     fn scalar_children(&self, rel: Rel) -> &[Id] {
-        let count = self.store().head(self.label_parts(rel).0).1.scalar_count;
-        &self.node(self.handle(rel).node).children[..count]
+        let handle = self.handle(rel);
+        &self.node(handle.node).children[..self.store().head(handle.head).1.scalar_count]
     }
 
     /// The names that the operator was given, if it is one that keeps them on its handle.
@@ -273,10 +280,9 @@ impl Graph {
     /// The operator, read from its node. This sees through an opaque handle.
     pub fn op(&self, rel: Rel) -> Op {
         let mut op = self.head(rel).op.clone();
-        let Slots { scalars, list, names } = op.slots();
-        let children = self.scalar_children(rel);
-        scalars.into_iter().zip(children).for_each(|(slot, &child)| *slot = child);
-        if let (Some(slot), Some(&list)) = (list, children.last()) {
+        let mut children = self.scalar_children(rel).iter();
+        let Slots { list, names } = op.slots(|slot| *slot = *children.next().unwrap_or(slot));
+        if let (Some(slot), Some(&list)) = (list, children.next()) {
             *slot = self.node(list).children.clone();
         }
         if let (Some(slot), Some(names)) = (names, self.handle(rel).names.get()) {
@@ -293,7 +299,7 @@ impl Graph {
     /// What the operator means. This sees through an opaque handle.
     #[inline]
     pub fn kind(&self, rel: Rel) -> Kind {
-        self.head(rel).op.kind()
+        self.handle(rel).kind
     }
 
     /// The correlation variables that the operator binds.
@@ -356,7 +362,7 @@ impl Graph {
 
     /// What Calcite compares two operators by, apart from their inputs.
     pub(crate) fn digest(&self, rel: Rel) -> impl Iterator<Item = u32> + '_ {
-        let (head, row) = self.label_parts(rel);
+        let (head, row) = (self.handle(rel).head, self.row_index(rel));
         let scalars = self.scalar_children(rel).iter();
         let normal = |&id| usize::from(self.normal(id)) as u32;
         [self.store().head(head).1.normal, row].into_iter().chain(scalars.map(normal))

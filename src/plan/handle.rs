@@ -8,7 +8,7 @@ use std::cell::{Cell, OnceCell};
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::{Graph, Names};
+use super::{Graph, Kind, Label, Names};
 use crate::util::{HashMap, IndexSet, deep};
 
 /// A relational operator in a [`Graph`], with its inputs and field names.
@@ -51,6 +51,10 @@ pub(super) type Inputs = SmallVec<[Rel; 2]>;
 #[derive(Clone, Debug)]
 pub(super) struct Handle {
     pub node: Id,
+    /// Copied from the node, since every step of matching asks for them.
+    pub head: u32,
+    pub row: u32,
+    pub kind: Kind,
     pub inputs: Inputs,
     /// Set from the start if the operator names its own columns.
     pub names: OnceCell<Names>,
@@ -69,23 +73,6 @@ pub(super) struct Handle {
     fenced: bool,
 }
 
-impl Handle {
-    pub fn new(node: Id, inputs: Inputs, names: Option<Names>) -> Self {
-        Self {
-            node,
-            inputs,
-            names: names.map_or_else(OnceCell::new, OnceCell::from),
-            name_sources: Cell::new(None),
-            input_kinds: Cell::new(0),
-            version: 0,
-            watched: false,
-            changed_inputs: None,
-            outdated: false,
-            fenced: false,
-        }
-    }
-}
-
 #[derive(Clone, Default)]
 pub(super) struct Handles {
     all: Vec<Handle>,
@@ -95,13 +82,37 @@ pub(super) struct Handles {
 }
 
 impl Handles {
-    pub fn push(&mut self, handle: Handle) -> Rel {
-        self.all.push(handle);
-        Rel((self.all.len() as u32 - 1) << 1)
+    pub fn reserve(&mut self, more: usize) {
+        self.all.reserve(more);
     }
 }
 
 impl Graph {
+    /// A new handle for the operator whose node is `node`.
+    pub(super) fn add_handle(&mut self, node: Id, inputs: Inputs, names: Option<Names>) -> Rel {
+        let Label::Operator { head, row } = self.node(node).label else {
+            unreachable!("handles are only made for operators")
+        };
+        let kind = self.store().head(head).0.op.kind();
+        let all = &mut self.store_mut().handles.all;
+        all.push(Handle {
+            node,
+            head,
+            row,
+            kind,
+            inputs,
+            names: names.map_or_else(OnceCell::new, OnceCell::from),
+            name_sources: Cell::new(None),
+            input_kinds: Cell::new(0),
+            version: 0,
+            watched: false,
+            changed_inputs: None,
+            outdated: false,
+            fenced: false,
+        });
+        Rel((all.len() as u32 - 1) << 1)
+    }
+
     #[inline]
     pub(super) fn handle(&self, rel: Rel) -> &Handle {
         &self.store().handles.all[rel.index()]
@@ -190,10 +201,9 @@ impl Graph {
             *input = deep(|| self.snapshot_once(input.stripped(), done));
         }
         let key = (self.node_over(rel, &inputs), self.own_names(rel), inputs);
-        let handles = &mut self.store_mut().handles;
-        let snapshot = handles.snapshots.get(&key).copied().unwrap_or_else(|| {
-            let snapshot = handles.push(Handle::new(key.0, key.2.clone(), key.1.clone()));
-            handles.snapshots.insert(key, snapshot);
+        let snapshot = self.store().handles.snapshots.get(&key).copied().unwrap_or_else(|| {
+            let snapshot = self.add_handle(key.0, key.2.clone(), key.1.clone());
+            self.store_mut().handles.snapshots.insert(key, snapshot);
             snapshot
         });
         done.insert(version, snapshot);
@@ -217,7 +227,7 @@ impl Graph {
         }
         let input_ids = self.input_ids(id);
         let inputs = input_ids.iter().map(|&id| deep(|| self.plan_of(id, first, done))).collect();
-        let plan = self.store_mut().handles.push(Handle::new(id, inputs, None));
+        let plan = self.add_handle(id, inputs, None);
         let numbered = || {
             let columns = 0..self.peek_types(plan).len();
             self.keeps_names(plan).then(|| columns.map(|i| self.name(&format!("$f{i}"))).collect())

@@ -79,11 +79,11 @@ impl Language for Node {
 
     // egg canonicalises every node it is given. That seldom changes one, so keep the list shared.
     fn update_children<F: FnMut(Id) -> Id>(&mut self, mut update: F) {
-        for index in 0..self.children.len() {
-            let child = update(self.children[index]);
-            if child != self.children[index] {
-                self.children.make_mut()[index] = child;
-            }
+        let changed = |(at, &old)| Some((at, update(old))).filter(|&(_, new)| new != old);
+        if let Some((at, new)) = self.children.iter().enumerate().find_map(changed) {
+            let children = self.children.make_mut();
+            children[at] = new;
+            children[at + 1..].iter_mut().for_each(|child| *child = update(*child));
         }
     }
 }

@@ -66,14 +66,15 @@ impl<T> FromIterator<T> for List<T> {
 }
 
 impl<T: Clone> From<&[T]> for List<T> {
+    #[inline]
     fn from(items: &[T]) -> Self {
-        items.iter().cloned().collect()
+        Self(items.try_into().map_or_else(|_| Repr::Shared(items.into()), Repr::Inline))
     }
 }
 
 impl<T> From<Vec<T>> for List<T> {
     fn from(items: Vec<T>) -> Self {
-        items.into_iter().collect()
+        if items.len() > INLINE { Self(Repr::Shared(items.into())) } else { Self::from_iter(items) }
     }
 }
 

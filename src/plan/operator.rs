@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
 
 use super::{
     AggCall, Attribute, BigDecimal, Collation, Columns, Custom, Distribution, Expr, Exprs,
@@ -285,12 +284,9 @@ impl Values {
     }
 }
 
-/// The places in an operator that are stored apart from its other attributes.
-#[derive(Default)]
+/// The places in an operator that are stored apart from its other attributes, besides its lone scalars.
 pub(super) struct Slots<'a> {
-    /// Each is a child of the node.
-    pub scalars: SmallVec<[&'a mut Expr; 2]>,
-    /// The next child, a list node.
+    /// The child after the lone scalars, a list node.
     pub list: Option<&'a mut Exprs>,
     /// Kept on the handle, because sharing ignores them.
     pub names: Option<&'a mut Names>,
@@ -346,57 +342,61 @@ impl Op {
 
     /// Its scalar expressions.
     pub fn scalars(&self) -> Vec<Expr> {
-        let mut op = self.clone();
-        let Slots { scalars, list, .. } = op.slots();
-        let listed = list.iter().flat_map(|list| list.iter().copied());
-        scalars.iter().map(|scalar| **scalar).chain(listed).collect()
+        let (mut op, mut scalars) = (self.clone(), Vec::new());
+        let Slots { list, .. } = op.slots(|scalar| scalars.push(*scalar));
+        scalars.extend(list.iter().flat_map(|list| list.iter()));
+        scalars
     }
 
     /// The same operator with each scalar expression replaced.
     #[must_use]
     pub fn map_scalars(mut self, mut replace: impl FnMut(Expr) -> Expr) -> Self {
-        let Slots { scalars, list, .. } = self.slots();
-        let listed = list.into_iter().flat_map(Exprs::make_mut);
-        scalars.into_iter().chain(listed).for_each(|scalar| *scalar = replace(*scalar));
+        let mut update = |scalar: &mut Expr| *scalar = replace(*scalar);
+        let Slots { list, .. } = self.slots(&mut update);
+        list.into_iter().flat_map(Exprs::make_mut).for_each(update);
         self
     }
 
-    pub(super) fn slots(&mut self) -> Slots<'_> {
-        let (scalars, list, names): (SmallVec<_>, _, _) = match self {
-            Self::Values(op) => (smallvec![], Some(&mut op.cells), None),
-            Self::Filter(op) => (smallvec![&mut op.condition], None, None),
-            Self::Project(op) => (smallvec![], Some(&mut op.exprs), Some(&mut op.names)),
+    /// Calls `lone` on each scalar that is a child of the node, and gives the other places.
+    #[inline]
+    pub(super) fn slots(&mut self, mut lone: impl FnMut(&mut Expr)) -> Slots<'_> {
+        let (mut list, mut names) = (None, None);
+        match self {
+            Self::Values(op) => list = Some(&mut op.cells),
+            Self::Filter(op) => lone(&mut op.condition),
+            Self::Project(op) => (list, names) = (Some(&mut op.exprs), Some(&mut op.names)),
             Self::Calc(op) => {
-                (op.condition.iter_mut().collect(), Some(&mut op.exprs), Some(&mut op.names))
+                op.condition.iter_mut().for_each(lone);
+                (list, names) = (Some(&mut op.exprs), Some(&mut op.names));
             }
-            Self::Join(op) => (
-                [&mut op.condition].into_iter().chain(&mut op.match_condition).collect(),
-                None,
-                None,
-            ),
-            Self::Correlate(op) => (op.condition.iter_mut().collect(), None, None),
-            Self::Sort(op) => (op.offset.iter_mut().chain(&mut op.fetch).collect(), None, None),
-            Self::Window(op) => (smallvec![], Some(&mut op.constants), Some(&mut op.names)),
-            Self::TableFunction(op) => (smallvec![&mut op.call], None, None),
+            Self::Join(op) => {
+                lone(&mut op.condition);
+                op.match_condition.iter_mut().for_each(lone);
+            }
+            Self::Correlate(op) => op.condition.iter_mut().for_each(lone),
+            Self::Sort(op) => op.offset.iter_mut().chain(&mut op.fetch).for_each(lone),
+            Self::Window(op) => (list, names) = (Some(&mut op.constants), Some(&mut op.names)),
+            Self::TableFunction(op) => lone(&mut op.call),
             Self::MultiJoin(op) => {
+                lone(&mut op.join_filter);
                 let factors = Arc::make_mut(&mut op.factors).iter_mut();
                 let outer = factors.filter_map(|factor| factor.outer_condition.as_mut());
-                let all = [&mut op.join_filter].into_iter().chain(outer).chain(&mut op.post_filter);
-                (all.collect(), None, Some(&mut op.row.names))
+                outer.chain(&mut op.post_filter).for_each(lone);
+                names = Some(&mut op.row.names);
             }
             Self::HyperGraph(op) => {
-                let edges = Arc::make_mut(&mut op.edges).iter_mut();
-                (edges.map(|edge| &mut edge.condition).collect(), None, Some(&mut op.row.names))
+                Arc::make_mut(&mut op.edges).iter_mut().for_each(|edge| lone(&mut edge.condition));
+                names = Some(&mut op.row.names);
             }
             Self::Custom(op) => {
-                let scalars = op.attributes.iter_mut().flat_map(|(_, value)| match value {
-                    Attribute::Scalars(scalars) => scalars.as_mut_slice(),
-                    _ => &mut [],
-                });
-                (scalars.collect(), None, None)
+                for (_, value) in &mut op.attributes {
+                    if let Attribute::Scalars(scalars) = value {
+                        scalars.iter_mut().for_each(&mut lone);
+                    }
+                }
             }
-            _ => return Slots::default(),
-        };
-        Slots { scalars, list, names }
+            _ => {}
+        }
+        Slots { list, names }
     }
 }

@@ -76,23 +76,42 @@ impl Graph {
     fn rewrite_once(
         &mut self,
         expr: Expr,
-        replace: &mut dyn FnMut(&mut Self, Expr) -> Option<Expr>,
+        replace: &mut impl FnMut(&mut Self, Expr) -> Option<Expr>,
         done: &mut HashMap<Expr, Expr>,
     ) -> Expr {
-        let large = self.size(expr) > LARGE;
-        if large && let Some(&result) = done.get(&expr) {
+        if self.size(expr) <= LARGE {
+            return self.rewrite_small(expr, replace);
+        } else if let Some(&result) = done.get(&expr) {
             return result;
         }
         let result = replace(self, expr).unwrap_or_else(|| {
-            let args = Exprs::from(self.args(expr));
-            let mut inside = || args.iter().map(|&a| self.rewrite_once(a, replace, done)).collect();
-            let args: Exprs = if large { deep(inside) } else { inside() };
-            self.with_args(expr, args)
+            deep(|| self.map_args(expr, |graph, arg| graph.rewrite_once(arg, replace, done)))
         });
-        if large {
-            done.insert(expr, result);
-        }
+        done.insert(expr, result);
         result
+    }
+
+    fn rewrite_small(
+        &mut self,
+        expr: Expr,
+        replace: &mut impl FnMut(&mut Self, Expr) -> Option<Expr>,
+    ) -> Expr {
+        replace(self, expr)
+            .unwrap_or_else(|| self.map_args(expr, |graph, arg| graph.rewrite_small(arg, replace)))
+    }
+
+    /// `expr` over what `map` makes of its arguments, which are only copied if one changes.
+    #[inline]
+    fn map_args(&mut self, expr: Expr, mut map: impl FnMut(&mut Self, Expr) -> Expr) -> Expr {
+        let mut changed: Option<Exprs> = None;
+        for index in 0..self.args(expr).len() {
+            let old = self.args(expr)[index];
+            let new = map(self, old);
+            if new != old {
+                changed.get_or_insert_with(|| self.args(expr).into()).make_mut()[index] = new;
+            }
+        }
+        changed.map_or(expr, |args| self.with_args(expr, args))
     }
 
     /// Replaces each column reference by what `replace` makes of its position and itself.

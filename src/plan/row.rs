@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::num::NonZeroU32;
 
+use smallvec::SmallVec;
+
 use super::{
     Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
     TypeDetail, TypeKind, Types, Uncollect,
@@ -37,13 +39,6 @@ impl Graph {
     pub fn names(&self, rel: Rel) -> &Names {
         let sources = self.read_row_type(rel);
         self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel.stripped(), sources)))
-    }
-
-    /// `base` with `number` after it. Each join of a chain asks for the same few.
-    fn numbered_name(&self, base: Name, number: usize) -> Name {
-        let mut known = self.store().numbered_names.borrow_mut();
-        let spell = || self.name(&format!("{}{number}", self.text(base)));
-        *known.entry((base, number)).or_insert_with(spell)
     }
 
     /// The operator's row type.
@@ -163,9 +158,14 @@ impl Graph {
             _ if join_type.projects_right() => right,
             _ => &[],
         };
-        let left = left.iter().map(|&ty| (ty, join_type.pads_left()));
-        let right = right.iter().map(|&ty| (ty, join_type.pads_right()));
-        left.chain(right).map(|(ty, padded)| if padded { self.padded(ty) } else { ty }).collect()
+        let mut types = [left, right].concat();
+        let (left, right) = types.split_at_mut(left.len());
+        for (side, pads) in [(left, join_type.pads_left()), (right, join_type.pads_right())] {
+            if pads {
+                side.iter_mut().for_each(|ty| *ty = self.padded(*ty));
+            }
+        }
+        types.into()
     }
 
     fn aggregated_types(&mut self, aggregate: &Aggregate, input: Types) -> Types {
@@ -212,7 +212,7 @@ impl Graph {
                     _ if join_type.projects_right() && second != rel => self.names(second),
                     _ => &[],
                 };
-                uniquify(self, self.names(first).iter().chain(right).copied())
+                uniquify(self, [self.names(first), right].concat())
             }
             Op::Aggregate(aggregate) => self.aggregated_names(aggregate, self.names(first)),
             Op::Uncollect(uncollect) => {
@@ -254,19 +254,37 @@ impl NameSet {
     }
 }
 
+/// The names made so far of one name and 0, 1 and so on. Each join of a chain asks for the same few.
+#[derive(Clone, Default)]
+pub(super) struct Numbered {
+    names: Vec<Name>,
+    /// How many the row at hand has tried, so that many equal names do not take quadratic time.
+    tried: usize,
+}
+
 /// Makes names distinct as Calcite does: a second `x` becomes `x0`, a third `x1`.
 pub(crate) fn uniquify(graph: &Graph, names: impl IntoIterator<Item = Name>) -> Names {
-    let (names, mut taken) = (names.into_iter(), NameSet::default());
-    // The next number to try for each name, so that many equal names do not take quadratic time.
-    let mut numbers = crate::util::HashMap::<Name, usize>::default();
-    let distinct = |base: Name| {
-        let mut name = base;
-        while !taken.insert(name) {
-            let number = numbers.entry(base).or_default();
-            name = graph.numbered_name(base, *number);
-            *number += 1;
+    let (mut names, mut taken) = (Names::from_iter(names), NameSet::default());
+    let mut known = graph.store().numbered_names.borrow_mut();
+    let mut bases = SmallVec::<[Name; 16]>::new();
+    for name in names.make_mut().iter_mut() {
+        if taken.insert(*name) {
+            continue;
         }
-        name
-    };
-    names.map(distinct).collect()
+        let (base, numbered) = (*name, known.entry(*name).or_default());
+        if numbered.tried == 0 {
+            bases.push(base);
+        }
+        *name = loop {
+            if numbered.tried == numbered.names.len() {
+                numbered.names.push(graph.name(&format!("{}{}", graph.text(base), numbered.tried)));
+            }
+            numbered.tried += 1;
+            if taken.insert(numbered.names[numbered.tried - 1]) {
+                break numbered.names[numbered.tried - 1];
+            }
+        };
+    }
+    bases.iter().for_each(|base| known.entry(*base).or_default().tried = 0);
+    names
 }

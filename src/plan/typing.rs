@@ -25,7 +25,7 @@ impl Graph {
 
     /// The type that Calcite infers for a call. It is unknown if the arguments do not fit.
     pub fn return_type(&mut self, func: Func, args: &[Expr]) -> Type {
-        let types: SmallVec<[Type; 4]> = args.iter().map(|&arg| self.ty(arg)).collect();
+        let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
         self.infer(func, args, &types)
     }
 

@@ -43,7 +43,7 @@ pub(super) fn rebase(
 
 /// The column types that a join's condition sees.
 pub(super) fn paired_types(graph: &Graph, [left, right]: [Rel; 2]) -> Vec<Type> {
-    graph.types(left).iter().chain(graph.types(right)).copied().collect()
+    [&**graph.types(left), graph.types(right)].concat()
 }
 
 /// What is known of both inputs, over the columns that a join's condition sees.

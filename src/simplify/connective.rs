@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::cast::is_lossless_cast;
 use super::comparison::Comparison;
-use super::logic::{self, SignedTerms, conjunctions, disjunctions, is_always_false, operand_of};
+use super::logic::{self, SignedTerms, disjunctions, is_always_false, operand_of};
 use super::search::gather_ranges;
 use super::session::{MAX_RELATED_TERMS, Session};
 use crate::plan::{Expr, Func, Graph, UnknownAs};
@@ -16,8 +16,7 @@ fn is_null_test(graph: &Graph, term: Expr) -> bool {
 }
 
 impl Session<'_> {
-    pub(super) fn and(&mut self, call: Expr, unknown_as: UnknownAs) -> Expr {
-        let mut terms = conjunctions(self.graph, call);
+    pub(super) fn and(&mut self, mut terms: Vec<Expr>, unknown_as: UnknownAs) -> Expr {
         if unknown_as == UnknownAs::False && self.can_relate(&terms) {
             self.scoped(|session| session.relate_conjuncts(&mut terms));
         } else {

@@ -26,7 +26,8 @@ impl Session<'_> {
 
     /// Replaces by TRUE the terms that others imply. Negations, then IS NOT NULL, go last.
     fn prune(&mut self, mut terms: SignedTerms) -> Result<Vec<Expr>, Contradiction> {
-        let mut facts = Facts::default();
+        let comparisons = Vec::with_capacity(terms.plain.len());
+        let mut facts = Facts { comparisons, equalities: Vec::with_capacity(terms.plain.len()), ..Facts::default() };
         if terms.plain.len() + self.known().len() <= MAX_RELATED_TERMS {
             for index in 0..self.known().len() {
                 let known = self.known()[index];
@@ -86,7 +87,7 @@ impl Session<'_> {
                 if func == Func::Eq {
                     facts.equate(graph, term, left, right)?;
                 }
-                facts.comparisons.push((func, left, right));
+                facts.comparisons.push(([left, right].map(|side| graph.normal(side)), func));
                 terms[index] = self.narrow_by_predicates(term);
                 if let Some(comparison) = comparison {
                     facts.bound(self.graph, terms, terms[index], comparison)?;
@@ -125,7 +126,8 @@ struct Facts {
     constants: Vec<(Expr, Expr)>,
     /// Terms that equate two references, with those.
     equalities: Vec<(Expr, [Expr; 2])>,
-    comparisons: Vec<(Func, Expr, Expr)>,
+    /// With the normal forms of their sides.
+    comparisons: Vec<([Expr; 2], Func)>,
     null: Vec<Expr>,
     not_null: Vec<Expr>,
 }
@@ -243,17 +245,13 @@ impl Facts {
 
     /// Whether some term is the opposite of a comparison.
     fn has_opposite(&self, graph: &Graph, terms: &[Expr]) -> bool {
-        if self.comparisons.is_empty() {
-            return false;
-        }
         terms.iter().any(|&term| {
             let (Some(own), &[a, b]) = (graph.func(term), graph.args(term)) else { return false };
-            let denies = |func| opposite(func) == Some(own);
-            let denies_reversed = |func| opposite(func).and_then(Func::reversed) == Some(own);
-            self.comparisons.iter().any(|&(func, left, right)| {
-                graph.same(a, left) && graph.same(b, right) && denies(func)
-                    || graph.same(a, right) && graph.same(b, left) && denies_reversed(func)
-            })
+            let Some((denied, mirrored)) = opposite(own).and_then(|it| Some((it, it.reversed()?))) else {
+                return false;
+            };
+            let (a, b) = (graph.normal(a), graph.normal(b));
+            self.comparisons.iter().any(|&it| it == ([a, b], denied) || it == ([b, a], mirrored))
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Building Boolean expressions, and taking them apart.
 
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use crate::plan::{Expr, Func, Graph, Sarg, Type, TypeKind, UnknownAs, Value};
@@ -56,16 +57,23 @@ pub(super) fn operand_of(graph: &Graph, func: Func, expr: Expr) -> Option<Expr> 
 /// The test or comparison that gives the opposite answer, and NULL where `func` does.
 pub(crate) fn opposite(func: Func) -> Option<Func> {
     use Func::*;
-    const PAIRS: [(Func, Func); 7] = [
-        (Eq, Ne),
-        (Lt, Ge),
-        (Gt, Le),
-        (IsDistinctFrom, IsNotDistinctFrom),
-        (IsNull, IsNotNull),
-        (IsTrue, IsNotTrue),
-        (IsFalse, IsNotFalse),
-    ];
-    PAIRS.iter().find_map(|&(a, b)| (func == a).then_some(b).or((func == b).then_some(a)))
+    Some(match func {
+        Eq => Ne,
+        Ne => Eq,
+        Lt => Ge,
+        Ge => Lt,
+        Gt => Le,
+        Le => Gt,
+        IsDistinctFrom => IsNotDistinctFrom,
+        IsNotDistinctFrom => IsDistinctFrom,
+        IsNull => IsNotNull,
+        IsNotNull => IsNull,
+        IsTrue => IsNotTrue,
+        IsNotTrue => IsTrue,
+        IsFalse => IsNotFalse,
+        IsNotFalse => IsFalse,
+        _ => return None,
+    })
 }
 
 /// The terms of nested ANDs, without those that are always true.
@@ -79,19 +87,27 @@ pub fn disjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
 }
 
 pub(super) fn terms_of(graph: &Graph, connective: Func, expr: Expr) -> Vec<Expr> {
-    let mut terms = Vec::new();
+    let mut terms = Vec::with_capacity(graph.args(expr).len());
     for_each_term(graph, connective, expr, |term| terms.push(term));
     terms
 }
 
+#[inline]
 fn for_each_term(graph: &Graph, connective: Func, expr: Expr, mut each: impl FnMut(Expr)) {
-    graph.visit(expr, |part| {
+    let mut take = |part| {
         let nested = graph.func(part) == Some(connective);
         if !nested && evident_truth(graph, part) != Some(connective == Func::And) {
             each(part);
         }
         nested
-    });
+    };
+    // Nearly all are flat, which needs no walk.
+    let terms = if graph.func(expr) == Some(connective) { graph.args(expr) } else { &[expr] };
+    for &term in terms {
+        if take(term) {
+            graph.visit(term, &mut take);
+        }
+    }
 }
 
 /// The flat AND of the distinct terms, as Calcite's `composeConjunction`. Of none it is TRUE.
@@ -109,8 +125,13 @@ pub(super) fn compose(
     connective: Func,
     terms: impl IntoIterator<Item = Expr>,
 ) -> Expr {
+    connect(graph, connective, &distinct_terms(graph, connective, terms))
+}
+
+/// The AND or OR of what [`distinct_terms`] gave.
+pub(super) fn connect(graph: &mut Graph, connective: Func, terms: &[Expr]) -> Expr {
     let neutral = connective == Func::And;
-    match *distinct_terms(graph, connective, terms) {
+    match *terms {
         [] => graph.boolean(neutral),
         [only] => only,
         ref terms if terms.iter().any(|&term| evident_truth(graph, term) == Some(!neutral)) => {
@@ -120,24 +141,22 @@ pub(super) fn compose(
     }
 }
 
+/// Up to this many terms, a list is quicker to search than a set is to make.
+const FEW_TERMS: usize = 32;
+
 pub(super) fn distinct_terms(
     graph: &Graph,
     connective: Func,
     exprs: impl IntoIterator<Item = Expr>,
-) -> SmallVec<[Expr; 8]> {
-    let mut terms = SmallVec::<[Expr; 8]>::new();
+) -> SmallVec<[Expr; FEW_TERMS]> {
+    let (mut terms, mut few, mut many) = (SmallVec::new(), ArrayVec::<Expr, FEW_TERMS>::new(), HashSet::default());
     for expr in exprs {
-        for_each_term(graph, connective, expr, |term| terms.push(term));
-    }
-    if terms.spilled() {
-        let mut seen = HashSet::with_capacity_and_hasher(terms.len(), Default::default());
-        terms.retain(|term| seen.insert(graph.normal(*term)));
-        return terms;
-    }
-    for index in (1..terms.len()).rev() {
-        if terms[..index].iter().any(|&earlier| graph.same(earlier, terms[index])) {
-            terms.remove(index);
-        }
+        for_each_term(graph, connective, expr, |term| {
+            let normal = graph.normal(term);
+            if !few.contains(&normal) && (few.try_push(normal).is_ok() || many.insert(normal)) {
+                terms.push(term);
+            }
+        });
     }
     terms
 }
@@ -151,7 +170,6 @@ pub fn not(graph: &mut Graph, expr: Expr) -> Expr {
 }
 
 /// The terms of an AND, with those under a NOT apart.
-#[derive(Default)]
 pub(super) struct SignedTerms {
     pub plain: Vec<Expr>,
     pub negated: Vec<Expr>,
@@ -159,7 +177,7 @@ pub(super) struct SignedTerms {
 
 impl SignedTerms {
     pub fn of(graph: &Graph, exprs: &[Expr]) -> Self {
-        let mut terms = Self::default();
+        let mut terms = Self { plain: Vec::with_capacity(exprs.len()), negated: Vec::new() };
         for &expr in exprs {
             for_each_term(graph, Func::And, expr, |term| terms.add(graph, term));
         }

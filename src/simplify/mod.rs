@@ -38,7 +38,7 @@ pub(crate) use predicate::constants;
 pub use property::{is_constant, is_safe};
 pub use search::{between, expand_search, in_list};
 
-use crate::plan::{Expr, Graph, UnknownAs};
+use crate::plan::{Expr, Func, Graph, UnknownAs};
 use session::Session;
 
 /// Simplifies scalars, given what is known to hold. Results are memoised in the graph.
@@ -106,9 +106,16 @@ impl<'a> Simplifier<'a> {
     /// The simplified AND of a filter's conditions, or `None` if no row passes. As in Calcite,
     /// the terms are not simplified in the light of one another.
     pub fn simplify_filter(&self, graph: &mut Graph, conditions: &[Expr]) -> Option<Expr> {
-        let condition = and(graph, conditions.iter().copied());
-        let simple =
-            Session::new(graph, self.predicates, false).simplify(condition, UnknownAs::False);
+        let terms = logic::distinct_terms(graph, Func::And, conditions.iter().copied());
+        let mut session = Session::new(graph, self.predicates, false);
+        let simple = if terms.len() > 1 && !terms.iter().any(|&it| is_always_false(session.graph, it)) {
+            // Their AND would only be taken apart again.
+            session.and(terms.to_vec(), UnknownAs::False)
+        } else {
+            let condition = logic::connect(session.graph, Func::And, &terms);
+            session.simplify(condition, UnknownAs::False)
+        };
+        drop(session);
         (!is_always_false(graph, simple)).then(|| remove_nullability_cast(graph, simple))
     }
 }

@@ -192,17 +192,22 @@ struct Group {
 impl Group {
     /// The values for which some test gives `answer`, and whether one does for NULL.
     fn values<'g>(&self, graph: &'g Graph, answer: bool) -> (Spans<'g>, UnknownAs) {
-        let mut null_as = UnknownAs::False;
-        let mut spans = SmallVec::<[Span; 4]>::new();
-        for &(func, literal) in &self.tests {
+        let of_test = |&(func, literal): &(Func, Option<Expr>)| {
             let (passing, for_null) = match literal.and_then(|literal| graph.as_literal(literal)) {
                 Some(Value::Sarg(sarg)) => (sarg.spans(), sarg.null_as),
                 Some(value) => (Spans::of(func, value), answer_for_null(func)),
                 None if func == Func::IsNull => (Spans::default(), UnknownAs::True),
                 None => (Spans::all(), UnknownAs::False),
             };
-            spans.extend_from_slice(&if answer { passing } else { passing.complement() });
-            null_as = null_as.or(if answer { for_null } else { for_null.negated() });
+            if answer { (passing, for_null) } else { (passing.complement(), for_null.negated()) }
+        };
+        if let [only] = &*self.tests {
+            return of_test(only);
+        }
+        let (mut spans, mut null_as) = (SmallVec::<[Span; 4]>::new(), UnknownAs::False);
+        for (passing, for_null) in self.tests.iter().map(of_test) {
+            spans.extend_from_slice(&passing);
+            null_as = null_as.or(for_null);
         }
         (spans.into_iter().collect(), null_as)
     }
@@ -260,12 +265,15 @@ pub(super) fn gather_ranges(
 ) {
     let mut groups = IndexMap::<Expr, Group>::default();
     // Each term that stays, with its group if it has one.
-    let mut places = SmallVec::<[(Expr, Option<usize>); 8]>::new();
+    let mut places = SmallVec::<[(Expr, Option<usize>); 8]>::with_capacity(terms.len());
     for &term in terms.iter() {
         let Some((subject, func, literal)) = as_test(graph, term) else {
             places.push((term, None));
             continue;
         };
+        if groups.is_empty() {
+            groups.reserve(terms.len());
+        }
         let entry = groups.entry(graph.normal(subject));
         let index = entry.index();
         let group = entry.or_insert_with(|| Group { subject, tests: SmallVec::new() });

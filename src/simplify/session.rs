@@ -1,5 +1,6 @@
 //! One run of the simplifier: dispatch, what is known to hold, and memoising.
 
+use super::logic::conjunctions;
 use super::{predicate, property, strong};
 use crate::plan::{Expr, Exprs, Func, Graph, Type, TypeKind, UnknownAs};
 use crate::util::{HashMap, deep};
@@ -134,7 +135,7 @@ impl<'g> Session<'g> {
         }
         let args = Exprs::from(self.graph.args(call));
         match (func, &*args) {
-            (And, _) => self.and(call, unknown_as),
+            (And, _) => self.and(conjunctions(self.graph, call), unknown_as),
             (Or, _) => self.or(call, unknown_as),
             (Not, &[arg]) => self.not(call, arg, unknown_as),
             (IsNull | IsNotNull | IsTrue | IsNotTrue | IsFalse | IsNotFalse, &[arg]) => {

@@ -123,13 +123,13 @@ fn filter_into_join(graph: &mut Graph, call: &mut Call, narrow_outer: bool) -> O
         join.join_type = narrowed_type(graph, old_type, &above, widths);
     }
 
-    let (mut staying, mut moving): (Vec<_>, Vec<_>) =
-        above.into_iter().partition(|&term| is_correlated(graph, term));
+    let mut staying = above.extract_if(.., |&mut term| is_correlated(graph, term)).collect_vec();
+    let mut moving = above;
     let mut within = simplify::conjunctions(graph, join.condition);
     sinking.take(graph, &mut moving, accepts_from_above(join.join_type), &[]);
     let joins = matches!(join.join_type, JoinType::Inner | JoinType::Semi) && !moving.is_empty();
     if joins {
-        within = within.into_iter().chain(moving).collect();
+        within.append(&mut moving);
     } else {
         staying.splice(..0, moving);
     }

@@ -117,14 +117,15 @@ impl Needs {
     pub fn narrow(&self, graph: &mut Graph, side: usize, input: Rel, top: &Project) -> Rel {
         let Side { range, calls } = &self.sides[side];
         let row = graph.row(input);
-        let (mut exprs, mut names) = (Vec::new(), Vec::new());
+        let most = self.columns.len() + calls.len();
+        let (mut exprs, mut names) = (Vec::with_capacity(most), Vec::with_capacity(most));
         for column in self.columns_of(side).map(|column| column - range.start) {
             exprs.push(graph.column(column, row.types[column]));
             names.push(Some(row.names[column]));
         }
         let first_call = names.len();
         names.resize(first_call + calls.len(), None);
-        for (&expr, &name) in top.exprs.iter().zip(&top.names) {
+        for (&expr, &name) in top.exprs.iter().zip(&top.names).filter(|_| !calls.is_empty()) {
             if let Some(index) = calls.get_index_of(&graph.normal(expr)) {
                 names[first_call + index].get_or_insert(name);
             }
