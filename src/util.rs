@@ -7,6 +7,36 @@ pub(crate) type HashSet<T> = std::collections::HashSet<T, BuildHasher>;
 pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, BuildHasher>;
 pub(crate) type IndexSet<T> = indexmap::IndexSet<T, BuildHasher>;
 
+/// A map that nearly always has a few keys. Searching those is quicker than making a table.
+pub(crate) struct SmallMap<K, V> {
+    first: arrayvec::ArrayVec<(K, V), 32>,
+    others: HashMap<K, V>,
+}
+
+impl<K, V> Default for SmallMap<K, V> {
+    fn default() -> Self {
+        Self { first: Default::default(), others: HashMap::default() }
+    }
+}
+
+impl<K: Copy + Eq + std::hash::Hash, V: Copy> SmallMap<K, V> {
+    #[inline]
+    pub fn get(&self, key: K) -> Option<V> {
+        let listed = self.first.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
+        listed.or_else(|| self.others.get(&key).copied())
+    }
+
+    /// Sets the value of `key`, and says whether the key is new.
+    #[inline]
+    pub fn insert(&mut self, key: K, value: V) -> bool {
+        if let Some(entry) = self.first.iter_mut().find(|entry| entry.0 == key) {
+            entry.1 = value;
+            return false;
+        }
+        self.first.try_push((key, value)).is_ok() || self.others.insert(key, value).is_none()
+    }
+}
+
 /// A hash that is the same in every run, and mixed well enough to be summed with others.
 pub(crate) fn hash_of(value: impl std::hash::Hash) -> u64 {
     let hash = fxhash::hash64(&value);

@@ -10,7 +10,7 @@ use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
 use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
-use crate::util::{HashSet, deep};
+use crate::util::{HashSet, SmallMap, deep};
 use crate::{Error, ErrorKind, Place, Result};
 
 /// What lasts for a whole run, across its stages.
@@ -190,7 +190,7 @@ impl<'r, 'a> Planner<'r, 'a> {
             return Err(error);
         }
         for &result in &call.results {
-            self.check_operators(rule, result, &mut HashSet::default())?;
+            self.check_operators(rule, result, &mut SmallMap::default())?;
             check_signature(self.run.graph, rule, call[0], result)?;
         }
         let best = cheapest(self.run.graph, &call.results);
@@ -198,9 +198,15 @@ impl<'r, 'a> Planner<'r, 'a> {
     }
 
     /// Checks the operators that a rule built, so that later rules can rely on them.
-    fn check_operators(&self, rule: &SharedRule, rel: Rel, seen: &mut HashSet<Rel>) -> Result<()> {
+    fn check_operators(
+        &self,
+        rule: &SharedRule,
+        rel: Rel,
+        seen: &mut SmallMap<Rel, ()>,
+    ) -> Result<()> {
         let graph = &*self.run.graph;
-        if self.dag.vertex_of(rel).is_some() || graph.inputs(rel).len() > 1 && !seen.insert(rel) {
+        if self.dag.vertex_of(rel).is_some() || graph.inputs(rel).len() > 1 && !seen.insert(rel, ())
+        {
             return Ok(());
         }
         let complain =

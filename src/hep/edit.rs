@@ -7,7 +7,7 @@ use super::sharing;
 use super::vertex::{NEVER, V};
 use crate::plan::{Graph, Rel};
 use crate::program::PlannerSetup;
-use crate::util::{HashMap, deep};
+use crate::util::{SmallMap, deep};
 use crate::{Error, Result};
 
 /// Deleted ones count too. With `no_dag`, a small shared plan can stand for a tree too large to build.
@@ -22,7 +22,7 @@ const MAX_INPUTS: usize = 2_000_000;
 pub(super) struct Interning {
     /// Whether this is a whole new plan, in which no input is a vertex yet, opaque or not.
     is_root: bool,
-    done: HashMap<Rel, V>,
+    done: SmallMap<Rel, V>,
     /// Whether a vertex stood for a form that it no longer has.
     pub met_stale_answer: bool,
     /// Whether the expression holds a vertex that the table found rather than one it was given.
@@ -46,7 +46,7 @@ impl Dag {
         if let Some(v) = holder.filter(|&v| rel.is_opaque() && self[v].alive && !state.is_root) {
             return Ok(v);
         }
-        if let Some(&v) = state.done.get(&rel) {
+        if let Some(v) = state.done.get(rel) {
             return Ok(v);
         }
         let mut inputs = SmallVec::<[Rel; 2]>::from_slice(graph.inputs(rel));

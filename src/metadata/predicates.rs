@@ -3,6 +3,7 @@
 use std::ops::Bound;
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::inference::{Inference, infer};
 use super::memo::{derive, remember};
@@ -73,7 +74,8 @@ fn projected(graph: &mut Graph, rel: Rel, exprs: &[Expr]) -> Exprs {
     let input = graph.input(rel);
     let inherited = of(graph, input);
     let mut predicates = Vec::new();
-    let mut copies = HashMap::<usize, Vec<usize>>::default();
+    let mut copies = HashMap::<usize, SmallVec<[usize; 2]>>::default();
+    copies.reserve(if inherited.is_empty() { 0 } else { exprs.len() });
     for (index, &expr) in exprs.iter().enumerate() {
         match graph.as_column(expr) {
             Some(_) if inherited.is_empty() => {}
@@ -92,7 +94,7 @@ fn projected(graph: &mut Graph, rel: Rel, exprs: &[Expr]) -> Exprs {
             false => some_not_null(graph, input, predicate, &kept),
         };
         if let Some(predicate) = predicate.filter(|&it| !is_always_true(graph, it)) {
-            predicates.extend(restatements(graph, predicate, |column| copies[&column].clone()));
+            predicates.extend(restatements(graph, predicate, |column| copies[&column].to_vec()));
         }
     }
     predicates.into()

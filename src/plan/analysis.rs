@@ -12,8 +12,8 @@ use symbol_table::SymbolTable;
 use super::handle::Handles;
 use super::row::Numbered;
 use super::{
-    Catalog, Class, EGraph, Func, Label, List, Name, Node, Op, Over, Rel, Settings, TypeKind,
-    TypeTable, Types, Value, Variable,
+    Catalog, Class, EGraph, Func, Label, List, Name, Names, Node, Op, Over, Rel, Settings,
+    TypeKind, TypeTable, Types, Value, Variable,
 };
 use crate::util::{HashMap, IndexMap, IndexSet, deep};
 
@@ -87,12 +87,14 @@ pub(super) struct Head {
     pub extras: Option<Arc<[(String, String)]>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct HeadFacts {
     /// How many of a node's children are scalars.
     pub scalar_count: usize,
     /// The head that stands for this one when operators are compared.
     pub normal: u32,
+    /// For a scan, the names of its table's columns, which all scans of it share.
+    pub columns: Names,
 }
 
 /// A field of a correlation variable, or with `None` the whole of it.

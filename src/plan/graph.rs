@@ -207,9 +207,13 @@ impl Graph {
             _ => {}
         }
         let normal = (normal != head).then(|| self.intern_head(normal, scalar_count));
+        let columns = match &head.op {
+            Op::Scan(scan) => scan.table.columns.iter().map(|c| self.name(&c.name)).collect(),
+            _ => Names::default(),
+        };
         let heads = &mut self.store_mut().heads;
         let index = heads.len() as u32;
-        heads.insert(head, HeadFacts { scalar_count, normal: normal.unwrap_or(index) });
+        heads.insert(head, HeadFacts { scalar_count, normal: normal.unwrap_or(index), columns });
         index
     }
 
@@ -232,7 +236,8 @@ impl Graph {
 
     /// The id of `rel`'s operator over `inputs`, which have the types of its own.
     pub(super) fn node_over(&mut self, rel: Rel, inputs: &[Rel]) -> Id {
-        let (id, mut children) = (self.handle(rel).node, Ids::from_slice(self.scalar_children(rel)));
+        let (id, mut children) =
+            (self.handle(rel).node, Ids::from_slice(self.scalar_children(rel)));
         self.append_inputs(&mut children, inputs);
         let node = self.node(id);
         if *children == *node.children { id } else { self.add_operator(node.label, &children) }
@@ -250,7 +255,7 @@ impl Graph {
     }
 
     #[inline]
-    fn scalar_children(&self, rel: Rel) -> &[Id] {
+    pub(super) fn scalar_children(&self, rel: Rel) -> &[Id] {
         let handle = self.handle(rel);
         &self.node(handle.node).children[..self.store().head(handle.head).1.scalar_count]
     }

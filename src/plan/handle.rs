@@ -240,19 +240,26 @@ impl Graph {
     }
 
     /// A number that changes when anything under `rel` does. Cache by handle and version.
+    #[inline]
     pub(crate) fn version(&mut self, rel: Rel) -> u32 {
         self.store().handles.looked_far.set(true);
+        if !self.handle(rel).watched {
+            self.watch(rel);
+        }
+        self.handle(rel).version
+    }
+
+    fn watch(&mut self, rel: Rel) {
         let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();
         let mut next = Some(rel);
         while let Some(rel) = next {
             let handle = self.handle_mut(rel);
             if !std::mem::replace(&mut handle.watched, true) {
                 let changed = handle.changed_inputs.replace(Inputs::new());
-                pending.extend_from_slice(changed.as_ref().unwrap_or(&handle.inputs));
+                changed.as_ref().unwrap_or(&handle.inputs).iter().for_each(|&it| pending.push(it));
             }
             next = pending.pop();
         }
-        self.handle(rel).version
     }
 
     /// The bits of at least the kinds of its inputs, so that a wide operator need not be searched.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-
 use super::{
     AggCall, Attribute, BigDecimal, Collation, Columns, Custom, Distribution, Expr, Exprs,
     HyperEdge, JoinFactor, JoinType, Kind, Names, Row, Table, Variable, Variables, WindowGroup,

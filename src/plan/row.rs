@@ -107,10 +107,12 @@ impl Graph {
             Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
-                let [left, right] = [0, 1].map(shared_input);
-                let marks_unknown = *join_type == JoinType::LeftMark
-                    && op.scalars().iter().any(|&condition| self.ty(condition).nullable);
-                self.joined_types(*join_type, &left, &right, marks_unknown)
+                let mark = (*join_type == JoinType::LeftMark).then(|| {
+                    Type::BOOLEAN.with_nullable(op.scalars().iter().any(|&it| self.ty(it).nullable))
+                });
+                let right = if join_type.projects_right() { input(1) } else { &[] };
+                let types = [input(0), mark.as_ref().map_or(right, std::slice::from_ref)].concat();
+                self.pad_sides(*join_type, input(0).len(), types)
             }
             Op::Aggregate(aggregate) => self.aggregated_types(aggregate, shared_input(0)),
             Op::Window(window) => {
@@ -146,20 +148,8 @@ impl Graph {
         self.store_mut().rows.insert_full(types).0 as u32
     }
 
-    fn joined_types(
-        &mut self,
-        join_type: JoinType,
-        left: &[Type],
-        right: &[Type],
-        marks_unknown: bool,
-    ) -> Types {
-        let right = match join_type {
-            JoinType::LeftMark => &[Type::BOOLEAN.with_nullable(marks_unknown)],
-            _ if join_type.projects_right() => right,
-            _ => &[],
-        };
-        let mut types = [left, right].concat();
-        let (left, right) = types.split_at_mut(left.len());
+    fn pad_sides(&mut self, join_type: JoinType, left_width: usize, mut types: Vec<Type>) -> Types {
+        let (left, right) = types.split_at_mut(left_width);
         for (side, pads) in [(left, join_type.pads_left()), (right, join_type.pads_right())] {
             if pads {
                 side.iter_mut().for_each(|ty| *ty = self.padded(*ty));
@@ -197,7 +187,7 @@ impl Graph {
 
     fn derive_names(&self, rel: Rel, [first, second]: [Rel; 2]) -> Names {
         match &self.head(rel).op {
-            Op::Scan(scan) => scan.table.columns.iter().map(|c| self.name(&c.name)).collect(),
+            Op::Scan(_) => self.store().head(self.handle(rel).head).1.columns.clone(),
             Op::Values(op) => op.row.names.clone(),
             Op::TableFunction(op) => op.row.names.clone(),
             Op::Unknown(op) => op.row.names.clone(),

@@ -25,6 +25,9 @@ impl Graph {
 
     /// The type that Calcite infers for a call. It is unknown if the arguments do not fit.
     pub fn return_type(&mut self, func: Func, args: &[Expr]) -> Type {
+        if let [a, b] = *args {
+            return self.infer(func, args, &[self.ty(a), self.ty(b)]);
+        }
         let types: Vec<_> = args.iter().map(|&arg| self.ty(arg)).collect();
         self.infer(func, args, &types)
     }

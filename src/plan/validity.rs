@@ -32,22 +32,21 @@ impl Graph {
             self.class(rel),
             self.inputs(rel).len(),
         )?;
-        let op = self.op(rel);
+        // The others are judged without their lists of scalars, which take time to fill in.
+        let whole = matches!(self.kind(rel), Kind::Values | Kind::Window).then(|| self.op(rel));
+        let op = whole.as_ref().unwrap_or(&self.head(rel).op);
         let widths = self.inputs(rel).iter().map(|&input| self.peek_types(input).len());
         let width: usize = widths.clone().sum();
-        let needed = match &op {
+        let needed = match op {
             Op::Custom(_) | Op::TableFunction(_) => 0,
             op => self.columns_end(self.handle(rel).node).max(self.attributes_end(op)),
         };
         if needed > width {
             return Err(format!("column ${} is out of range: the input has {width}", needed - 1));
         }
-        let condition = match &op {
-            Op::Filter(filter) => Some(filter.condition),
-            Op::Join(join) => Some(join.condition),
-            Op::Calc(calc) => calc.condition,
-            _ => None,
-        };
+        let has_condition = matches!(self.kind(rel), Kind::Filter | Kind::Join)
+            || matches!(op, Op::Calc(calc) if calc.condition.is_some());
+        let condition = has_condition.then(|| self.scalar_children(rel)[0]);
         if let Some(kind) = condition.map(|condition| self.ty(condition).kind)
             && !kind.is_unknown()
             && !matches!(kind, TypeKind::Boolean | TypeKind::Null | TypeKind::Any)
@@ -55,7 +54,7 @@ impl Graph {
             return Err(format!("the condition is {}, not BOOLEAN", kind.name()));
         }
         let own_width = self.peek_types(rel).len();
-        match &op {
+        match op {
             Op::SetOp(_) if self.inputs(rel).iter().any(|&input| self.has_unknown_width(input)) => {
                 Ok(())
             }
@@ -79,7 +78,7 @@ impl Graph {
             Op::Aggregate(op) if op.grouping_sets().iter().any(|set| !set.is_subset(&op.group)) => {
                 Err(format!("a grouping set is not within the group {}", op.group))
             }
-            _ => match self.own_names(rel) {
+            _ => match self.handle(rel).names.get().filter(|_| self.keeps_names(rel)) {
                 Some(names) if names.len() != own_width => {
                     Err(format!("there are {} names for {own_width} columns", names.len()))
                 }

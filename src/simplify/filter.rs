@@ -27,7 +27,11 @@ impl Session<'_> {
     /// Replaces by TRUE the terms that others imply. Negations, then IS NOT NULL, go last.
     fn prune(&mut self, mut terms: SignedTerms) -> Result<Vec<Expr>, Contradiction> {
         let comparisons = Vec::with_capacity(terms.plain.len());
-        let mut facts = Facts { comparisons, equalities: Vec::with_capacity(terms.plain.len()), ..Facts::default() };
+        let mut facts = Facts {
+            comparisons,
+            equalities: Vec::with_capacity(terms.plain.len()),
+            ..Facts::default()
+        };
         if terms.plain.len() + self.known().len() <= MAX_RELATED_TERMS {
             for index in 0..self.known().len() {
                 let known = self.known()[index];
@@ -245,9 +249,13 @@ impl Facts {
 
     /// Whether some term is the opposite of a comparison.
     fn has_opposite(&self, graph: &Graph, terms: &[Expr]) -> bool {
-        terms.iter().any(|&term| {
+        let is_equality = |&term: &Expr| graph.func(term) == Some(Func::Eq);
+        // Most are equalities, which only an inequality denies.
+        let has_inequality = self.comparisons.iter().any(|&(_, func)| func == Func::Ne);
+        terms.iter().filter(|term| has_inequality || !is_equality(term)).any(|&term| {
             let (Some(own), &[a, b]) = (graph.func(term), graph.args(term)) else { return false };
-            let Some((denied, mirrored)) = opposite(own).and_then(|it| Some((it, it.reversed()?))) else {
+            let Some((denied, mirrored)) = opposite(own).and_then(|it| Some((it, it.reversed()?)))
+            else {
                 return false;
             };
             let (a, b) = (graph.normal(a), graph.normal(b));

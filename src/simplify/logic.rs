@@ -1,10 +1,9 @@
 //! Building Boolean expressions, and taking them apart.
 
-use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
 use crate::plan::{Expr, Func, Graph, Sarg, Type, TypeKind, UnknownAs, Value};
-use crate::util::HashSet;
+use crate::util::{HashSet, SmallMap};
 
 /// Whether `expr` is TRUE at a glance, as Calcite's `isAlwaysTrue`.
 pub fn is_always_true(graph: &Graph, expr: Expr) -> bool {
@@ -141,19 +140,15 @@ pub(super) fn connect(graph: &mut Graph, connective: Func, terms: &[Expr]) -> Ex
     }
 }
 
-/// Up to this many terms, a list is quicker to search than a set is to make.
-const FEW_TERMS: usize = 32;
-
 pub(super) fn distinct_terms(
     graph: &Graph,
     connective: Func,
     exprs: impl IntoIterator<Item = Expr>,
-) -> SmallVec<[Expr; FEW_TERMS]> {
-    let (mut terms, mut few, mut many) = (SmallVec::new(), ArrayVec::<Expr, FEW_TERMS>::new(), HashSet::default());
+) -> SmallVec<[Expr; 32]> {
+    let (mut terms, mut seen) = (SmallVec::new(), SmallMap::default());
     for expr in exprs {
         for_each_term(graph, connective, expr, |term| {
-            let normal = graph.normal(term);
-            if !few.contains(&normal) && (few.try_push(normal).is_ok() || many.insert(normal)) {
+            if seen.insert(graph.normal(term), ()) {
                 terms.push(term);
             }
         });

@@ -108,13 +108,14 @@ impl<'a> Simplifier<'a> {
     pub fn simplify_filter(&self, graph: &mut Graph, conditions: &[Expr]) -> Option<Expr> {
         let terms = logic::distinct_terms(graph, Func::And, conditions.iter().copied());
         let mut session = Session::new(graph, self.predicates, false);
-        let simple = if terms.len() > 1 && !terms.iter().any(|&it| is_always_false(session.graph, it)) {
-            // Their AND would only be taken apart again.
-            session.and(terms.to_vec(), UnknownAs::False)
-        } else {
-            let condition = logic::connect(session.graph, Func::And, &terms);
-            session.simplify(condition, UnknownAs::False)
-        };
+        let simple =
+            if terms.len() > 1 && !terms.iter().any(|&it| is_always_false(session.graph, it)) {
+                // Their AND would only be taken apart again.
+                session.and(terms.to_vec(), UnknownAs::False)
+            } else {
+                let condition = logic::connect(session.graph, Func::And, &terms);
+                session.simplify(condition, UnknownAs::False)
+            };
         drop(session);
         (!is_always_false(graph, simple)).then(|| remove_nullability_cast(graph, simple))
     }

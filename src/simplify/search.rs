@@ -10,7 +10,7 @@ use super::literal::unpadded_literal;
 use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false, opposite};
 use super::session::Session;
 use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value};
-use crate::util::{HashMap, IndexMap, deep};
+use crate::util::{HashMap, SmallMap, deep};
 
 impl Session<'_> {
     pub(super) fn search(
@@ -263,20 +263,20 @@ pub(super) fn gather_ranges(
     terms: &mut Vec<Expr>,
     unknown_as: UnknownAs,
 ) {
-    let mut groups = IndexMap::<Expr, Group>::default();
+    let (mut groups, mut by_subject) = (SmallVec::<[Group; 8]>::new(), SmallMap::default());
     // Each term that stays, with its group if it has one.
-    let mut places = SmallVec::<[(Expr, Option<usize>); 8]>::with_capacity(terms.len());
+    let mut places = Vec::<(Expr, Option<usize>)>::with_capacity(terms.len());
     for &term in terms.iter() {
         let Some((subject, func, literal)) = as_test(graph, term) else {
             places.push((term, None));
             continue;
         };
-        if groups.is_empty() {
-            groups.reserve(terms.len());
-        }
-        let entry = groups.entry(graph.normal(subject));
-        let index = entry.index();
-        let group = entry.or_insert_with(|| Group { subject, tests: SmallVec::new() });
+        let index = by_subject.get(graph.normal(subject)).unwrap_or_else(|| {
+            by_subject.insert(graph.normal(subject), groups.len());
+            groups.push(Group { subject, tests: SmallVec::new() });
+            groups.len() - 1
+        });
+        let group = &mut groups[index];
         let earlier = group.tests.iter().find_map(|&(_, literal)| sample(graph, literal?));
         let values = earlier.zip(literal.and_then(|literal| sample(graph, literal)));
         if values.is_some_and(|(earlier, value)| !are_comparable(earlier, value)) {
@@ -298,7 +298,7 @@ pub(super) fn gather_ranges(
             || (!spans.is_empty() && group.tests.iter().any(|&(func, _)| func == Func::Search))
             || (places.len() == 1 && is_plain(&if decisive { spans } else { spans.complement() }))
     };
-    if !groups.values().any(is_worth_it) {
+    if !groups.iter().any(is_worth_it) {
         return;
     }
     let merge = |&(term, group): &(Expr, Option<usize>)| match group {
@@ -321,7 +321,8 @@ pub(super) fn gather_ranges(
 struct Merged(HashMap<(Group, bool, UnknownAs), Option<Expr>>);
 
 fn merged(graph: &mut Graph, group: &Group, decisive: bool, unknown_as: UnknownAs) -> Option<Expr> {
-    let literals: Vec<_> = group.tests.iter().filter_map(|&(_, literal)| literal).collect();
+    let literals: SmallVec<[_; 4]> =
+        group.tests.iter().filter_map(|&(_, literal)| literal).collect();
     let ty =
         if literals.is_empty() { graph.ty(group.subject) } else { common_type(graph, &literals)? };
     let (sarg, is_small) = {
@@ -330,6 +331,11 @@ fn merged(graph: &mut Graph, group: &Group, decisive: bool, unknown_as: UnknownA
             values => values,
         };
         let is_small = spans.is_all() || (complexity(&spans, null_as) <= 1 && is_plain(&spans));
+        if let (false, &[(Func::Search, Some(literal))]) = (is_small || ty.nullable, &*group.tests)
+        {
+            drop(spans);
+            return Some(graph.call(Func::Search, [group.subject, literal]));
+        }
         (spans.to_sarg(null_as), is_small)
     };
     Some(match is_small {

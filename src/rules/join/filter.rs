@@ -1,6 +1,7 @@
 //! Rules that move conditions into a join and its inputs.
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use crate::builder::{Builder, collapse_not_distinct};
 use crate::plan::{
@@ -11,7 +12,7 @@ use crate::rules::scope::{
     Reads, is_correlated, live_variables, paired_types, reads, reads_any, rebase, sides,
 };
 use crate::simplify::{self, strong};
-use crate::util::{HashMap, IndexMap};
+use crate::util::SmallMap;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let filter_over = |kind| Operand::kind(Kind::Filter).over([Operand::kind(kind)]);
@@ -71,7 +72,7 @@ fn accepts_from_within(join_type: JoinType) -> [bool; 2] {
 struct Sinking {
     inputs: [Rel; 2],
     left_width: usize,
-    terms: [Vec<Expr>; 2],
+    terms: [SmallVec<[Expr; 32]>; 2],
 }
 
 impl Sinking {
@@ -96,12 +97,16 @@ impl Sinking {
     }
 
     fn is_empty(&self) -> bool {
-        self.terms.iter().all(Vec::is_empty)
+        self.terms.iter().all(SmallVec::is_empty)
     }
 
     fn filtered_inputs(&self, graph: &mut Graph) -> [Rel; 2] {
         [0, 1].map(|side| {
             let (input, offset) = (self.inputs[side], side * self.left_width);
+            graph.read_row_type(input);
+            if self.terms[side].is_empty() {
+                return input;
+            }
             let types = graph.types(input).clone();
             let terms = self.terms[side].iter().map(|&t| rebase(graph, t, &types, |i| i - offset));
             let terms = terms.collect_vec();
@@ -198,16 +203,18 @@ fn regroup_equalities(graph: &mut Graph, terms: &mut Vec<Expr>, left_width: usiz
         return;
     }
     // An equality joins the first set that has one of its columns. Sets are never merged.
-    let mut sets: Vec<IndexMap<usize, Expr>> = Vec::new();
-    let mut first_set = HashMap::<usize, usize>::default();
+    let mut sets: Vec<SmallVec<[(usize, Expr); 4]>> = Vec::new();
+    let (mut first_set, mut members) = (SmallMap::default(), SmallMap::default());
     for pair in terms.iter().filter_map(|&term| equated(graph, term)) {
-        let known = pair.iter().filter_map(|(column, _)| first_set.get(column).copied()).min();
+        let known = pair.iter().filter_map(|&(column, _)| first_set.get(column)).min();
         let set = known.unwrap_or_else(|| {
-            sets.push(IndexMap::default());
+            sets.push(SmallVec::new());
             sets.len() - 1
         });
         for (column, expr) in pair {
-            sets[set].entry(column).or_insert(expr);
+            if members.insert((set, column), ()) {
+                sets[set].push((column, expr));
+            }
             first_set.insert(column, set);
         }
     }
@@ -216,14 +223,18 @@ fn regroup_equalities(graph: &mut Graph, terms: &mut Vec<Expr>, left_width: usiz
     }
     terms.retain(|&term| equated(graph, term).is_none());
     for set in sets {
-        let side = |is_left| set.iter().filter(move |(c, _)| (**c < left_width) == is_left);
-        let [left, right] =
-            [true, false].map(|is_left| side(is_left).map(|(_, e)| *e).collect_vec());
-        let within = [&left, &right].into_iter().flat_map(|s| s.iter().skip(1).map(|&e| [s[0], e]));
-        let across = left.first().zip(right.first()).map(|(&a, &b)| [a, b]);
+        let side = |is_left| {
+            set.iter().filter(move |(c, _)| (*c < left_width) == is_left).map(|&(_, expr)| expr)
+        };
+        let [left, right] = [true, false].map(|is_left| side(is_left).next());
+        let within = |is_left, first: Option<Expr>| {
+            side(is_left).skip(1).filter_map(move |it| Some([first?, it]))
+        };
+        let across = left.zip(right).map(<[_; 2]>::from);
         // `x = x` says that x is not NULL.
-        let alone = set.values().exactly_one().ok().filter(|&&x| graph.ty(x).nullable);
-        let pairs = within.chain(across).chain(alone.map(|&x| [x, x]));
+        let alone = set.iter().exactly_one().ok().filter(|&&(_, x)| graph.ty(x).nullable);
+        let pairs = within(true, left).chain(within(false, right)).chain(across);
+        let pairs = pairs.chain(alone.map(|&(_, x)| [x, x]));
         terms.extend(pairs.map(|pair| graph.call(Func::Eq, pair)));
     }
 }
