@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use super::choice::Choices;
 use super::cost::Ranked;
 use super::members::M;
-use super::pattern::Match;
+use super::pattern::{Match, Pattern};
 use super::rewrites::Agenda;
 use super::space::Space;
 
@@ -27,49 +27,12 @@ pub(super) struct CheapestFirst;
 
 impl Agenda for CheapestFirst {
     fn next(&mut self, space: &mut Space, _: usize) -> Vec<Match> {
-        let size = (space.spent.matches / BATCHES_TO_DOUBLE).max(SMALLEST_BATCH);
-        let size = size.min(space.matches_left().max(1));
         let regrets = Regrets::new(space);
-        let mut roots: Vec<_> =
-            space.members.iter().map(|m| (regrets.of_plan(space, m), m)).collect();
-        roots.sort_unstable();
-
-        let mut batch: BinaryHeap<(Ranked, usize, Match)> = BinaryHeap::new();
-        let mut candidates = 0;
-        for (regret, root) in roots {
-            if batch.len() == size && batch.peek().is_some_and(|worst| worst.0 <= regret) {
-                break;
-            }
-            let mut consider = |found: &Match| {
-                let slots = &space.patterns[found.rule].slots;
-                let beneath = found.bound.iter().zip(slots).skip(1).filter(|(_, s)| !s.takes_any);
-                let beneath =
-                    beneath.flat_map(|(bound, _)| bound.via.into_iter().chain([bound.member]));
-                let regret = Ranked::new(
-                    beneath.fold(regret.get(), |sum, m| sum + TAKEN_APART * regrets.own[m.index()]),
-                );
-                let is_worse = batch.len() == size && batch.peek().is_some_and(|w| w.0 <= regret);
-                if is_worse || !space.has_fired(found) {
-                    candidates += 1;
-                    if !is_worse {
-                        batch.push((regret, candidates, found.clone()));
-                    }
-                    if batch.len() > size {
-                        batch.pop();
-                    }
-                }
-                let is_enough = candidates >= size * MOST_CANDIDATES;
-                if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-            };
-            let mut patterns = space.patterns.iter();
-            if patterns
-                .try_for_each(|p| p.each_match(&space.members, root, &[], &mut consider))
-                .is_break()
-            {
-                break;
-            }
-        }
-        batch.into_sorted_vec().into_iter().map(|(_, _, found)| found).collect()
+        // Countless variants of projections tie with the best plan, and would crowd out the joins.
+        let is_turn_of_joins = space.spent.iterations % 2 == 1;
+        (is_turn_of_joins.then(|| regrets.least(space, Pattern::matches_only_joins)))
+            .filter(|batch| !batch.is_empty())
+            .unwrap_or_else(|| regrets.least(space, |_| true))
     }
 }
 
@@ -108,6 +71,55 @@ impl Regrets {
             }
         }
         Self { own, above }
+    }
+
+    /// The batch of matches with the least regret, of the rules that `takes_part` picks.
+    fn least(&self, space: &Space, takes_part: fn(&Pattern) -> bool) -> Vec<Match> {
+        let patterns: Vec<_> = space.patterns.iter().filter(|it| takes_part(it)).collect();
+        if patterns.is_empty() {
+            return Vec::new();
+        }
+        let size = (space.spent.matches / BATCHES_TO_DOUBLE).max(SMALLEST_BATCH);
+        let size = size.min(space.matches_left().max(1));
+        let mut roots: Vec<_> = space.members.iter().map(|m| (self.of_plan(space, m), m)).collect();
+        roots.sort_unstable();
+
+        let mut batch: BinaryHeap<(Ranked, usize, Match)> = BinaryHeap::new();
+        let mut candidates = 0;
+        for (regret, root) in roots {
+            if batch.len() == size && batch.peek().is_some_and(|worst| worst.0 <= regret) {
+                break;
+            }
+            let mut consider = |found: &Match| {
+                let slots = &space.patterns[found.rule].slots;
+                let beneath = found.bound.iter().zip(slots).skip(1).filter(|(_, s)| !s.takes_any);
+                let beneath =
+                    beneath.flat_map(|(bound, _)| bound.via.into_iter().chain([bound.member]));
+                let regret = Ranked::new(
+                    beneath.fold(regret.get(), |sum, m| sum + TAKEN_APART * self.own[m.index()]),
+                );
+                let is_worse = batch.len() == size && batch.peek().is_some_and(|w| w.0 <= regret);
+                if is_worse || !space.has_fired(found) {
+                    candidates += 1;
+                    if !is_worse {
+                        batch.push((regret, candidates, found.clone()));
+                    }
+                    if batch.len() > size {
+                        batch.pop();
+                    }
+                }
+                let is_enough = candidates >= size * MOST_CANDIDATES;
+                if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            };
+            let mut patterns = patterns.iter();
+            if patterns
+                .try_for_each(|p| p.each_match(&space.members, root, &[], &mut consider))
+                .is_break()
+            {
+                break;
+            }
+        }
+        batch.into_sorted_vec().into_iter().map(|(_, _, found)| found).collect()
     }
 
     fn of_plan(&self, space: &Space, member: M) -> Ranked {

@@ -73,6 +73,13 @@ impl Pattern {
         rules.into_iter().enumerate().map(compile).collect()
     }
 
+    /// Whether it asks for nothing but joins, as the rules that reorder them do.
+    pub fn matches_only_joins(&self) -> bool {
+        let is_join =
+            |slot: &Slot| slot.operand.admits(Kind::Join) && !slot.operand.admits(Kind::Project);
+        self.slots.iter().all(|slot| slot.takes_any || is_join(slot))
+    }
+
     /// Sets the bits of the operands that the operator at `rel` fits.
     pub fn mark(&self, graph: &Graph, rel: Rel, is_link: bool, fits: &mut Columns) {
         let may_be_root = match self.rule.spec().role() {

@@ -47,6 +47,21 @@ fn saturation_reaches_the_optimum() {
 }
 
 #[test]
+fn rules_that_move_projections_leave_enough_of_the_budget_for_joins() {
+    let query = "SELECT MIN(a.name), MIN(p.title), MIN(v.page)
+        FROM visits v, products p, visits w, products q, orders x, orders y, orders z,
+             customers a, customers b, customers c
+        WHERE v.customer = a.id AND w.customer = b.id AND x.customer = a.id AND x.product = p.id
+          AND y.product = p.id AND y.customer = b.id AND b.referrer = c.id AND z.customer = c.id
+          AND z.product = q.id AND q.title = 'Kite' AND a.city = 'Ghent'";
+    let case = Case::new(SHOP, include_str!("../../../examples/explore.hep"), query);
+    let best = optimum(case.input.clone(), &StatisticsCost).unwrap();
+    let found = case.search(|s| s.with_cost(StatisticsCost).with_budget(at_most(2_000)));
+    assert_eq!(found.stop, Stop::MatchLimit);
+    assert!(found.cost <= best.cost * 1.01, "{} against {}", found.cost, best.cost);
+}
+
+#[test]
 fn reordered_joins_need_no_projections_between_them() {
     let found = Case::new(SHOP, JOIN_ORDER, QUERIES[1]).search(|s| s.with_cost(StatisticsCost));
     assert_eq!(text(&found).matches("Project").count(), 1, "{}", text(&found));
