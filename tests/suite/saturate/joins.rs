@@ -48,12 +48,13 @@ fn saturation_reaches_the_optimum() {
 
 #[test]
 fn rules_that_move_projections_leave_enough_of_the_budget_for_joins() {
-    let query = "SELECT MIN(a.name), MIN(p.title), MIN(v.page)
-        FROM visits v, products p, visits w, products q, orders x, orders y, orders z,
-             customers a, customers b, customers c
-        WHERE v.customer = a.id AND w.customer = b.id AND x.customer = a.id AND x.product = p.id
-          AND y.product = p.id AND y.customer = b.id AND b.referrer = c.id AND z.customer = c.id
-          AND z.product = q.id AND q.title = 'Kite' AND a.city = 'Ghent'";
+    let query = "SELECT MIN(o0.placed), MIN(c1.id)
+        FROM orders o9, customers c5, customers c3, orders o0, customers c2, orders o7,
+             orders o8, orders o6, customers c1, customers c4
+        WHERE o0.customer = c1.id AND o0.customer = c2.id AND o0.customer = c3.id
+          AND o0.customer = c4.id AND o0.customer = c5.id AND c2.id = o6.customer
+          AND c5.id = o7.customer AND c5.id = o8.customer AND c2.id = o9.customer
+          AND c1.city = 'Ghent' AND c4.city = 'Ghent'";
     let case = Case::new(SHOP, include_str!("../../../examples/explore.hep"), query);
     let best = optimum(case.input.clone(), &StatisticsCost).unwrap();
     let found = case.search(|s| s.with_cost(StatisticsCost).with_budget(at_most(2_000)));
