@@ -23,7 +23,9 @@ const PATIENCE: usize = 1 << 16;
 /// A plan that has grown by this many operators, and by this factor, is suspect in any case.
 const MOST_GROWTH: (usize, usize) = (100_000, 100);
 /// How many operators may be fingerprinted at first, and for each firing.
-const CREDIT: (usize, usize) = (4_096, 4);
+const CREDIT: (usize, usize) = (4_096, 2);
+/// A checkpoint keeps the fingerprint of a plan this small, however few the firings.
+const ALWAYS_FINGERPRINTED: usize = 256;
 /// The last firings before a checkpoint whose matches are weighed.
 const WEIGHED: usize = 8;
 
@@ -125,7 +127,8 @@ pub(super) struct Watch {
 struct Checkpoint {
     at: usize,
     size: usize,
-    fingerprint: u64,
+    /// `None` if the plan is too large for so few firings to pay for it.
+    fingerprint: Option<u64>,
     /// The greatest age since the checkpoint before.
     oldest: Time,
     /// The size of the matches. While it falls, a rule is working through a long expression.
@@ -163,16 +166,17 @@ impl Watch {
     /// Brent's method: each plan is compared with that of the last checkpoint.
     fn repetition(&mut self, now: &Moment<'_>, size: usize) -> Option<Loop> {
         let (last, at) = (self.last?, now.firings.len());
+        let fingerprint = last.fingerprint?;
         if let Some(expected) = self.recurrence {
             self.recurrence = self.recurrence.filter(|_| at < expected);
-            let recurs = at == expected && now.fingerprint() == last.fingerprint;
+            let recurs = at == expected && now.fingerprint() == fingerprint;
             return recurs.then(|| self.blame(now, Symptom::Repetition, last.at));
         }
         let rule = |count: usize| now.firings[count - 1].rule.spec().name();
         let affordable = self.fingerprinted + size <= CREDIT.0 + CREDIT.1 * (at - self.first);
         if size == last.size && affordable && rule(at) == rule(last.at) {
             self.fingerprinted += size;
-            self.recurrence = (now.fingerprint() == last.fingerprint).then_some(2 * at - last.at);
+            self.recurrence = (now.fingerprint() == fingerprint).then_some(2 * at - last.at);
         }
         None
     }
@@ -187,7 +191,8 @@ impl Watch {
             let keeps_up = size >= last.size && weight >= last.weight && oldest >= last.oldest;
             keeps_up && oldest as usize <= count / 8
         });
-        let fingerprint = now.fingerprint();
+        let fingerprint =
+            (size <= ALWAYS_FINGERPRINTED.max(CREDIT.1 * count)).then(|| now.fingerprint());
         let next = Checkpoint { at, size, fingerprint, oldest, weight, is_suspect };
         let last = self.last.replace(next).filter(|last| last.is_suspect && is_suspect)?;
         let (symptom, patience) = match size > last.size || weight > last.weight {
