@@ -70,6 +70,9 @@ impl Builder<'_> {
         if self.options.simplify {
             let simplifier = Simplifier::new().predicates(&self.predicates);
             for index in 0..exprs.len() {
+                if self.graph.as_column(exprs[index]).is_some() {
+                    continue;
+                }
                 let simpler = simplifier.simplify_preserving_type(self.graph, exprs[index]);
                 if simpler != exprs[index] {
                     exprs.make_mut()[index] = simpler;
@@ -143,6 +146,7 @@ impl Builder<'_> {
         let own = self.graph.types(top);
         let fits = match names {
             Some(names) => **own == *types && **self.graph.names(top) == *names,
+            None if std::ptr::eq(&**own, types) => true,
             None => own.len() == types.len() && own.iter().zip(types).all(|(&a, &b)| alike(a, b)),
         };
         if fits {

@@ -4,12 +4,12 @@
 //! after the plan has changed. A [`PreOrder`] gives the same visits lazily, by following the links
 //! as they were when it began, and leaves out the parts in which nothing can fire.
 
-use smallvec::SmallVec;
-
 use super::dag::Dag;
 use super::vertex::{Memo, NEVER, Period, Time, V};
 use crate::plan::Graph;
 use crate::util::HashSet;
+
+const USUAL_DEPTH: usize = 8;
 
 impl Dag {
     /// The period for which `v` is known to be settled, if `time` is in it.
@@ -40,7 +40,8 @@ impl Walk {
         if dag.large_plan {
             Self::Stack { pending: vec![start], seen: HashSet::default() }
         } else {
-            Self::PreOrder(PreOrder { time: dag.clock, start: Some(start), path: SmallVec::new() })
+            let path = Vec::with_capacity(USUAL_DEPTH);
+            Self::PreOrder(PreOrder { time: dag.clock, start: Some(start), path })
         }
     }
 
@@ -68,7 +69,7 @@ impl Walk {
 pub(super) struct PreOrder {
     time: Time,
     start: Option<V>,
-    path: SmallVec<[Frame; 4]>,
+    path: Vec<Frame>,
 }
 
 /// A vertex that the walk is beneath.

@@ -1,6 +1,6 @@
 //! The e-graph's analysis: the tables that nodes index, and what is derived for each new node.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
@@ -125,7 +125,7 @@ pub struct Store {
 
 /// What higher layers memoise, one value for each Rust type. A clone starts empty.
 #[derive(Default)]
-pub(super) struct Caches(pub Vec<Box<dyn Any + Send>>);
+pub(super) struct Caches(pub Vec<(TypeId, Box<dyn Any + Send>)>);
 
 impl Clone for Caches {
     fn clone(&self) -> Self {

@@ -1,6 +1,6 @@
 //! Storing operators in the e-graph and reading them back.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use egg::Id;
@@ -135,11 +135,12 @@ impl Graph {
     /// This graph's one value of type `T`, in which a higher layer memoises.
     pub(crate) fn cache<T: Any + Send + Default>(&mut self) -> &mut T {
         let caches = &mut self.store_mut().caches.0;
-        let index = caches.iter().position(|cache| cache.is::<T>()).unwrap_or_else(|| {
-            caches.push(Box::<T>::default());
-            caches.len() - 1
-        });
-        caches[index].downcast_mut().expect("it was found by its type")
+        let index =
+            caches.iter().position(|cache| cache.0 == TypeId::of::<T>()).unwrap_or_else(|| {
+                caches.push((TypeId::of::<T>(), Box::<T>::default()));
+                caches.len() - 1
+            });
+        caches[index].1.downcast_mut().expect("it was found by its type")
     }
 
     /// Adds exactly this operator, in its logical class.

@@ -168,14 +168,20 @@ impl Graph {
     }
 
     /// The id of a term that is equivalent to the plan under `rel`.
+    #[inline]
     pub fn id(&mut self, rel: Rel) -> Id {
         if self.handle(rel).outdated {
-            let inputs = self.handle(rel).inputs.clone();
-            let node = deep(|| self.node_over(rel, &inputs));
-            let handle = self.handle_mut(rel);
-            (handle.node, handle.outdated) = (node, false);
+            self.renew_node(rel);
         }
         self.handle(rel).node
+    }
+
+    #[cold]
+    fn renew_node(&mut self, rel: Rel) {
+        let inputs = self.handle(rel).inputs.clone();
+        let node = deep(|| self.node_over(rel, &inputs));
+        let handle = self.handle_mut(rel);
+        (handle.node, handle.outdated) = (node, false);
     }
 
     /// The plan under `rel` as it is now. Later firings do not change the result, none of its

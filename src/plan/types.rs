@@ -152,7 +152,8 @@ impl TypeKind {
 }
 
 /// A SQL type with its nullability.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Eq, PartialOrd, Ord)]
+#[repr(C)]
 pub struct Type {
     /// Which type it is.
     pub kind: TypeKind,
@@ -164,17 +165,30 @@ pub struct Type {
     detail: u32,
 }
 
-// One word rather than five: whole rows of types are hashed for each new operator.
+// Whole rows of types are hashed and compared for each new operator, so both go by words.
 impl std::hash::Hash for Type {
     #[inline]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        let head =
-            self.kind as u64 | u64::from(self.nullable) << 8 | (self.scale as u16 as u64) << 9;
-        state.write_u64(head ^ (self.precision as u64) << 25 ^ u64::from(self.detail) << 40);
+        let word = self.first_word();
+        state.write_u64(word ^ word >> 24 ^ u64::from(self.detail) << 16);
+    }
+}
+
+impl PartialEq for Type {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.first_word() == other.first_word() && self.detail == other.detail
     }
 }
 
 impl Type {
+    /// All but the detail, in the order of memory, so that it compiles to one load.
+    #[inline]
+    fn first_word(self) -> u64 {
+        let ([s0, s1], [p0, p1, p2, p3]) = (self.scale.to_le_bytes(), self.precision.to_le_bytes());
+        u64::from_le_bytes([self.kind as u8, self.nullable.into(), s0, s1, p0, p1, p2, p3])
+    }
+
     /// `BOOLEAN NOT NULL`
     pub const BOOLEAN: Self = Self::new(TypeKind::Boolean);
     /// `INTEGER NOT NULL`

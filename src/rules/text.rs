@@ -16,7 +16,6 @@ macro_rules! files {
 #[rustfmt::skip]
 const FILES: &[(&str, &str)] = files![
     "filter",
-    "project",
     "prune-empty",
     "set-op",
     "sort",

@@ -16,7 +16,12 @@ pub fn is_always_false(graph: &Graph, expr: Expr) -> bool {
 }
 
 #[inline]
-pub(super) fn evident_truth(graph: &Graph, mut expr: Expr) -> Option<bool> {
+pub(super) fn evident_truth(graph: &Graph, expr: Expr) -> Option<bool> {
+    // Most terms are comparisons, and are asked about many times.
+    if graph.func(expr).is_some_and(Func::is_comparison) { None } else { truth_within(graph, expr) }
+}
+
+fn truth_within(graph: &Graph, mut expr: Expr) -> Option<bool> {
     let mut negated = false;
     let truth = loop {
         let Some(func) = graph.func(expr) else { break graph.as_bool(expr)? };

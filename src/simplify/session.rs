@@ -101,6 +101,9 @@ impl<'g> Session<'g> {
             let is_null = self.graph.is_null(expr);
             return if is_null { self.unknown(self.graph.ty(expr), unknown_as) } else { expr };
         };
+        if func.is_comparison() && compares_two_columns(self.graph, expr) {
+            return expr;
+        }
         let key = (expr, self.known_list, unknown_as, self.relates_terms);
         if let Some(&result) = self.memo.results.get(&key) {
             return result;
@@ -179,4 +182,10 @@ impl<'g> Session<'g> {
         let own = self.graph.args(call);
         own.len() == args.len() && own.iter().zip(args).all(|(&a, &b)| self.graph.same(a, b))
     }
+}
+
+/// Such a comparison is as simple as it gets, and most of a join's conditions are these.
+fn compares_two_columns(graph: &Graph, comparison: Expr) -> bool {
+    let &[left, right] = graph.args(comparison) else { return false };
+    graph.as_column(left).zip(graph.as_column(right)).is_some_and(|(left, right)| left != right)
 }

@@ -1,4 +1,4 @@
-//! Rules that substitute a projection's expressions into the operator above it.
+//! Rules that remove a projection, or substitute its expressions into the operator above it.
 
 use itertools::Itertools;
 
@@ -14,6 +14,16 @@ pub(super) fn rules() -> Vec<SharedRule> {
         graph.get::<Filter>(rel).is_some_and(|filter| !is_correlated(graph, filter.condition))
     };
     vec![
+        // Not in the rule language, since most programs try it on every Project.
+        RuleSpec::new("PROJECT_REMOVE", project().over([Operand::any()]))
+            .described("ProjectRemoveRule")
+            .substituting()
+            .pruning()
+            .documented(
+                "Removes a Project that passes on every column in order. Only names are lost, and \
+                 a Project beneath takes them over. Each firing removes an operator.",
+            )
+            .with(project_remove),
         RuleSpec::new("PROJECT_MERGE", project().over([project()]))
             .described("ProjectMergeRule")
             .documented(
@@ -36,6 +46,13 @@ pub(super) fn rules() -> Vec<SharedRule> {
         )
         .with(filter_project_transpose),
     ]
+}
+
+fn project_remove(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let (Project { exprs, names, .. }, input) = (graph.get(call[0])?, call[1]);
+    call.require(is_identity(graph, &exprs, input), "it passes on every column in order")?;
+    let Some(lower) = graph.get::<Project>(input) else { return Some(input) };
+    Some(graph.copy(input, Project { names, ..lower }, &[graph.input(input)]))
 }
 
 fn project_merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
