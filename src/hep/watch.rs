@@ -4,7 +4,7 @@
 //! long lain untouched. A loop feeds on its own results. Nothing is examined until a few dozen
 //! firings have passed, and after that mostly when their number has doubled.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use itertools::Itertools;
 
@@ -96,18 +96,19 @@ impl Moment<'_> {
 
     /// A hash of the operators, their sharing, and the order of their links.
     fn fingerprint(&self) -> u64 {
-        let (operators, mut hasher) = (self.graph.operators([self.root]), DefaultHasher::new());
-        let number = |rel: Rel| operators.get_index_of(&rel.stripped());
-        self.focus.and_then(number).hash(&mut hasher);
+        let operators = self.graph.operators([self.root]);
+        let number = |rel: Rel| operators.get_index_of(&rel.stripped()).map_or(0, |n| n as u32 + 1);
+        let mut words = Vec::with_capacity(8 * operators.len());
+        words.push(self.focus.map_or(0, number));
         for &rel in &operators {
-            self.graph.digest(rel).for_each(|part| part.hash(&mut hasher));
-            self.graph.inputs(rel).iter().for_each(|&input| number(input).hash(&mut hasher));
+            words.extend(self.graph.digest(rel));
+            words.extend(self.graph.inputs(rel).iter().map(|&input| number(input)));
             if let Some(dag) = self.dag {
                 let children = dag.vertex_of(rel).into_iter().flat_map(|v| dag.children(v));
-                children.for_each(|child| number(dag[child].rel).hash(&mut hasher));
+                words.extend(children.map(|child| number(dag[child].rel)));
             }
         }
-        hasher.finish()
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(words)
     }
 }
 
