@@ -1,49 +1,63 @@
 //! hepegg alone: the cost of a firing, and of watching for loops.
-
-#![allow(missing_docs, reason = "criterion's macros make undocumented functions")]
+//!
+//! `cargo bench --bench hep`. `WORKLOAD` names another folder of queries, and `PROGRAM` another
+//! built-in program.
 
 mod shared;
 
-use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
+use std::time::{Duration, Instant};
+
 use hepegg::Plan;
 use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
 
 use shared::{MERGE_RULES, SHAPE_SCHEMA, Workload};
 
-/// From built plans to built plans, with and without watching for loops. An element is a firing.
-fn compare(criterion: &mut Criterion, name: &str, program: &Program, plans: &[Plan]) {
-    let watching = HepPlanner::new(program);
-    let firings = |planner: HepPlanner, plans: Vec<Plan>| -> usize {
-        plans.into_iter().map(|plan| planner.run(plan).unwrap().firings.len()).sum()
-    };
-    let mut group = criterion.benchmark_group(name);
-    group.throughput(Throughput::Elements(firings(watching, plans.to_vec()) as u64));
-    for (mode, planner) in [("watched", watching), ("unwatched", watching.with_budget(usize::MAX))]
-    {
-        group.bench_function(mode, |bencher| {
-            let run = |plans| firings(planner, plans);
-            bencher.iter_batched(|| plans.to_vec(), run, BatchSize::PerIteration);
-        });
-    }
-}
+const TIMED_FOR: Duration = Duration::from_secs(10);
 
-fn ordinary_plans(criterion: &mut Criterion) {
+fn main() {
+    println!("| plans | firings | time | a firing | watching for loops |\n|---|---|---|---|---|");
     let folder = std::env::var_os("WORKLOAD").map_or_else(Workload::own_folder, Into::into);
     let (workload, name) = (Workload::read(&folder), std::env::var("PROGRAM"));
     let program = Program::built_in(name.as_deref().unwrap_or("standard")).unwrap();
     let reader = shared::reader(&workload.schema);
     let plans: Vec<Plan> =
         workload.queries.iter().map(|(_, query)| reader.read(query).unwrap()).collect();
-    compare(criterion, &workload.name, &program, &plans);
-}
+    print_row(&workload.name, &program, &plans);
 
-fn shapes(criterion: &mut Criterion) {
     let program = Program::parse(MERGE_RULES).unwrap();
     let union = shared::reader(SHAPE_SCHEMA).read(shared::union_all(2_000)).unwrap();
-    compare(criterion, "union of 2000", &program, &[union]);
-    compare(criterion, "diamond chain of 40", &program, &[shared::diamond_chain(40)]);
+    print_row("union of 2000", &program, &[union]);
+    print_row("diamond chain of 40", &program, &[shared::diamond_chain(40)]);
 }
 
-criterion_group!(benches, ordinary_plans, shapes);
-criterion_main!(benches);
+/// The two planners take turns, since a machine's speed drifts by more than they differ.
+fn print_row(name: &str, program: &Program, plans: &[Plan]) {
+    let watched = HepPlanner::new(program);
+    let unwatched = watched.with_budget(usize::MAX);
+    let (begun, mut times, mut ratios) = (Instant::now(), Vec::new(), Vec::new());
+    while begun.elapsed() < TIMED_FOR {
+        let [a, b, c, d] = [watched, unwatched, unwatched, watched].map(|it| run(it, plans).0);
+        times.extend([a, d]);
+        ratios.push((a + d) / (b + c));
+    }
+    let (time, firings) = (median(times), run(watched, plans).1);
+    println!(
+        "| {name} | {firings} | {:.2} ms | {:.1} µs | {:+.1}% |",
+        1e3 * time,
+        1e6 * time / firings as f64,
+        100.0 * (median(ratios) - 1.0),
+    );
+}
+
+/// The seconds and the firings, from built plans to built plans.
+fn run(planner: HepPlanner, plans: &[Plan]) -> (f64, usize) {
+    let (copies, start) = (Vec::from(plans), Instant::now());
+    let firings = copies.into_iter().map(|plan| planner.run(plan).unwrap().firings.len()).sum();
+    (start.elapsed().as_secs_f64(), firings)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
