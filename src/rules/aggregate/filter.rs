@@ -12,7 +12,7 @@ use crate::plan::{
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{read_by, reads_any};
-use crate::simplify::conjunctions;
+use crate::simplify::{Simplifier, conjunctions};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     vec![
@@ -102,7 +102,7 @@ fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(
         !group.is_empty()
             && graph.is_deterministic(filter.condition)
-            && filter.variables.is_empty(),
+            && !reads_any(graph, filter.condition, &filter.variables),
         "the condition keeps or drops whole groups",
     )?;
     call.require(!graph.columns_unique(input, &group), "the input is not yet unique on the keys")?;
@@ -111,7 +111,7 @@ fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let calls = aggregate.calls.iter().map(retyped).collect_vec();
     let lower = graph.copy(call[0], Aggregate::new(group.clone(), calls), &[input]);
     let condition = graph.map_columns(filter.condition, position_in(&group));
-    let filtered = graph.copy(call[1], Filter::new(condition), &[lower]);
+    let filtered = graph.copy(call[1], Filter { condition, ..filter }, &[lower]);
     if aggregate.is_simple() && group == aggregate.group {
         return Some(filtered);
     }
@@ -160,7 +160,10 @@ fn over_project(
     calls: &[AggCall],
 ) -> Rel {
     let used = calls.iter().flat_map(AggCall::columns).chain(aggregate.group.iter());
-    let variables = read_by(graph, &used.map(|column| exprs[column]).collect_vec(), variables);
+    // The builder will simplify them, which may leave no sub-query.
+    let used = used.filter(|_| !variables.is_empty());
+    let used = used.map(|column| Simplifier::new().simplify(graph, exprs[column])).collect_vec();
+    let variables = read_by(graph, &used, variables);
     let mut builder = Builder::on(graph, input);
     builder.project_with(Projection::new(exprs).variables(variables));
     builder.aggregate_calls(GroupKey::of(aggregate), calls).build()
