@@ -24,8 +24,6 @@ const PATIENCE: usize = 1 << 16;
 const MOST_GROWTH: (usize, usize) = (100_000, 100);
 /// How many operators may be fingerprinted at first, and for each firing.
 const CREDIT: (usize, usize) = (4_096, 2);
-/// A checkpoint keeps the fingerprint of a plan this small, however few the firings.
-const ALWAYS_FINGERPRINTED: usize = 256;
 /// The last firings before a checkpoint whose matches are weighed.
 const WEIGHED: usize = 8;
 
@@ -192,8 +190,7 @@ impl Watch {
             let keeps_up = size >= last.size && weight >= last.weight && oldest >= last.oldest;
             keeps_up && oldest as usize <= count / 8
         });
-        let fingerprint =
-            (size <= ALWAYS_FINGERPRINTED.max(CREDIT.1 * count)).then(|| now.fingerprint());
+        let fingerprint = (size <= CREDIT.1 * count).then(|| now.fingerprint());
         let next = Checkpoint { at, size, fingerprint, oldest, weight, is_suspect };
         let last = self.last.replace(next).filter(|last| last.is_suspect && is_suspect)?;
         let (symptom, patience) = match size > last.size || weight > last.weight {
