@@ -43,7 +43,17 @@ impl Writer<'_> {
             || !keys().map(|key| &key.text).all_unique()
             || !aggregate.calls.iter().flat_map(AggCall::columns).all(is_argument)
         {
+            // A percentile's fraction cannot be a column that is not grouped.
+            let fractions = (aggregate.calls.iter())
+                .filter(|call| {
+                    matches!(call.func, AggFunc::PercentileCont | AggFunc::PercentileDisc)
+                })
+                .filter_map(|call| call.args.first())
+                .filter(|&&arg| select.columns[arg].is_constant() && !aggregate.group.contains(arg))
+                .map(|&arg| (arg, select.columns[arg].clone()))
+                .collect_vec();
             select = self.wrap(select)?;
+            fractions.into_iter().for_each(|(arg, fraction)| select.columns[arg] = fraction);
         }
         select.names = self.graph.names(rel).clone();
         select.is_single_row = aggregate.is_simple() && (is_constant || select.is_single_row);
