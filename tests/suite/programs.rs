@@ -65,6 +65,17 @@ fn rewrites_and_declarations_do_what_the_manual_says() {
 }
 
 #[test]
+fn a_variable_stays_with_a_sub_query_that_is_not_simplified_away() {
+    let title = "a variable goes with the sub-query that simplifying removes";
+    let case = all_cases().into_iter().find(|case| case.name.ends_with(title)).unwrap();
+    let program = Program::parse(format!("set simplify false\n{}", case.text("program"))).unwrap();
+    let outcome = HepPlanner::new(&program).run(case.plan("before", &program).unwrap()).unwrap();
+    let text = outcome.plan.to_text().unwrap();
+    assert_eq!(outcome.firings.len(), 1);
+    assert!(text.contains("variablesSet=[[$cor0]]") && text.contains("$cor0.customer"), "{text}");
+}
+
+#[test]
 fn a_renamed_copy_of_each_text_rule_gives_the_same_plans() {
     let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
     let texts: String =

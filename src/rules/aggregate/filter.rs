@@ -160,9 +160,11 @@ fn over_project(
     calls: &[AggCall],
 ) -> Rel {
     let used = calls.iter().flat_map(AggCall::columns).chain(aggregate.group.iter());
+    let mut used = used.map(|column| exprs[column]).collect_vec();
     // The builder will simplify them, which may leave no sub-query.
-    let used = used.filter(|_| !variables.is_empty());
-    let used = used.map(|column| Simplifier::new().simplify(graph, exprs[column])).collect_vec();
+    if !variables.is_empty() && graph.settings().builder.simplify {
+        used.iter_mut().for_each(|it| *it = Simplifier::new().simplify_preserving_type(graph, *it));
+    }
     let variables = read_by(graph, &used, variables);
     let mut builder = Builder::on(graph, input);
     builder.project_with(Projection::new(exprs).variables(variables));
