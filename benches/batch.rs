@@ -41,14 +41,11 @@ fn speed() {
     file.flush().unwrap();
 
     let answers = ["one.jsonl", "two.jsonl"].map(|name| folder.path().join(name));
-    let (mut one, mut two): (Vec<f64>, Vec<f64>) = (0..ROUNDS)
+    let (one, two): (Vec<f64>, Vec<f64>) = (0..ROUNDS)
         .map(|_| (time("0", &cases, &answers[0]), time("0,1", &cases, &answers[1])))
         .unzip();
     assert!(fs::read(&answers[0]).unwrap() == fs::read(&answers[1]).unwrap(), "the answers differ");
-    let [one, two] = [&mut one, &mut two].map(|times| {
-        times.sort_by(f64::total_cmp);
-        times[ROUNDS / 2]
-    });
+    let [one, two] = [one, two].map(shared::median);
     println!("{TIMED_LINES} queries under the standard program, median of {ROUNDS} runs");
     for (cores, seconds) in [("one core", one), ("two cores", two)] {
         println!("  {cores:9}  {seconds:5.2} s  {:6.0} lines/s", TIMED_LINES as f64 / seconds);

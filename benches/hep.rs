@@ -11,7 +11,7 @@ use hepegg::Plan;
 use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
 
-use shared::{MERGE_RULES, SHAPE_SCHEMA, Workload};
+use shared::{MERGE_RULES, SHAPE_SCHEMA, Workload, median};
 
 const TIMED_FOR: Duration = Duration::from_secs(10);
 
@@ -55,9 +55,4 @@ fn run(planner: HepPlanner, plans: &[Plan]) -> (f64, usize) {
     let (copies, start) = (Vec::from(plans), Instant::now());
     let firings = copies.into_iter().map(|plan| planner.run(plan).unwrap().firings.len()).sum();
     (start.elapsed().as_secs_f64(), firings)
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

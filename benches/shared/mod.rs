@@ -105,3 +105,8 @@ fn above(graph: &mut Graph, input: Rel, column: usize, bound: usize) -> Rel {
     let condition = graph.call(Func::Gt, args);
     graph.add(Filter::new(condition), &[input])
 }
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -178,7 +178,7 @@ impl Graph {
             return self.copy(rel, self.op(rel), inputs);
         }
         let node = self.node_over(rel, inputs);
-        self.add_handle(node, Inputs::from_slice(inputs), self.own_names(rel))
+        self.add_handle(node, Inputs::from_slice(inputs), self.own_names(rel).cloned())
     }
 
     fn add_head(&mut self, mut head: Head, inputs: &[Rel]) -> Rel {
@@ -262,8 +262,8 @@ impl Graph {
     }
 
     /// The names that the operator was given, if it is one that keeps them on its handle.
-    pub(super) fn own_names(&self, rel: Rel) -> Option<Names> {
-        self.handle(rel).names.get().filter(|_| self.keeps_names(rel)).cloned()
+    pub(super) fn own_names(&self, rel: Rel) -> Option<&Names> {
+        self.handle(rel).names.get().filter(|_| self.keeps_names(rel))
     }
 
     pub(super) fn keeps_names(&self, rel: Rel) -> bool {
@@ -345,6 +345,12 @@ impl Graph {
     /// field that is read, or `None` where the variable is used whole.
     pub fn free_fields(&self, id: Id) -> &[(Variable, Option<u32>)] {
         &self.store().free_sets[self.store().term(id).signature.free as usize]
+    }
+
+    /// Those of `variables` that one of the terms `ids` reads.
+    pub(crate) fn variables_read(&self, ids: &[Id], variables: &[Variable]) -> List<Variable> {
+        let read = || ids.iter().flat_map(|&id| self.free_fields(id));
+        variables.iter().copied().filter(|&it| read().any(|field| field.0 == it)).collect()
     }
 
     /// What occurs in the operator's own scalars.

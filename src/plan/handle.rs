@@ -206,7 +206,7 @@ impl Graph {
         for input in &mut inputs {
             *input = deep(|| self.snapshot_once(input.stripped(), done));
         }
-        let key = (self.node_over(rel, &inputs), self.own_names(rel), inputs);
+        let key = (self.node_over(rel, &inputs), self.own_names(rel).cloned(), inputs);
         let snapshot = self.store().handles.snapshots.get(&key).copied().unwrap_or_else(|| {
             let snapshot = self.add_handle(key.0, key.2.clone(), key.1.clone());
             self.store_mut().handles.snapshots.insert(key, snapshot);
@@ -238,7 +238,9 @@ impl Graph {
             let columns = 0..self.peek_types(plan).len();
             self.keeps_names(plan).then(|| columns.map(|i| self.name(&format!("$f{i}"))).collect())
         };
-        if let Some(names) = first.get(&id).map_or_else(numbered, |&named| self.own_names(named)) {
+        if let Some(names) =
+            first.get(&id).map_or_else(numbered, |&named| self.own_names(named).cloned())
+        {
             self.handle_mut(plan).names = names.into();
         }
         done.insert(id, plan);

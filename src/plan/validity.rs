@@ -78,7 +78,7 @@ impl Graph {
             Op::Aggregate(op) if op.grouping_sets().iter().any(|set| !set.is_subset(&op.group)) => {
                 Err(format!("a grouping set is not within the group {}", op.group))
             }
-            _ => match self.handle(rel).names.get().filter(|_| self.keeps_names(rel)) {
+            _ => match self.own_names(rel) {
                 Some(names) if names.len() != own_width => {
                     Err(format!("there are {} names for {own_width} columns", names.len()))
                 }

@@ -85,12 +85,6 @@ pub(super) fn live_variables(graph: &mut Graph, rel: Rel) -> Variables {
     if lends_row(graph, rel) { graph.op(rel).variables().into() } else { Variables::default() }
 }
 
-/// Those of `variables` that one of `exprs` reads.
-pub(super) fn read_by(graph: &Graph, exprs: &[Expr], variables: &[Variable]) -> Variables {
-    let is_read = |&variable: &Variable| exprs.iter().any(|&it| reads_any(graph, it, &[variable]));
-    variables.iter().copied().filter(is_read).collect()
-}
-
 /// Makes a plan read the fields of one correlation variable from another.
 pub(crate) struct Rebinding<F> {
     old: Variable,

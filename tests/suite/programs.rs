@@ -78,8 +78,11 @@ fn a_variable_stays_with_a_sub_query_that_is_not_simplified_away() {
 #[test]
 fn a_renamed_copy_of_each_text_rule_gives_the_same_plans() {
     let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
-    let texts: String =
+    let mut texts: String =
         files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    // The stock rule is in Rust, and no other uses these two helpers.
+    texts += "\nrewrite PROJECT_REMOVE \"ProjectRemoveRule\": (project ?exprs (as ?x (any)))
+        if (is-identity ?exprs ?x) => (rename-project ?x (names @)) => ?x\n";
     let names: Vec<_> = texts
         .lines()
         .filter_map(|line| line.strip_prefix("rewrite ")?.split([' ', ':']).next())

@@ -119,9 +119,7 @@ fn add_builder_helpers(helpers: &mut Helpers) {
                 .then(|| Builder::on(g, input).filter(&*conditions).build())
         })
         .add("b.filter-binding", |g: G, variables: Variables, conditions: Exprs, input: Rel| {
-            let read = || conditions.iter().flat_map(|&it| g.free_fields(it)).map(|field| field.0);
-            let variables: Variables =
-                variables.iter().copied().filter(|it| read().contains(it)).collect();
+            let variables = g.variables_read(&conditions, &variables);
             fit(g, &conditions, &[input])
                 .then(|| Builder::on(g, input).filter_binding(&variables, &*conditions).build())
         })

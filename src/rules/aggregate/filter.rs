@@ -11,7 +11,7 @@ use crate::plan::{
     Value, Variable,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::{read_by, reads_any};
+use crate::rules::scope::reads_any;
 use crate::simplify::{Simplifier, conjunctions};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -91,7 +91,7 @@ fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filtered = Builder::on(graph, input).filter(pushed).build();
     call.require(filtered != input, "some term reads only keys")?;
     let rel = graph.with_inputs(call[1], &[filtered]);
-    let variables = read_by(graph, &kept, &filter.variables);
+    let variables = graph.variables_read(&kept, &filter.variables);
     Some(Builder::on(graph, rel).filter_binding(&variables, kept).build())
 }
 
@@ -165,7 +165,7 @@ fn over_project(
     if !variables.is_empty() && graph.settings().builder.simplify {
         used.iter_mut().for_each(|it| *it = Simplifier::new().simplify_preserving_type(graph, *it));
     }
-    let variables = read_by(graph, &used, variables);
+    let variables = graph.variables_read(&used, variables);
     let mut builder = Builder::on(graph, input);
     builder.project_with(Projection::new(exprs).variables(variables));
     builder.aggregate_calls(GroupKey::of(aggregate), calls).build()

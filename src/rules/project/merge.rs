@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::builder::{Builder, compares_with_null, is_identity, merge_projections};
 use crate::plan::{Columns, Filter, Graph, Kind, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::{is_correlated, reads_any};
+use crate::rules::scope::is_correlated;
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -110,8 +110,8 @@ fn filter_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     };
     let condition = simplify::remove_nullability_cast(graph, condition);
     // A sub-query that came from the Project still reads the Project's input row.
-    let lent = project.variables.iter().filter(|&&own| reads_any(graph, condition, &[own]));
-    let variables = filter.variables.iter().chain(lent).copied().unique().collect();
+    let lent = graph.variables_read(&[condition], &project.variables);
+    let variables = filter.variables.iter().chain(&lent).copied().unique().collect();
     let filter = graph.copy(call[0], Filter { condition, variables }, &[graph.input(call[1])]);
     Some(graph.with_inputs(call[1], &[filter]))
 }

@@ -74,21 +74,15 @@ fn replace(graph: &mut Graph, expr: Expr, query: Expr, value: Expr) -> Expr {
     })
 }
 
-/// Those of `bound` that `exprs` still read.
-fn still_read(graph: &Graph, exprs: &[Expr], bound: &[Variable]) -> Vec<Variable> {
-    let is_read = |&variable: &Variable| exprs.iter().any(|&it| reads_any(graph, it, &[variable]));
-    bound.iter().copied().filter(is_read).collect()
-}
-
 /// The new Project or Join `rel`, binding those of `bound` that it still reads, if there are any.
 fn binding(graph: &mut Graph, rel: Rel, bound: &[Variable]) -> Option<Rel> {
     let mut op = graph.get::<Op>(rel)?;
-    let read = still_read(graph, &op.scalars(), bound);
+    let read = graph.variables_read(&op.scalars(), bound);
     match &mut op {
         Op::Project(Project { variables, .. }) | Op::Join(Join { variables, .. })
             if !read.is_empty() =>
         {
-            *variables = read.into()
+            *variables = read
         }
         _ => return None,
     }
@@ -226,7 +220,7 @@ impl JoinRemoval {
         let product = Builder::on(graph, left).join(right, join_type, always).draft();
         let (mut joiner, mut condition) = (Joiner::new(graph, product), [condition]);
         remove_first(&mut joiner, call, &mut condition, variables, Some(Logic::MustBeTrue))?;
-        let variables = still_read(joiner.graph, &condition, variables);
+        let variables = joiner.graph.variables_read(&condition, variables);
         Some(joiner.builder().filter_binding(&variables, condition).select(0..self.width).build())
     }
 
@@ -243,7 +237,7 @@ impl JoinRemoval {
             Some(column) => Some(graph.column(to(column), graph.ty(part))),
             None => graph.same(part, self.expr).then_some(value),
         });
-        for variable in still_read(graph, &[condition], variables) {
+        for &variable in &graph.variables_read(&[condition], variables) {
             let row = joined_row(graph, variable, [wider, self.inputs[1]]);
             condition = Rebinding::new(variable, row, to).scalar(graph, condition);
         }
