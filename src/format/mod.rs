@@ -21,6 +21,7 @@ mod sql_tokens;
 mod statistics;
 mod text;
 mod unparse;
+mod wrapping;
 
 pub use json::to_json;
 pub use reader::Reader;

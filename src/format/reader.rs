@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{InputDialect, json, sql, text};
+use super::{InputDialect, json, sql, text, wrapping};
 use crate::plan::{Catalog, Class, Graph, Plan, Settings};
 use crate::util::IndexMap;
 use crate::{Result, Source};
@@ -59,6 +59,22 @@ impl Reader {
     pub fn read(&self, source: impl Into<Source>) -> Result<Plan> {
         let source = source.into();
         let content = source.text().trim_start();
+        // Plan text is found among prose and fences, and outranks its query.
+        let is_needed = |(block, _): &(Source, bool)| {
+            wrapping::answered(block).is_some()
+                || !text::follows_query(content, |name| self.class(name).is_some())
+        };
+        let block = wrapping::fenced(&source, self.is_sql(content)).filter(is_needed);
+        let Some((block, has_more)) = block else { return self.read_bare(&source) };
+        let mut plan = self.read_bare(&block)?;
+        let notice = || "the text holds several fenced blocks; the first is taken".into();
+        plan.warnings.extend(has_more.then(notice));
+        Ok(plan)
+    }
+
+    fn read_bare(&self, source: &Source) -> Result<Plan> {
+        let source = wrapping::answered(source).unwrap_or_else(|| source.clone());
+        let content = source.text().trim_start();
         if content.starts_with('{') {
             json::read(self, &source)
         } else if self.is_sql(content)
@@ -71,19 +87,21 @@ impl Reader {
     }
 
     fn is_sql(&self, content: &str) -> bool {
-        const VERBS: [&str; 10] = [
+        const VERBS: [&str; 11] = [
             "SELECT", "WITH", "VALUES", "TABLE", "FROM", "INSERT", "UPDATE", "DELETE", "MERGE",
-            "CREATE",
+            "CREATE", "ALTER",
         ];
         let (word, rest) = content.split_at(text::word_length(content));
         if word.is_empty() {
             let is_rule = content.starts_with("---") && content.contains("=[");
-            return !is_rule && ["(", "--", "/*", "#"].iter().any(|start| rest.starts_with(start));
+            return !is_rule
+                && ["(", "--", "/*", "#", ";", "\\"].iter().any(|start| rest.starts_with(start));
         }
         let has_attributes = (rest.strip_prefix('('))
             .is_some_and(|rest| rest[text::word_length(rest)..].starts_with("=["));
         let is_explained = word.eq_ignore_ascii_case("EXPLAIN") && !content.contains("=[");
-        (is_explained || VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word)))
+        let mut verbs = VERBS.iter().chain(&sql::SESSION_WORDS);
+        (is_explained || verbs.any(|verb| verb.eq_ignore_ascii_case(word)))
             && !has_attributes
             && self.class(word).is_none()
     }

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Collation, Columns, Field, Type, TypeTable};
+use super::{Collation, Columns, Field, SearchPath, Type, TypeTable};
 
 /// The tables and functions that plans may name.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Catalog {
     pub types: TypeTable,
     /// Notices from reading the schema, such as which statements were skipped.
     pub warnings: Vec<String>,
+    /// What the statements before a query say of where its tables are.
+    pub(crate) search_path: Option<SearchPath>,
 }
 
 impl Catalog {
@@ -31,11 +33,19 @@ impl Catalog {
     pub(crate) fn table_position<S: AsRef<str>>(&self, name: &[S]) -> Option<usize> {
         let misfit = |table: &Table| {
             let pairs = || table.name.iter().rev().zip(name.iter().rev().map(S::as_ref));
-            (!name.is_empty() && pairs().all(|(a, b)| same_name(a, b)))
-                .then(|| (table.name.len() < name.len(), pairs().any(|(a, b)| **a != *b)))
+            (!name.is_empty() && pairs().all(|(a, b)| same_name(a, b))).then(|| {
+                let differs_in_case = pairs().any(|(a, b)| **a != *b);
+                (table.name.len() < name.len(), differs_in_case, table.name.len() > name.len())
+            })
         };
         let matches = self.tables.iter().enumerate();
         matches.filter_map(|(index, table)| Some((misfit(table)?, index))).min().map(|best| best.1)
+    }
+
+    /// As [`Self::table`], for a name in a query.
+    pub(crate) fn table_on_path(&self, name: &[Arc<str>]) -> Option<&Arc<Table>> {
+        (self.search_path.as_ref())
+            .map_or_else(|| self.table(name), |it| it.find(&self.tables, name))
     }
 
     /// The function declared as `name`, in any letter case.

@@ -17,6 +17,7 @@ mod formats;
 mod limits;
 mod manual;
 mod metadata;
+mod pasted_queries;
 mod programs;
 mod saturate;
 mod schemas;

@@ -354,6 +354,7 @@ impl Schema {
                 self.foreign_keys(tokens, &self.drafts[index])?;
         }
         Ok(Catalog {
+            search_path: None,
             warnings: self.notice(tokens.source).into_iter().collect(),
             tables: self.drafts.into_iter().map(|draft| Arc::new(draft.table)).collect(),
             functions: self.functions,

@@ -7,14 +7,17 @@
 
 mod depth;
 mod lower;
+mod names;
 mod parse;
 mod resolve;
 mod respell;
+mod script;
 mod tree;
 
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
+pub(super) use self::script::SESSION_WORDS;
 use crate::plan::{Catalog, Graph, Plan, Settings};
 use crate::{Error, Result, Source};
 
@@ -70,17 +73,26 @@ pub(super) fn read(
     dialect: InputDialect,
 ) -> Result<Plan> {
     if !catalog.tables.is_empty() || !catalog.functions.is_empty() {
-        return read_into(Graph::new(catalog, settings), source, dialect);
+        return read_over(catalog, settings, source, dialect);
     }
-    read_into(Graph::new(SAMPLE.clone(), settings), source, dialect).map_err(|error| {
+    read_over(SAMPLE.clone(), settings, source, dialect).map_err(|error| {
         let help = "without a schema there are only the sample tables emp, dept and salgrade; \
                     give CREATE TABLE statements with --schema";
         if error.message().starts_with("unknown table") { error.with_help(help) } else { error }
     })
 }
 
-fn read_into(mut graph: Graph, source: &Source, dialect: InputDialect) -> Result<Plan> {
-    let (tokens, depth) = parse::tokens(source, dialect)?;
+fn read_over(
+    mut catalog: Arc<Catalog>,
+    settings: Settings,
+    source: &Source,
+    dialect: InputDialect,
+) -> Result<Plan> {
+    let (tokens, depth, search_path) = parse::tokens(source, dialect)?;
+    if search_path.is_some() {
+        Arc::make_mut(&mut catalog).search_path = search_path;
+    }
+    let mut graph = Graph::new(catalog, settings);
     depth.own(|| {
         let syntax = parse::query(source, dialect, tokens)?;
         let (tree, query) = resolve::resolve(source, &mut graph, dialect, &syntax, depth)?;

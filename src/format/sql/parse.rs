@@ -4,29 +4,34 @@ use std::any::TypeId;
 
 use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
 use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
-use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use super::InputDialect;
 use super::depth::{Depth, too_deep};
+use super::names::join_names;
 use super::respell::{is_word, respell, respell_mysql_operator};
+use super::script::isolate_query;
 use crate::format::limits::MAX_SQL_NESTING;
 use crate::format::sql_tokens::{byte_range, tokenize};
+use crate::plan::SearchPath;
 use crate::{Error, Result, Source};
 
-/// The tokens of a query, as sqlparser is to see them, and how deep they make its trees.
+/// The tokens of a query, as sqlparser is to see them, how deep they make its trees, and where
+/// the statements before it have its tables looked up.
 pub(super) fn tokens(
     source: &Source,
     dialect: InputDialect,
-) -> Result<(Vec<TokenWithSpan>, Depth)> {
-    let tokens = tokenize(source, &Syntax(dialect))?;
+) -> Result<(Vec<TokenWithSpan>, Depth, Option<SearchPath>)> {
+    let mut tokens = tokenize(source, &Syntax(dialect))?;
+    join_names(&mut tokens, dialect);
+    let search_path = isolate_query(source, &mut tokens)?;
     let depth = Depth::of(source, &tokens)?;
     let mut tokens = respell(source, tokens)?;
     if dialect == InputDialect::MySql {
         tokens.iter_mut().for_each(respell_mysql_operator);
     }
-    Ok((tokens, depth))
+    Ok((tokens, depth, search_path))
 }
 
 /// The one query that `tokens` spell.
@@ -42,12 +47,6 @@ pub(super) fn query(
     let mut parser = Parser::new(&syntax)
         .with_recursion_limit(5 * MAX_SQL_NESTING)
         .with_tokens_with_locations(tokens);
-    while parser.consume_token(&Token::SemiColon) {}
-    // People paste what they gave their database to see its plan.
-    if parser.parse_keyword(Keyword::EXPLAIN) {
-        _ = parser.parse_keywords(&[Keyword::PLAN, Keyword::FOR]);
-        _ = parser.parse_keyword(Keyword::ANALYZE);
-    }
     let first = parser.peek_token();
     let statements = ["INSERT", "UPDATE", "DELETE", "MERGE", "CREATE", "ALTER", "DROP"];
     if let Some(statement) = statements.iter().find(|word| is_word(&first, word)) {

@@ -137,7 +137,10 @@ pub(super) fn is_trailer(rest: &str) -> bool {
     // A border, psql's mark of a line break, the end of a cell, a string or a code block.
     let is_mark = |c: char| c.is_whitespace() || "|│+\"';`".contains(c);
     let rest = rest.trim_matches(is_mark);
-    matches!(rest, "" | "\\n" | "]]>" | "\u{1b}[0m" | "\u{1b}[m")
+    let is_note =
+        ["<-", "<=", "<<", "←", "-- ", "// ", "# ", "/*"].iter().any(|it| rest.starts_with(it));
+    is_note
+        || matches!(rest, "" | "\\n" | "]]>" | "\u{1b}[0m" | "\u{1b}[m")
         || rest.starts_with(", id = ")
         || rest.starts_with([':', '[']) && rest.contains(": rowcount = ")
 }

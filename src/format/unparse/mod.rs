@@ -60,7 +60,7 @@ pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
         }
         select.columns.truncate(select.columns.len().saturating_sub(plan.sort_columns));
     }
-    Ok(writer.render(&select)?.replace(BREAK, "\n") + "\n")
+    Ok(writer.search_path()? + &writer.render(&select)?.replace(BREAK, "\n") + "\n")
 }
 
 /// The plan under `root` as a query on tables that are in no schema.

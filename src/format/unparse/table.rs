@@ -1,5 +1,7 @@
 //! What stands in FROM: tables, VALUES, UNNEST and table functions.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::fragment::{BREAK, Holds, Level, Sql, bracketed, identifier, sql};
@@ -28,6 +30,8 @@ impl Writer<'_> {
         }
         // The database knows the table by the name in the schema.
         let name = declared.map_or(&table.name, |declared| &declared.name);
+        let path = self.graph.catalog().search_path.as_ref().filter(|_| name.len() == 1);
+        let name = [path.map_or(&[][..], |path| path.home()), name].concat();
         let name = &name[if self.names_schemas { 0 } else { name.len().saturating_sub(1) }..];
         let parts: Vec<_> = name.iter().map(|part| identifier(part)).try_collect()?;
         let alias = self.alias(name.last().map_or("t", |last| last))?;
@@ -38,6 +42,23 @@ impl Writer<'_> {
         let names: Vec<_> =
             table.columns.iter().map(|column| identifier(&column.name)).try_collect()?;
         Ok(reading(text, &alias, &names))
+    }
+
+    /// The statement that restores a search path of several schemas, if a table may be in any.
+    pub(super) fn search_path(&self) -> Result<String> {
+        let catalog = self.graph.catalog();
+        let schemas = catalog.search_path.as_ref().map_or(&[][..], |path| &path.schemas);
+        let is_needed = schemas.len() > 1 && catalog.tables.iter().any(|it| it.name.len() == 1);
+        if !is_needed || !self.names_schemas {
+            return Ok(String::new());
+        }
+        let parts = |name: &Vec<_>| name.iter().map(|part: &Arc<str>| identifier(part)).collect();
+        let schemas: Vec<Vec<_>> = schemas.iter().map(parts).collect::<Result<_>>()?;
+        let list = schemas.iter().map(|parts| parts.join(".")).join(",");
+        Ok(match self.dialect {
+            Dialect::DuckDb => format!("SET search_path = '{}';\n", list.replace('\'', "''")),
+            _ => format!("SET search_path TO {list};\n"),
+        })
     }
 
     pub(super) fn values(&mut self, values: &Values) -> Result<Select> {

@@ -96,8 +96,11 @@ impl<'a> Resolver<'a> {
             return Ok((From::Query(query), scope));
         }
         let spelling = name.iter().map(|part| self.name(part)).collect_vec();
-        let table =
-            self.graph.catalog().table(&spelling).ok_or_else(|| self.unknown_table(name))?;
+        let table = self
+            .graph
+            .catalog()
+            .table_on_path(&spelling)
+            .ok_or_else(|| self.unknown_table(name))?;
         let columns = table.columns.iter();
         let columns = columns.map(|c| Field::new(c.name.clone(), self.graph.within_limits(c.ty)));
         Ok((
