@@ -1,15 +1,13 @@
 //! The Java process, and its JSON lines.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
 
+use super::Setup;
 use crate::{Error, Result};
-
-const JAR_VARIABLE: &str = "HEPEGG_CALCITE_DRIVER";
-const BUILT_JAR: &str = "tests/calcite/target/calcite-driver-1.42.0.jar";
 
 /// A running Calcite driver. `notes/calcite-driver.md` gives its protocol.
 #[derive(Debug)]
@@ -20,9 +18,14 @@ pub struct Driver {
 
 impl Driver {
     /// Starts the driver in `jar`. Without one, it takes the jar that the environment's
-    /// `HEPEGG_CALCITE_DRIVER` names, or else the one built under the current directory.
+    /// `HEPEGG_CALCITE_DRIVER` names, or else builds one for Calcite 1.42 with Maven, once.
     pub fn start(jar: Option<&Path>) -> Result<Self> {
-        let mut java = Self::command(jar)?;
+        Self::start_with(&Setup { jar: jar.map(Path::to_owned), ..Setup::default() })
+    }
+
+    /// Starts a driver for another version of Calcite, or with your classes.
+    pub fn start_with(setup: &Setup) -> Result<Self> {
+        let mut java = setup.command()?;
         let mut process =
             java.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map_err(|error| {
                 Error::input(format!("cannot start `java`: {error}"))
@@ -34,18 +37,7 @@ impl Driver {
 
     /// The command that [`start`](Self::start) runs.
     pub fn command(jar: Option<&Path>) -> Result<Command> {
-        let named = || std::env::var_os(JAR_VARIABLE).map_or(BUILT_JAR.into(), PathBuf::from);
-        let jar = jar.map_or_else(named, Path::to_owned);
-        if !jar.is_file() {
-            let error = Error::input(format!("there is no Calcite driver at {}", jar.display()));
-            return Err(error.with_help(format!(
-                "with Java 17 and Maven installed, run `mvn -q -f tests/calcite package` in a \
-                 checkout of hepegg; from elsewhere, set {JAR_VARIABLE} to the jar that it builds"
-            )));
-        }
-        let mut java = Command::new("java");
-        java.arg("-jar").arg(jar);
-        Ok(java)
+        Setup { jar: jar.map(Path::to_owned), ..Setup::default() }.command()
     }
 
     /// Sends one request and waits for its answer, which may be an `error`.

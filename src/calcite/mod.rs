@@ -1,4 +1,4 @@
-//! Running the real HepPlanner beside hepegg's, through the driver in `tests/calcite/`.
+//! Running the real HepPlanner beside hepegg's, through the driver in `bindings/java/`.
 //!
 //! This stands at the edge of the library: it starts a Java process.
 //!
@@ -15,7 +15,9 @@
 //! ```
 
 mod driver;
+mod setup;
 mod trial;
 
 pub use driver::Driver;
+pub use setup::Setup;
 pub use trial::{End, Run, Timing, Trial};

@@ -1,19 +1,19 @@
 //! `hepegg calcite`
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
-use hepegg::calcite::{Driver, End, Run, Timing, Trial};
+use hepegg::calcite::{End, Run, Timing, Trial};
 use serde_json::{Value, json};
 
 use crate::input::{PlanArgs, ProgramArgs};
+use crate::java::JavaArgs;
 use crate::output::Done;
 use crate::output::{Status, print};
 
 /// Run a plan and a program through hepegg and the real HepPlanner, and compare
 ///
 /// Shows whether they agree, the first firing at which they part, and both times. The status is 1
-/// if they differ. It needs Java 17 and the driver, which `mvn -q -f tests/calcite package` builds.
+/// if they differ. It needs Java 17, and Maven to build the driver on first use.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hepegg calcite query.sql --schema schema.sql --program my.hep")]
 pub struct Args {
@@ -21,9 +21,8 @@ pub struct Args {
     plan: PlanArgs,
     #[command(flatten)]
     program: ProgramArgs,
-    /// The driver's jar [default: $HEPEGG_CALCITE_DRIVER, or the one built under tests/calcite]
-    #[arg(long, value_name = "JAR")]
-    driver: Option<PathBuf>,
+    #[command(flatten)]
+    java: JavaArgs,
     /// Stop either engine after this many firings
     #[arg(long, value_name = "FIRINGS", default_value_t = 10_000)]
     budget: usize,
@@ -45,7 +44,7 @@ struct Side {
 pub fn run(args: &Args) -> Done {
     let program = args.program.load()?;
     let (schema, plan) = args.plan.load_with_schema(&program)?;
-    let mut driver = Driver::start(args.driver.as_deref())?;
+    let mut driver = args.java.start()?;
     let trial = Trial::new(&schema, &plan, &program).with_budget(args.budget);
     let (mut ours, mut theirs) = (trial.on_hepegg(), trial.on_calcite(&mut driver)?);
     let agree = ours.agrees_with(&theirs);

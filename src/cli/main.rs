@@ -9,6 +9,7 @@ mod convert;
 mod cost;
 mod diagnose;
 mod input;
+mod java;
 mod optimize;
 mod output;
 mod pipeline;

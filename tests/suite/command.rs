@@ -86,7 +86,7 @@ fn failures_have_their_status_and_place() {
         (
             "calcite plan.txt -s schema.sql --driver absent.jar",
             2,
-            "mvn -q -f tests/calcite package",
+            "no Calcite driver at absent.jar",
         ),
     ] {
         let ran = hepegg(args, &files);

@@ -1,4 +1,4 @@
-//! Asking live Calcite, through the driver in `tests/calcite/`.
+//! Asking live Calcite, through the driver in `bindings/java/`.
 
 use hepegg::calcite::Driver;
 use serde_json::Value;

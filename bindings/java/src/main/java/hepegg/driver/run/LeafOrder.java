@@ -47,6 +47,11 @@ public final class LeafOrder implements ClassFileTransformer {
     instrumentation = given;
   }
 
+  /** Called instead when the jar is a {@code -javaagent}, to run with a class path. */
+  public static void premain(String arguments, Instrumentation given) {
+    instrumentation = given;
+  }
+
   public static void set(Mode wanted) {
     if (wanted == mode) {
       return;

@@ -1,21 +1,25 @@
 package hepegg.driver.run;
 
 import hepegg.driver.base.Reflect;
+import hepegg.driver.program.Program;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.apache.calcite.plan.RelOptListener;
 import org.apache.calcite.plan.RelOptRule;
 import org.apache.calcite.plan.RelOptRuleCall;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.plan.hep.HepPlanner;
 import org.apache.calcite.plan.hep.HepRelVertex;
+import org.apache.calcite.rel.RelNode;
 
 /** Records the firings that count toward a match limit, and stops a run that goes on too long. */
 public final class FiringLog implements RelOptListener {
   private static final Method INTERN = Reflect.method(HepPlanner.class, "addRelToGraph");
 
-  private final List<RelOptRule> rules = new ArrayList<>();
+  /** Each is a rule or a pass. */
+  private final List<Object> fired = new ArrayList<>();
   private final List<String> plans = new ArrayList<>();
   private final int budget;
   private final int seconds;
@@ -29,8 +33,29 @@ public final class FiringLog implements RelOptListener {
     this.tracing = tracing;
   }
 
-  public List<RelOptRule> rules() {
-    return rules;
+  public int count() {
+    return fired.size();
+  }
+
+  /** What fired, in order. A pass goes by its instruction. */
+  public List<String> names(Function<RelOptRule, String> nameOf) {
+    return fired.stream().map(step -> step instanceof RelOptRule rule
+        ? nameOf.apply(rule) : ((Program.Pass) step).instruction()).toList();
+  }
+
+  /** Records a pass that changed the plan. */
+  void passed(Program.Pass pass, RelNode result) {
+    add(pass, result);
+  }
+
+  private void add(Object step, RelNode plan) {
+    if (fired.size() == budget) {
+      throw new Stopped("budget", "the program fires more than " + budget + " times");
+    }
+    fired.add(step);
+    if (tracing) {
+      plans.add(RelOptUtil.toString(plan));
+    }
   }
 
   /** The plan text after each firing, when tracing. */
@@ -42,13 +67,7 @@ public final class FiringLog implements RelOptListener {
     if (event.isBefore()) {
       graphChanged = false;
     } else if (graphChanged || !isNoOp(event)) {
-      if (rules.size() == budget) {
-        throw new Stopped("budget", "the program fires more than " + budget + " times");
-      }
-      rules.add(event.getRuleCall().getRule());
-      if (tracing) {
-        plans.add(RelOptUtil.toString(event.getRuleCall().getPlanner().getRoot()));
-      }
+      add(event.getRuleCall().getRule(), event.getRuleCall().getPlanner().getRoot());
     }
   }
 

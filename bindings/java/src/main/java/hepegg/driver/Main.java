@@ -17,6 +17,7 @@ public final class Main {
   public static void main(String[] arguments) {
     // Folded constants must not depend on the machine.
     TimeZone.setDefault(TimeZone.getTimeZone("UTC"));
+    System.getProperties().putIfAbsent("org.slf4j.simpleLogger.defaultLogLevel", "off");
     new Thread(null, Main::serve, "driver", STACK_BYTES).start();
   }
 

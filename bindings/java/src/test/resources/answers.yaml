@@ -184,3 +184,34 @@ cases:
   volcano: true
   budget: 1
   expect: {kind: budget}
+- name: plain UNIQUE is no key where it allows NULLs
+  schema: CREATE TABLE t (a INTEGER UNIQUE)
+  plan: SELECT DISTINCT a FROM t
+  program: rule AGGREGATE_REMOVE
+  expect: {firings: []}
+- name: UNIQUE NULLS NOT DISTINCT is a key
+  schema: CREATE TABLE t (a INTEGER, b INTEGER UNIQUE NULLS NOT DISTINCT, UNIQUE NULLS NOT DISTINCT (a))
+  plan: SELECT DISTINCT a FROM t
+  program: rule AGGREGATE_REMOVE
+  expect: {firings: [AGGREGATE_REMOVE]}
+- name: passes stand between planners, and count where they change the plan
+  plan: SELECT name FROM maker m WHERE EXISTS (SELECT 1 FROM item i WHERE i.maker = m.id)
+  program: "decorrelate\nrule FILTER_SUB_QUERY_TO_CORRELATE\ndecorrelate\ndecorrelate"
+  expect: {firings: [FILTER_SUB_QUERY_TO_CORRELATE, decorrelate]}
+- name: decorrelation can go top down
+  plan: SELECT name FROM maker m WHERE EXISTS (SELECT 1 FROM item i WHERE i.maker = m.id)
+  program: "rule FILTER_SUB_QUERY_TO_CORRELATE\ndecorrelate top_down"
+  expect: {firings: [FILTER_SUB_QUERY_TO_CORRELATE, decorrelate top_down]}
+- name: trimming drops unused columns
+  plan: SELECT id FROM item WHERE maker = 1
+  program: trim
+  expect:
+    plan: |
+      LogicalProject(id=[$0])
+        LogicalFilter(condition=[=($1, 1)])
+          LogicalProject(id=[$0], maker=[$1])
+            LogicalTableScan(table=[[shop, item]])
+- name: a pass cannot be inside a subprogram
+  plan: VALUES 1
+  program: "subprogram {\ntrim\n}"
+  expect: {kind: request}

@@ -23,8 +23,8 @@ public final class ProgramParser {
 
   private final Declarations declarations = new Declarations();
   private final Deque<Tokens> lines = new ArrayDeque<>();
-  private final List<Program.Stage> stages = new ArrayList<>();
-  private String calcite = "1.42";
+  private final List<Program.Part> parts = new ArrayList<>();
+  private String calcite;
   private boolean bottomUp;
   private boolean repeats;
 
@@ -35,11 +35,11 @@ public final class ProgramParser {
     ProgramParser parser = new ProgramParser();
     parser.declare(text.lines().toList());
     parser.stage(null);
-    if (parser.stages.isEmpty()) {
-      parser.stages.add(new Program.Stage(new Program.Settings(), List.of()));
+    if (parser.parts.isEmpty()) {
+      parser.parts.add(new Program.Stage(new Program.Settings(), List.of()));
     }
     return new Program(
-        parser.calcite, parser.declarations, parser.stages, parser.bottomUp, parser.repeats);
+        parser.calcite, parser.declarations, parser.parts, parser.bottomUp, parser.repeats);
   }
 
   private void declare(List<String> texts) {
@@ -71,25 +71,43 @@ public final class ProgramParser {
   private void stage(Tokens opener) {
     Program.Settings settings = new Program.Settings();
     Block block = new Block();
-    int before = stages.size();
+    int before = parts.size();
     for (Tokens line = nextLine(opener); line != null; line = nextLine(opener)) {
       if (line.take("stage")) {
         if (!line.at("{")) {
           line.next("a name");
         }
-        List<Program.Step> steps = block.drain();
-        if (!steps.isEmpty()) {
-          stages.add(new Program.Stage(settings, steps));
-        }
+        endPlanner(block, settings);
         stage(open(line));
+      } else if (line.at("decorrelate") || line.at("trim")) {
+        endPlanner(block, settings);
+        parts.add(pass(line));
       } else {
         instruction(line, block, settings);
       }
     }
     List<Program.Step> steps = block.drain();
-    if (!steps.isEmpty() || stages.size() == before) {
-      stages.add(new Program.Stage(settings, steps));
+    if (!steps.isEmpty() || parts.size() == before) {
+      parts.add(new Program.Stage(settings, steps));
     }
+  }
+
+  private void endPlanner(Block block, Program.Settings settings) {
+    List<Program.Step> steps = block.drain();
+    if (!steps.isEmpty()) {
+      parts.add(new Program.Stage(settings, steps));
+    }
+  }
+
+  private static Program.Pass pass(Tokens line) {
+    Program.Pass pass = Program.Pass.TRIM;
+    if (line.take("decorrelate")) {
+      pass = line.take("top_down") ? Program.Pass.DECORRELATE_TOP_DOWN : Program.Pass.DECORRELATE;
+    } else {
+      line.expect("trim");
+    }
+    line.expectEnd();
+    return pass;
   }
 
   private void instruction(Tokens line, Block block, Program.Settings settings) {
@@ -124,7 +142,8 @@ public final class ProgramParser {
         block.addRepeat(body(open(line), settings), rounds);
       }
       case "include" -> throw line.error("the caller must expand `include`");
-      case "stage" -> throw line.error("a stage cannot be inside a subprogram");
+      case "stage", "decorrelate", "trim" ->
+          throw line.error("`" + keyword + "` cannot be inside a subprogram");
       default -> throw line.error("unknown instruction `" + keyword + "`");
     }
     line.expectEnd();

@@ -2,33 +2,38 @@
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>hepegg</groupId>
-  <artifactId>calcite-driver</artifactId>
-  <version>0</version>
-  <description>Runs Apache Calcite's HepPlanner on JSON lines.</description>
+  <artifactId>hepegg-calcite</artifactId>
+  <version>0.1.0</version>
+  <description>hepegg's Java part, for Apache Calcite 1.35 to 1.42.</description>
 
   <properties>
     <calcite.version>1.42.0</calcite.version>
     <driver.jar>${project.basedir}/target/calcite-driver-${calcite.version}.jar</driver.jar>
+    <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
 
+  <!-- Optional ones go into the driver's jar, and stay off the class path of a library user. -->
   <dependencies>
     <dependency>
       <groupId>org.apache.calcite</groupId>
       <artifactId>calcite-core</artifactId>
       <version>${calcite.version}</version>
+      <optional>true</optional>
     </dependency>
     <!-- Pins BOTTOM_UP's leaf order at run time: see LeafOrder. -->
     <dependency>
       <groupId>org.ow2.asm</groupId>
       <artifactId>asm-commons</artifactId>
       <version>9.7</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-nop</artifactId>
+      <artifactId>slf4j-simple</artifactId>
       <version>1.7.25</version>
+      <optional>true</optional>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -51,7 +56,6 @@
             <arg>-Xlint:all</arg>
             <!-- Calcite's classes name annotations that its POM leaves out. -->
             <arg>-Xlint:-classfile</arg>
-            <arg>-Werror</arg>
             <arg>-proc:none</arg>
           </compilerArgs>
         </configuration>
@@ -85,6 +89,7 @@
                   <mainClass>hepegg.driver.Main</mainClass>
                   <manifestEntries>
                     <Launcher-Agent-Class>hepegg.driver.run.LeafOrder</Launcher-Agent-Class>
+                    <Premain-Class>hepegg.driver.run.LeafOrder</Premain-Class>
                     <Can-Retransform-Classes>true</Can-Retransform-Classes>
                     <Implementation-Version>${calcite.version}</Implementation-Version>
                   </manifestEntries>

@@ -77,14 +77,15 @@ final class Driver {
   }
 
   private static LeafOrder.Mode leafOrder(Program program, Request request) {
-    if (CALCITE.startsWith(program.calcite() + ".")) {
+    String scheduler = Integer.parseInt(CALCITE.split("\\.")[1]) < 40 ? "1.35" : "1.42";
+    if (program.calcite() == null || program.calcite().equals(scheduler)) {
       return request.flag("pin", true) ? LeafOrder.Mode.PINNED : LeafOrder.Mode.UNMODIFIED;
     }
     if (program.calcite().equals("1.35") && request.wants("emulate")) {
       return LeafOrder.Mode.REVERSED;
     }
     throw new BadRequest("the program is for Calcite " + program.calcite()
-        + ", and this driver holds " + CALCITE + ": use the other jar");
+        + ", and this driver holds " + CALCITE);
   }
 
   private static RelNode optimize(RelNode plan, Program program, Request request,
@@ -96,8 +97,7 @@ final class Driver {
       answer.put("nanos", runner.nanos());
       return result;
     } finally {
-      answer.set("firings",
-          Json.strings(log.rules().stream().map(program.declarations()::nameOf).toList()));
+      answer.set("firings", Json.strings(log.names(program.declarations()::nameOf)));
       if (request.wants("trace")) {
         answer.set("trace", Json.strings(log.plans()));
       }

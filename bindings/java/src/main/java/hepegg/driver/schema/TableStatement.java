@@ -27,7 +27,7 @@ final class TableStatement {
   private final Set<String> notNull = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
   private final DeclaredTable table;
 
-  private record Key(List<String> columns, boolean primary) {
+  private record Key(List<String> columns, boolean primary, boolean holdsForNulls) {
   }
 
   private record ForeignKey(List<String> columns, List<String> target, List<String> targetColumns) {
@@ -47,7 +47,13 @@ final class TableStatement {
     columns.forEach((column, type) -> row.add(column,
         notNull.contains(column) ? type : Types.FACTORY.createTypeWithNullability(type, true)));
     table = new DeclaredTable(name, row.build());
-    keys.forEach(key -> table.addKey(positions(table, key.columns), key.primary));
+    for (Key key : keys) {
+      List<Integer> positions = positions(table, key.columns);
+      // To Calcite, two rows of NULLs break a key. Plain UNIQUE allows them.
+      if (key.holdsForNulls || notNull.containsAll(key.columns)) {
+        table.addKey(positions, key.primary);
+      }
+    }
     if (tokens.take("WITH", "(")) {
       do {
         statistic();
@@ -84,7 +90,8 @@ final class TableStatement {
     if (tokens.take("PRIMARY", "KEY")) {
       primaryKey(Names.parenthesized(tokens));
     } else if (tokens.take("UNIQUE")) {
-      keys.add(new Key(Names.parenthesized(tokens), false));
+      boolean holdsForNulls = nullsNotDistinct();
+      keys.add(new Key(Names.parenthesized(tokens), false, holdsForNulls));
     } else if (tokens.take("FOREIGN", "KEY")) {
       List<String> names = Names.parenthesized(tokens);
       tokens.expect("REFERENCES");
@@ -105,7 +112,7 @@ final class TableStatement {
       } else if (tokens.take("PRIMARY", "KEY")) {
         primaryKey(List.of(name));
       } else if (tokens.take("UNIQUE")) {
-        keys.add(new Key(List.of(name), false));
+        keys.add(new Key(List.of(name), false, nullsNotDistinct()));
       } else if (tokens.take("REFERENCES")) {
         reference(List.of(name));
       } else if (!tokens.take("NULL")) {
@@ -114,8 +121,12 @@ final class TableStatement {
     }
   }
 
+  private boolean nullsNotDistinct() {
+    return !tokens.take("NULLS", "DISTINCT") && tokens.take("NULLS", "NOT", "DISTINCT");
+  }
+
   private void primaryKey(List<String> names) {
-    keys.add(new Key(names, true));
+    keys.add(new Key(names, true, true));
     notNull.addAll(names);
   }
 

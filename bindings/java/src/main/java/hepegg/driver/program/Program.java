@@ -8,11 +8,34 @@ import org.apache.calcite.plan.Convention;
 import org.apache.calcite.plan.RelOptRule;
 import org.apache.calcite.plan.hep.HepProgram;
 
-/** A parsed program: the planners to run one after another. */
-public record Program(String calcite, Declarations declarations, List<Stage> stages,
+/** A parsed program. {@code calcite} is null unless it names a version. */
+public record Program(String calcite, Declarations declarations, List<Part> parts,
     boolean bottomUp, boolean repeats) {
+  /** The parts run one after another. */
+  public sealed interface Part {
+  }
+
   /** What one HepPlanner runs. */
-  public record Stage(Settings settings, List<Step> steps) {
+  public record Stage(Settings settings, List<Step> steps) implements Part {
+  }
+
+  /** One of Calcite's passes over the whole plan. */
+  public enum Pass implements Part {
+    DECORRELATE("decorrelate"), DECORRELATE_TOP_DOWN("decorrelate top_down"), TRIM("trim");
+
+    private final String instruction;
+
+    Pass(String instruction) {
+      this.instruction = instruction;
+    }
+
+    public String instruction() {
+      return instruction;
+    }
+  }
+
+  public List<Stage> stages() {
+    return parts.stream().filter(Stage.class::isInstance).map(Stage.class::cast).toList();
   }
 
   /** An option of a planner. */

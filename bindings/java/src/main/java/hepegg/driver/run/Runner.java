@@ -10,6 +10,10 @@ import org.apache.calcite.plan.RelOptCostImpl;
 import org.apache.calcite.plan.hep.HepPlanner;
 import org.apache.calcite.plan.hep.HepProgram;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.RelFactories;
+import org.apache.calcite.sql2rel.RelDecorrelator;
+import org.apache.calcite.sql2rel.RelFieldTrimmer;
+import org.apache.calcite.tools.RelBuilder;
 
 /** Runs a program on the real HepPlanner, with a new planner for each stage. */
 public final class Runner {
@@ -28,15 +32,33 @@ public final class Runner {
 
   public RelNode run(RelNode plan) {
     RelNode result = plan;
-    for (Program.Stage stage : program.stages()) {
-      result = runStage(stage, result);
+    for (Program.Part part : program.parts()) {
+      result = part instanceof Program.Stage stage
+          ? runStage(stage, result) : runPass((Program.Pass) part, result);
     }
     return result;
   }
 
-  /** The time from each {@code setRoot} to the end of its {@code findBestExp}. */
+  /** The time from each {@code setRoot} to the end of its {@code findBestExp}, and of passes. */
   public long nanos() {
     return nanos;
+  }
+
+  private RelNode runPass(Program.Pass pass, RelNode plan) {
+    long start = System.nanoTime();
+    RelBuilder builder = RelFactories.LOGICAL_BUILDER.create(plan.getCluster(), null);
+    RelNode result = switch (pass) {
+      case DECORRELATE -> RelDecorrelator.decorrelateQuery(plan, builder);
+      case DECORRELATE_TOP_DOWN -> (RelNode) Reflect.call(
+          Reflect.method(Reflect.calciteClass("sql2rel.TopDownGeneralDecorrelator"),
+              "decorrelateQuery", RelNode.class, RelBuilder.class), null, plan, builder);
+      case TRIM -> new RelFieldTrimmer(null, builder).trim(plan);
+    };
+    nanos += System.nanoTime() - start;
+    if (log != null && !result.deepEquals(plan)) {
+      log.passed(pass, result);
+    }
+    return result;
   }
 
   private RelNode runStage(Program.Stage stage, RelNode plan) {
@@ -80,8 +102,8 @@ public final class Runner {
         Reflect.call(EXECUTE, planner, run.program());
       } else if (step instanceof Program.Repeat repeat) {
         int before = -1;
-        for (int round = 0; round < repeat.rounds() && log.rules().size() != before; round++) {
-          before = log.rules().size();
+        for (int round = 0; round < repeat.rounds() && log.count() != before; round++) {
+          before = log.count();
           execute(repeat.steps(), planner);
         }
       }
