@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
 from dataclasses import dataclass
 from decimal import Decimal
 from fnmatch import fnmatch
@@ -23,7 +22,7 @@ from pathlib import Path
 
 import duckdb
 
-from engines import ERRORS, DuckDb, Engine, Sqlite, load, postgres
+from engines import ERRORS, DuckDb, Engine, load, start
 from generate import Generator
 from schema import Row, Table, Value, quoted, read_schema
 
@@ -251,19 +250,21 @@ def main() -> int:
     )
     parser.add_argument(
         "--engine",
-        choices=["duckdb", "postgres", "sqlite"],
+        choices=["duckdb", "mysql", "postgres", "sqlite"],
         default="duckdb",
-        help="for SQLite, which cannot read most originals, they run on DuckDB",
+        help="for MySQL and SQLite, which cannot read most originals, they run on DuckDB",
     )
     parser.add_argument("--tpch", type=float, metavar="SCALE", help="use tpchgen-cli's data")
     parser.add_argument("--tries", type=int, default=12, help="the most databases for a query")
     parser.add_argument("--only", default="*", metavar="GLOB", help="the names of the queries")
     args = parser.parse_args()
-    with ExitStack() as stack:
-        reference: Engine = (
-            stack.enter_context(postgres()) if args.engine == "postgres" else DuckDb()
-        )
-        bench = Bench(reference, Sqlite() if args.engine == "sqlite" else reference)
+    with start(args.engine) as subject:
+        if args.engine == "mysql":
+            # The tables are made with quoted names, and DuckDB's text tells letter case apart.
+            subject.run("SET sql_mode = CONCAT(@@sql_mode, ',ANSI_QUOTES')")
+            subject.run("ALTER DATABASE trial COLLATE utf8mb4_nopad_bin")
+            subject.run("SET NAMES utf8mb4 COLLATE utf8mb4_nopad_bin")
+        bench = Bench(DuckDb() if args.engine in ("mysql", "sqlite") else subject, subject)
         return 0 if check_workload(args, bench) else 1
 
 

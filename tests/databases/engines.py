@@ -3,12 +3,12 @@
 import getpass
 import itertools
 import shutil
-import socket
 import sqlite3
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from csv import reader
 from datetime import date
 from decimal import Decimal
@@ -17,10 +17,11 @@ from typing import Protocol
 
 import duckdb
 import psycopg
+import pymysql
 
 from schema import Data, Row, Table, Value, quoted
 
-ERRORS = (duckdb.Error, psycopg.Error, sqlite3.Error)
+ERRORS = (duckdb.Error, psycopg.Error, pymysql.Error, sqlite3.Error)
 
 
 class Engine(Protocol):
@@ -57,9 +58,9 @@ class Sqlite:
 
 
 class Postgres:
-    def __init__(self, port: int) -> None:
+    def __init__(self, folder: str) -> None:
         self.connection = psycopg.connect(
-            host="127.0.0.1", port=port, user="postgres", autocommit=True
+            host=folder, user="postgres", autocommit=True, prepare_threshold=None
         )
 
     def run(self, sql: str) -> list[Row]:
@@ -74,13 +75,11 @@ class Postgres:
 
 @contextmanager
 def postgres() -> Iterator[Postgres]:
-    """A server of its own on loopback, which is stopped and removed afterwards."""
+    """A server of its own on a socket in its folder, which is stopped and removed afterwards."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debian[-1] if debian else shutil.which("initdb")
     if initdb is None:
         raise SystemExit("PostgreSQL is not installed: apt-get install postgresql")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
         # The server refuses to run as root.
         user = "postgres" if getpass.getuser() == "root" else None
@@ -99,14 +98,62 @@ def postgres() -> Iterator[Postgres]:
             "--encoding=UTF8",
             "--no-sync",
         )
-        options = (
-            f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off -c jit=off -c statement_timeout=60s"
-        )
+        options = f"-h '' -k {folder} -c fsync=off -c jit=off -c statement_timeout=60s"
         call("pg_ctl", "--wait", "--log=log", "-o", options, "start")
         try:
-            yield Postgres(port)
+            yield Postgres(folder)
         finally:
             call("pg_ctl", "--mode=immediate", "stop")
+
+
+class MySql:
+    def __init__(self, socket: Path) -> None:
+        self.socket = socket
+        self.connection = pymysql.connect(unix_socket=str(socket), user="root", autocommit=True)
+        self.run("CREATE DATABASE trial")
+        self.run("USE trial")
+
+    def run(self, sql: str) -> list[Row]:
+        with self.connection.cursor() as cursor:
+            cursor.execute(sql)
+            return list(cursor.fetchall())
+
+    def copy(self, table: Table, csv: Path) -> None:
+        marks = ", ".join(["%s"] * len(table.columns))
+        with csv.open(newline="") as file, self.connection.cursor() as cursor:
+            rows = list(reader(file))[1:]
+            cursor.executemany(f"INSERT INTO `{table.name}` VALUES ({marks})", rows)
+
+
+@contextmanager
+def mysql() -> Iterator[MySql]:
+    """A MariaDB server of its own on a socket in its folder, stopped and removed afterwards."""
+    program = shutil.which("mariadbd") or shutil.which("/usr/sbin/mariadbd")
+    if program is None:
+        raise SystemExit("MariaDB is not installed: apt-get install mariadb-server")
+    with tempfile.TemporaryDirectory() as folder:
+        socket, log = Path(folder, "socket"), Path(folder, "log")
+        # Without accounts it needs no system tables, and so no installation step.
+        command = [program, "--no-defaults", f"--datadir={folder}", f"--socket={socket}"]
+        command += ["--skip-networking", "--skip-grant-tables", f"--user={getpass.getuser()}"]
+        command += ["--character-set-server=utf8mb4", "--max-statement-time=60"]
+        command += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        with log.open("w") as output, subprocess.Popen(command, stderr=output) as server:
+            try:
+                while "ready for connections" not in log.read_text():
+                    if server.poll() is not None:
+                        raise SystemExit(f"MariaDB did not start:\n{log.read_text()}")
+                    time.sleep(0.1)
+                yield MySql(socket)
+            finally:
+                server.kill()
+
+
+def start(name: str) -> AbstractContextManager[Engine]:
+    """An empty database of the engine that hepegg's dialect of this name is for."""
+    if name in ("postgres", "mysql"):
+        return postgres() if name == "postgres" else mysql()
+    return nullcontext(DuckDb() if name == "duckdb" else Sqlite())
 
 
 def literal(value: Value) -> str:
