@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use hepegg::format::{Dialect, Reader, read_schema};
-use hepegg::program::Program;
 use hepegg::validate::{Checker, Report};
 use hepegg::{Result, Source};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::input::{ReaderArgs, SchemaArgs, load};
+use crate::operators::OperatorArgs;
 use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::verdict::{self, SeedArgs};
@@ -32,6 +32,8 @@ pub struct Args {
     schema: SchemaArgs,
     #[command(flatten)]
     reader: ReaderArgs,
+    #[command(flatten)]
+    operators: OperatorArgs,
     #[command(flatten)]
     seed: SeedArgs,
     /// The number of databases to generate; 0 leaves it to the solver [default: 20,000]
@@ -66,7 +68,7 @@ pub fn run(args: &Args) -> Done {
     if args.bound > 0 {
         checker = checker.solver(&args.solver, args.bound.into());
     }
-    let reader = args.reader.reader(args.schema.load()?, &Program::default());
+    let reader = args.reader.reader(args.schema.load()?, &args.operators.load()?);
     let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
         return check_pairs(args, &checker, &reader);
     };

@@ -10,6 +10,7 @@ mod cost;
 mod diagnose;
 mod input;
 mod java;
+mod operators;
 mod optimize;
 mod output;
 mod pipeline;

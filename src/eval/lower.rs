@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::{Failure, Outcome};
 use crate::plan::{
-    Calc, Columns, Expr, Filter, Func, Graph, HyperGraph, Join, JoinType, MultiJoin, Names, Op,
-    Over, Project, Rel, Scalar, Window,
+    Calc, Class, Columns, Expr, Filter, Func, Graph, HyperGraph, Join, JoinType, MultiJoin, Names,
+    Op, Over, Project, Rel, Scalar, Window,
 };
 use crate::util::{HashMap, deep};
 
@@ -45,8 +45,8 @@ impl Lowering {
                 return Err(Failure::unsupported(format!("the table {name} without its schema")));
             }
             // An attribute that means nothing here may be a filter that a scan has taken.
-            _ if graph.extras(rel).iter().any(|(name, _)| name != "hints") => {
-                let (class, name) = (graph.class_name(rel), &graph.extras(rel)[0].0);
+            _ if let Some(name) = unknown_attribute(graph, rel) => {
+                let class = graph.class_name(rel);
                 return Err(Failure::unsupported(format!("the attribute `{name}` of {class}")));
             }
             _ if op.scalars().iter().any(|&expr| has_measure(graph, expr)) => {
@@ -55,6 +55,7 @@ impl Lowering {
             Op::Calc(op) => calc(graph, op, inputs[0]),
             Op::Window(op) => window(graph, &op, inputs[0]),
             Op::Exchange(_) => inputs[0],
+            Op::Declared if graph.class(rel).is_some_and(Class::is_identity) => inputs[0],
             Op::MultiJoin(op) => multi_join(graph, &op, &inputs)?,
             Op::HyperGraph(op) => hyper_graph(graph, &op, &inputs)?,
             Op::Custom(op) => match op.definition.expand(graph, &op, &inputs) {
@@ -79,6 +80,11 @@ impl Lowering {
             _ => None,
         })
     }
+}
+
+fn unknown_attribute(graph: &Graph, rel: Rel) -> Option<&str> {
+    let is_ignored = |name| name == "hints" || graph.class(rel).is_some_and(|it| it.ignores(name));
+    graph.extras(rel).iter().map(|(name, _)| name.as_str()).find(|name| !is_ignored(name))
 }
 
 fn has_measure(graph: &Graph, expr: Expr) -> bool {

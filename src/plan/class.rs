@@ -118,6 +118,8 @@ struct Declaration {
     parent: Option<Class>,
     convention: Convention,
     converter: bool,
+    identity: bool,
+    ignored: Vec<String>,
 }
 
 impl Class {
@@ -130,12 +132,25 @@ impl Class {
             parent: None,
             convention: Convention::NONE,
             converter: false,
+            identity: false,
+            ignored: Vec::new(),
         }))
     }
 
     /// An operator with no meaning or attributes, and `arity` inputs: `operator j 2`.
     pub fn declared(name: &str, arity: usize) -> Self {
         Self::new(name, Kind::Other).change(|class| class.arity = Some(arity))
+    }
+
+    /// An operator that gives the rows of its one input as they are. No stock rule matches it.
+    pub fn identity(name: &str) -> Self {
+        Self::declared(name, 1).change(|class| class.identity = true)
+    }
+
+    /// Says that an attribute, which its kind lacks, has no bearing on the rows.
+    #[must_use]
+    pub fn ignoring(self, attribute: &str) -> Self {
+        self.change(|class| class.ignored.push(attribute.into()))
     }
 
     /// Makes it a subclass, so that operands for `parent` match it.
@@ -179,6 +194,16 @@ impl Class {
     /// Whether its operators are converters.
     pub fn is_converter(&self) -> bool {
         self.0.converter
+    }
+
+    /// Whether it was made by [`Class::identity`].
+    pub fn is_identity(&self) -> bool {
+        self.0.identity
+    }
+
+    /// Whether it is [`ignoring`](Self::ignoring) the attribute.
+    pub fn ignores(&self, attribute: &str) -> bool {
+        self.0.ignored.iter().any(|ignored| ignored == attribute)
     }
 
     /// Whether it is the class called `name`, or a subclass of it.

@@ -13,6 +13,7 @@ const PROGRAMS: &[(&str, &str)] = programs![
     "calc",
     "enumerable-operators",
     "flink",
+    "flink-operators",
     "flink-predicate-pushdown",
     "heuristic-join-order",
     "heuristic-join-order-bushy",

@@ -4,6 +4,7 @@
 
 mod builder;
 mod built_in;
+mod external;
 mod reader;
 mod select;
 mod words;
@@ -11,6 +12,8 @@ pub(crate) mod write;
 
 pub use builder::ProgramBuilder;
 pub use reader::ProgramReader;
+
+use itertools::Itertools;
 
 use crate::plan::{Class, Convention, Settings};
 use crate::rule::SharedRule;
@@ -61,6 +64,8 @@ pub struct Program {
     pub(crate) classes: Vec<Class>,
     pub(crate) settings: Settings,
     pub(crate) defined: Vec<SharedRule>,
+    /// The names of the `extern` rules that have operands, and no body.
+    stand_ins: Vec<String>,
     /// The text of the operators, settings and rules that it declares.
     declarations: String,
     text: Option<String>,
@@ -235,7 +240,9 @@ impl Program {
 
     /// The rules that exist only in Java and are skipped. If there are any, results are inexact.
     pub fn externs(&self) -> Vec<&str> {
-        let mut names = Vec::new();
+        let is_run = |name: &&str| self.rules().iter().any(|rule| rule.spec().name() == *name);
+        let mut names: Vec<_> =
+            self.stand_ins.iter().map(String::as_str).unique().filter(is_run).collect();
         visit(&self.instructions, &mut |instruction| match instruction {
             Instruction::Extern(name) if !names.contains(&&**name) => names.push(name),
             _ => {}

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::words::{OPTIONS, ORDERS, VERSIONS};
-use super::{Program, ProgramBuilder, built_in};
+use super::{Program, ProgramBuilder, built_in, external};
 use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
-use crate::rule::{Helpers, SharedRule, Variant};
+use crate::rule::{Helpers, RuleSpec, SharedRule, Variant};
 use crate::util::IndexMap;
 use crate::{Result, Source, rules};
 
@@ -30,6 +30,7 @@ pub struct ProgramReader<'a> {
     rules: Vec<SharedRule>,
     classes: Vec<Class>,
     loader: Option<Box<Loader<'a>>>,
+    externs: Option<Box<dyn Fn(RuleSpec) -> SharedRule + 'a>>,
 }
 
 impl<'a> ProgramReader<'a> {
@@ -65,12 +66,19 @@ impl<'a> ProgramReader<'a> {
         Self { loader: Some(Box::new(loader)), ..self }
     }
 
+    /// Gives a body to each `extern` that has operands, so that results are exact.
+    #[must_use]
+    pub fn externs(self, body: impl Fn(RuleSpec) -> SharedRule + 'a) -> Self {
+        Self { externs: Some(Box::new(body)), ..self }
+    }
+
     /// Reads a program.
     pub fn read(&self, source: impl Into<Source>) -> Result<Program> {
         let mut reading = Reading {
             reader: self,
             rules: self.rules.iter().map(|r| (r.spec().name().to_owned(), r.clone())).collect(),
             classes: self.classes.clone(),
+            stand_ins: Vec::new(),
             settings: Settings::default(),
             open_files: Vec::new(),
             files_read: Vec::new(),
@@ -81,12 +89,13 @@ impl<'a> ProgramReader<'a> {
         };
         let mut builder = Program::builder();
         reading.file(&source.into(), &mut builder)?;
-        let Reading { classes, settings, declarations, text, rules, .. } = reading;
+        let Reading { classes, settings, declarations, text, rules, stand_ins, .. } = reading;
         let defined = rules.into_values().collect();
         Ok(Program {
             classes,
             settings,
             defined,
+            stand_ins,
             declarations,
             text: Some(text),
             ..builder.build()?
@@ -99,6 +108,7 @@ struct Reading<'r> {
     reader: &'r ProgramReader<'r>,
     rules: IndexMap<String, SharedRule>,
     classes: Vec<Class>,
+    stand_ins: Vec<String>,
     settings: Settings,
     open_files: Vec<Source>,
     files_read: Vec<Source>,
@@ -174,6 +184,7 @@ impl Reading<'_> {
             "calcite" => builder.version(lexer.choice("a version of Calcite", VERSIONS)?),
             "option" => builder.option(lexer.choice("an option", OPTIONS)?),
             "request" => builder.request(Convention::named(lexer.name("a convention")?)),
+            "extern" if external::has_operands(lexer)? => return self.declaration(keyword, lexer),
             "extern" => builder.add_extern(lexer.name("the name of a rule")?),
             "register" => {
                 self.rule_list(lexer)?.into_iter().fold(builder, ProgramBuilder::register)
@@ -271,22 +282,32 @@ impl Reading<'_> {
         self.open_files.last().is_some_and(|source| self.files_read.contains(source))
     }
 
-    /// `operator j 2` or `operator HiveFilter is filter`, then `convention C` and `converter`.
+    /// `operator j 2` or `operator HiveFilter is filter`, then its properties.
     fn operator(&mut self, lexer: &mut Lexer) -> Result<()> {
         let name = lexer.name("the operator's name")?;
         let repeated = lexer.error(format!("the operator `{name}` is declared twice"));
         let mut class = if lexer.eat("is") {
-            let kinds: Vec<_> = Kind::STOCK.iter().map(|&kind| (kind.word(), kind)).collect();
-            Class::new(name, lexer.choice("a kind of operator", &kinds)?)
+            let kinds = Kind::STOCK.iter().map(|&kind| (kind.word(), Some(kind)));
+            let kinds: Vec<_> = kinds.chain([("identity", None)]).collect();
+            let kind = lexer.choice("a kind of operator", &kinds)?;
+            kind.map_or_else(|| Class::identity(name), |kind| Class::new(name, kind))
         } else {
             Class::declared(name, number(lexer, "the number of inputs, or `is` and a kind")?)
         };
         while !at_end_of_item(lexer)? {
-            class =
-                match lexer.choice("a property", &[("convention", true), ("converter", false)])? {
-                    true => class.with_convention(Convention::named(lexer.name("a convention")?)),
-                    false => class.converter(),
-                };
+            let properties = ["convention", "converter", "ignoring"].map(|word| (word, word));
+            match lexer.choice("a property", &properties)? {
+                "convention" => {
+                    class = class.with_convention(Convention::named(lexer.name("a convention")?))
+                }
+                "converter" => class = class.converter(),
+                _ => loop {
+                    class = class.ignoring(lexer.name("an attribute")?);
+                    if at_end_of_item(lexer)? {
+                        break;
+                    }
+                },
+            }
         }
         match self.classes.iter().any(|other| other.name() == name) {
             true if !self.is_rereading() => return Err(repeated),
@@ -318,6 +339,11 @@ impl Reading<'_> {
         let name = at_name.name("the rule's name")?;
         let rule = match keyword {
             "variant" => self.variant(lexer)?,
+            "extern" => {
+                let body = self.reader.externs.as_deref();
+                self.stand_ins.extend(body.is_none().then(|| name.to_owned()));
+                body.unwrap_or(&external::stand_in)(external::read(lexer, &self.classes)?)
+            }
             _ => read_rewrite(lexer, keyword, &self.reader.helpers, &self.classes)?,
         };
         match self.rules.contains_key(name) {
