@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use clap::builder::ArgPredicate;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hepegg::format::{InputDialect, Reader, read_schema, read_statistics};
+use hepegg::format::{Dialect, Reader, read_schema, read_statistics};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
 use hepegg::{Error, ErrorKind, Plan, Result, Source};
@@ -87,7 +87,7 @@ pub fn load_program(path: &Path) -> Result<Program> {
 pub struct ReaderArgs {
     /// Whose SQL a query is written in: standard, postgres, duckdb, mysql or sqlite
     #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    input_dialect: InputDialect,
+    input_dialect: Dialect,
 }
 
 impl ReaderArgs {

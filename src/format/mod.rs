@@ -25,8 +25,10 @@ mod wrapping;
 
 pub use json::to_json;
 pub use reader::Reader;
-pub use schema::read_schema;
-pub use sql::{InputDialect, SAMPLE_SCHEMA};
+pub use schema::{read_schema, read_schema_as};
+pub use sql::SAMPLE_SCHEMA;
 pub use statistics::read_statistics;
-pub use unparse::{Dialect, to_sql};
+pub use unparse::to_sql;
 pub(crate) use unparse::{standalone_sql, type_sql};
+
+pub use crate::plan::{Dialect, Dialect as InputDialect};

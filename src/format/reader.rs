@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{InputDialect, json, sql, text, wrapping};
+use super::{Dialect, json, sql, text, wrapping};
 use crate::plan::{Catalog, Class, Graph, Plan, Settings};
 use crate::util::IndexMap;
 use crate::{Result, Source};
@@ -19,7 +19,7 @@ pub struct Reader {
     catalog: Arc<Catalog>,
     settings: Settings,
     classes: IndexMap<String, Class>,
-    dialect: InputDialect,
+    dialect: Dialect,
 }
 
 impl Reader {
@@ -43,7 +43,7 @@ impl Reader {
 
     /// Sets whose SQL a query is written in.
     #[must_use]
-    pub fn dialect(self, dialect: InputDialect) -> Self {
+    pub fn dialect(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
     }
 

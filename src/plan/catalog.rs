@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Collation, Columns, Field, SearchPath, Type, TypeTable};
+use super::{Collation, Columns, Dialect, Field, SearchPath, Type, TypeTable};
 
 /// The tables and functions that plans may name.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,13 @@ pub struct Catalog {
     pub tables: Vec<Arc<Table>>,
     /// The functions, in the order declared.
     pub functions: Vec<Function>,
+    /// Whose SQL the schema was read as.
+    pub dialect: Dialect,
+    /// The views, in the order declared.
+    pub views: Vec<View>,
+    /// The engine's types for the domains and enumerations that a cast may name, by their last
+    /// name in lower case.
+    pub(crate) named_types: Vec<(Arc<str>, Type)>,
     /// The details of the compound types that they use.
     pub types: TypeTable,
     /// Notices from reading the schema, such as which statements were skipped.
@@ -48,6 +55,26 @@ impl Catalog {
             .map_or_else(|| self.table(name), |it| it.find(&self.tables, name))
     }
 
+    /// The view that a name refers to, if it means a view and not a table.
+    pub fn view<S: AsRef<str>>(&self, name: &[S]) -> Option<&View> {
+        let is_meant = |view: &&View| {
+            view.name.iter().rev().zip(name.iter().rev()).all(|(a, b)| same_name(a, b.as_ref()))
+        };
+        self.views.iter().find(is_meant)
+    }
+
+    /// The catalog as its engine's queries see it: each column has the engine's type.
+    pub(crate) fn with_engine_types(&self) -> Self {
+        let mut catalog = self.clone();
+        for table in catalog.tables.iter_mut().filter(|table| !table.engine_types.is_empty()) {
+            let Table { columns, engine_types, .. } = Arc::make_mut(table);
+            for (column, ty) in columns.iter_mut().zip(engine_types) {
+                column.ty = ty.with_nullable(column.ty.nullable);
+            }
+        }
+        catalog
+    }
+
     /// The function declared as `name`, in any letter case.
     pub fn function(&self, name: &str) -> Option<&Function> {
         self.functions.iter().find(|function| function.name.eq_ignore_ascii_case(name))
@@ -67,6 +94,9 @@ pub struct Table {
     pub name: Vec<Arc<str>>,
     /// The columns.
     pub columns: Vec<Field>,
+    /// In an engine's schema, the engine's type for each column. Those in `columns` are Calcite's,
+    /// which plans that Calcite printed use, and say which are nullable.
+    pub(crate) engine_types: Vec<Type>,
     /// The primary key, if any, and the unique constraints.
     pub keys: Vec<Columns>,
     /// References to other tables.
@@ -106,6 +136,20 @@ impl Hash for Table {
     }
 }
 
+/// A query with a name.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct View {
+    /// The qualified name, outermost part first.
+    pub name: Vec<Arc<str>>,
+    /// The names that it gives its first columns, if it lists any.
+    pub columns: Vec<Arc<str>>,
+    /// The query's text, in the schema's dialect.
+    pub query: Arc<str>,
+    /// Whether its query may not stand in for it: it is materialized, or a security barrier.
+    pub is_sealed: bool,
+}
+
 /// Estimates about the values of one column.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -140,4 +184,21 @@ pub struct Function {
     pub returns: Type,
     /// Whether equal arguments always give equal results.
     pub deterministic: bool,
+    /// What it is called on, and gives.
+    pub kind: FunctionKind,
+    /// In an engine's schema, the engine's type for its result, or for each column of its rows.
+    pub(crate) engine_result: Vec<Field>,
+}
+
+/// What a declared function is called on, and gives. Overloads are declared one by one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FunctionKind {
+    /// One value for one row.
+    #[default]
+    Scalar,
+    /// One value for a group of rows.
+    Aggregate,
+    /// Any number of rows.
+    Set,
 }

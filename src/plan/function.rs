@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use super::Name;
+use super::{Name, Native, Traits};
 use crate::util::HashMap;
 
 /// How the type of a result follows from those of the arguments.
@@ -51,7 +51,7 @@ pub(super) enum Null {
     IfAll,
     /// If the first argument is.
     IfFirst,
-    /// If the type is, or a group may have no rows.
+    /// If any argument is, or a group may have no rows.
     IfEmpty,
     /// If the type is.
     Kept,
@@ -71,6 +71,8 @@ macro_rules! functions {
             $(#[doc = concat!("`", $name, "`")] $function,)*
             /// A function that the schema declares, or that nobody does.
             Named(Name),
+            /// One of an engine's own.
+            Native(Native),
         }
 
         impl $functions {
@@ -81,7 +83,7 @@ macro_rules! functions {
             pub fn stock_name(self) -> Option<&'static str> {
                 match self {
                     $(Self::$function => Some($name),)*
-                    Self::Named(_) => None,
+                    Self::Named(_) | Self::Native(_) => None,
                 }
             }
 
@@ -100,7 +102,7 @@ macro_rules! functions {
             pub(crate) fn parameters(self) -> Parameters {
                 Parameters(match self {
                     $(Self::$function => $parameters,)*
-                    Self::Named(_) => "|a*",
+                    Self::Named(_) | Self::Native(_) => "|a*",
                 })
             }
 
@@ -108,7 +110,7 @@ macro_rules! functions {
             pub(super) fn result(self) -> (Returns, Null) {
                 match self {
                     $(Self::$function => (Returns::$returns $(($at))?, Null::$null),)*
-                    Self::Named(_) => (Returns::Own, Null::Kept),
+                    Self::Named(_) | Self::Native(_) => (Returns::Own, Null::Kept),
                 }
             }
         }
@@ -235,8 +237,8 @@ functions! {
         Min "MIN" "a" Arg(0) IfEmpty, Max "MAX" "a" Arg(0) IfEmpty, Avg "AVG" "n" Arg(0) IfEmpty,
         StddevPop "STDDEV_POP" "n" Arg(0) IfEmpty, StddevSamp "STDDEV_SAMP" "n" Arg(0) Always,
         Stddev "STDDEV" "n" Arg(0) Always, VarPop "VAR_POP" "n" Arg(0) IfEmpty,
-        VarSamp "VAR_SAMP" "n" Arg(0) IfEmpty, Variance "VARIANCE" "n" Arg(0) IfEmpty,
-        CovarPop "COVAR_POP" "nn" Arg(0) IfEmpty, CovarSamp "COVAR_SAMP" "nn" Arg(0) IfEmpty,
+        VarSamp "VAR_SAMP" "n" Arg(0) Always, Variance "VARIANCE" "n" Arg(0) Always,
+        CovarPop "COVAR_POP" "nn" Arg(0) IfEmpty, CovarSamp "COVAR_SAMP" "nn" Arg(0) Always,
         RegrSxx "REGR_SXX" "nn" Arg(0) IfEmpty, RegrSyy "REGR_SYY" "nn" Arg(0) IfEmpty,
         RegrCount "REGR_COUNT" "nn" BigInt Never, CountIf "COUNTIF" "b" BigInt Never,
         ApproxCountDistinct "APPROX_COUNT_DISTINCT" "a*" BigInt Never,
@@ -251,11 +253,12 @@ functions! {
         BitXor "BIT_XOR" "a" Arg(0) IfEmpty,
         Grouping "GROUPING" "a*" BigInt Never, GroupingId "GROUPING_ID" "a*" BigInt Never,
         GroupId "GROUP_ID" "" BigInt Never,
-        ListAgg "LISTAGG" "s|s" Arg(0) IfAny, ArrayAgg "ARRAY_AGG" "a" ArrayOf IfAny,
-        ArrayConcatAgg "ARRAY_CONCAT_AGG" "c" Arg(0) Kept, Collect "COLLECT" "a" Own Never,
+        ListAgg "LISTAGG" "s|s" Arg(0) IfEmpty, ArrayAgg "ARRAY_AGG" "a" ArrayOf IfEmpty,
+        ArrayConcatAgg "ARRAY_CONCAT_AGG" "c" Arg(0) IfEmpty, Collect "COLLECT" "a" Own Never,
         Fusion "FUSION" "c" Arg(0) Kept, Intersection "INTERSECTION" "c" Arg(0) Kept,
         // These two have the type of their WITHIN GROUP key, which comes last among the arguments.
-        PercentileCont "PERCENTILE_CONT" "n" Own Kept, PercentileDisc "PERCENTILE_DISC" "n" Own Kept,
+        PercentileCont "PERCENTILE_CONT" "n" Own IfEmpty,
+        PercentileDisc "PERCENTILE_DISC" "n" Own IfEmpty,
         MeasureToValue "AGG_M2V" "a" Element Kept, MeasureToMeasure "AGG_M2M" "a" Arg(0) Kept,
 
         // From here on, OVER is required.
@@ -264,7 +267,7 @@ functions! {
         CumeDist "CUME_DIST" "" Double Never, Ntile "NTILE" "i" BigInt Never,
         Lead "LEAD" "a|ia" Own Kept, Lag "LAG" "a|ia" Own Kept,
         FirstValue "FIRST_VALUE" "a" Arg(0) IfEmpty, LastValue "LAST_VALUE" "a" Arg(0) IfEmpty,
-        NthValue "NTH_VALUE" "ai" Arg(0) IfEmpty,
+        NthValue "NTH_VALUE" "ai" Arg(0) Always,
     }
 }
 
@@ -330,7 +333,10 @@ impl Func {
 
     /// Whether two calls of this built-in function with equal arguments may differ.
     pub(crate) fn is_volatile(self) -> bool {
-        (Self::Rand..=Self::RandInteger).contains(&self)
+        match self {
+            Self::Native(native) => native.has(Traits::VOLATILE),
+            _ => (Self::Rand..=Self::RandInteger).contains(&self),
+        }
     }
 
     /// Whether its value is only known when the query runs, so that it is never folded.

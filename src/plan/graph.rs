@@ -10,8 +10,8 @@ use super::analysis::{Contents, Head, HeadFacts};
 use super::handle::Inputs;
 use super::operator::Slots;
 use super::{
-    Catalog, Class, Convention, Kind, Label, List, Name, Names, Node, Op, Rel, Settings, Signature,
-    Store, Type, TypeTable, Variable,
+    Catalog, Class, Convention, Dialect, Kind, Label, List, Name, Names, Node, Op, Rel, Settings,
+    Signature, Store, Type, TypeTable, Variable,
 };
 
 /// egg's e-graph over hepegg's language and analysis.
@@ -65,6 +65,12 @@ impl Graph {
     /// The type system and the builder's options.
     pub fn settings(&self) -> &Settings {
         &self.store().settings
+    }
+
+    /// Whose meaning its plans have.
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.settings().dialect
     }
 
     pub(crate) fn set_builder_options(&mut self, options: super::BuilderOptions) {

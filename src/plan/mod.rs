@@ -13,19 +13,25 @@
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
 //! | `print` | plan text |
 //! | `types`, `typing`, `unify`, `value`, `sarg`, `function` | what a scalar is made of |
+//! | `dialect`, `native` | whose meaning a plan has; calls that only an engine understands |
 //! | `catalog`, `settings` | what a plan is read against |
 
 mod analysis;
 mod attribute;
+#[allow(dead_code)]
 mod catalog;
 mod class;
 mod columns;
 mod custom;
+#[allow(dead_code)]
+mod dialect;
 mod function;
 mod graph;
 mod handle;
 mod language;
 mod list;
+#[allow(dead_code)]
+mod native;
 mod operator;
 mod print;
 mod rewrite;
@@ -47,6 +53,9 @@ pub use catalog::*;
 pub use class::{Class, Convention, Kind};
 pub use columns::Columns;
 pub use custom::{Attribute, Custom, UserOperator};
+pub use dialect::Dialect;
+#[allow(unused_imports)]
+pub(crate) use dialect::{Gives, HUGE_INTEGER, NUMBER, Role, TEXT};
 pub(crate) use function::Parameters;
 pub use function::{AggFunc, Func};
 pub use graph::{EGraph, Graph};
@@ -54,6 +63,8 @@ pub use handle::Rel;
 pub(crate) use handle::Snapshots;
 pub use language::{Label, Node};
 pub use list::List;
+pub use native::Native;
+pub(crate) use native::{HOLE, Traits};
 pub use operator::*;
 pub use row::Row;
 pub(crate) use row::{NameSet, uniquify};

@@ -103,7 +103,7 @@ impl Graph {
             inputs.get(index).map(|&rel| self.peek_types(rel).clone()).unwrap_or_default()
         };
         let types: Types = match op {
-            Op::Scan(scan) => scan.table.columns.iter().map(|c| self.within_limits(c.ty)).collect(),
+            Op::Scan(scan) => scan.table.columns.iter().map(|column| column.ty).collect(),
             Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {

@@ -181,7 +181,10 @@ impl Graph {
 
     /// A call of exactly this type. With [`Func::Cast`] it is a cast that is never folded.
     pub fn typed_call(&mut self, func: Func, ty: Type, args: impl Into<Exprs>) -> Expr {
-        self.add_scalar(Label::Call(func), ty, args.into())
+        let args = args.into();
+        let func = if self.dialect().is_engine() { self.engine_func(func, &args) } else { func };
+        let ty = if matches!(func, Func::Native(_)) { ty.with_nullable(true) } else { ty };
+        self.add_scalar(Label::Call(func), ty, args)
     }
 
     /// A correlation variable, whose type is a ROW.
@@ -245,6 +248,9 @@ impl Graph {
         let (node, args) = (self.node(expr), args.into());
         if *args == *self.args(expr) {
             return expr;
+        }
+        if let Label::Call(func) = node.label {
+            return self.typed_call(func, node.ty, args);
         }
         let children = match &node.children[self.args(expr).len()..] {
             [] => args,

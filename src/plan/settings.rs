@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Dialect;
+
 /// The type system and the builder's options.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -10,6 +12,9 @@ pub struct Settings {
     pub types: TypeSystem,
     /// How the builder shapes plans.
     pub builder: BuilderOptions,
+    /// Whose meaning plans have. A reader sets it: a query has that of its dialect, and a plan
+    /// that Calcite printed has Calcite's.
+    pub dialect: Dialect,
 }
 
 /// As Calcite's `RelDataTypeSystem`. The default is Calcite's.

@@ -279,6 +279,11 @@ impl Type {
         }
     }
 
+    /// Whether it has a [`TypeDetail`].
+    pub(crate) fn has_detail(self) -> bool {
+        self.detail != 0
+    }
+
     /// Whether the two differ in nullability at most.
     pub fn equals_sans_nullability(self, other: Self) -> bool {
         self.with_nullable(other.nullable) == other
@@ -316,6 +321,12 @@ pub enum TypeDetail {
     Charset(Arc<str>),
     /// How an unknown type was spelt.
     Spelling(Arc<str>),
+    /// The collation of an engine's text, where it is not the engine's default: its name as SQL
+    /// spells it. PostgreSQL's `citext` is text with a collation of that name.
+    Collation(Arc<str>),
+    /// An engine's enumeration, which is a VARCHAR: its name as a cast spells it, or the empty
+    /// string, and its labels in their order.
+    Enumeration(Arc<str>, Arc<[Arc<str>]>),
 }
 
 /// The details of compound types. A graph's table starts as a copy of its catalog's.

@@ -63,13 +63,13 @@ impl Graph {
     ) -> Type {
         let (returns, null) = func.result();
         let ty = match (func, args) {
+            _ if let Some(own) = self.dialect().aggregate_type(func, args) => Some(own),
+            (AggFunc::Sum | AggFunc::Sum0, _) if self.dialect().is_engine() => None,
             (AggFunc::Sum | AggFunc::Sum0, &[arg]) if arg.kind == TypeKind::Decimal => {
-                Some(arg.with_precision(self.settings().types.max_decimal_precision))
+                Some(arg.with_precision(self.decimal_limits(args).0))
             }
             (AggFunc::Sum | AggFunc::Sum0, &[arg]) => Some(arg),
-            (AggFunc::Lead | AggFunc::Lag, &[arg, _, default]) if !default.nullable => {
-                Some(arg.with_nullable(false))
-            }
+            (AggFunc::Lead | AggFunc::Lag, &[arg, _, default]) if !default.nullable => Some(arg),
             (AggFunc::Lead | AggFunc::Lag, &[arg, ..]) => Some(self.padded(arg)),
             (AggFunc::Collect, &[arg]) => {
                 Some(self.type_table_mut().collection(TypeKind::Multiset, arg))
@@ -119,7 +119,7 @@ impl Graph {
             Null::IfAny => args.iter().any(|&arg| self.contains_nullable(arg)),
             Null::IfAll => args.iter().all(|arg| arg.nullable),
             Null::IfFirst => args.first().is_some_and(|arg| arg.nullable),
-            Null::IfEmpty => ty.nullable || empty,
+            Null::IfEmpty => ty.nullable || empty || args.iter().any(|arg| arg.nullable),
             Null::Kept => ty.nullable,
         };
         if nullable { self.padded(ty) } else { ty.with_nullable(ty.kind == TypeKind::Null) }
@@ -276,6 +276,9 @@ impl Graph {
 
     /// The type of `+`, `-`, `*`, `/`, `/INT` or `MOD`, apart from its nullability.
     fn arithmetic_type(&mut self, func: Func, a: Type, b: Type) -> Option<Type> {
+        if let Some(own) = self.dialect().arithmetic_type(func, a, b) {
+            return Some(own);
+        }
         let is_decimal = a.kind.is_exact()
             && b.kind.is_exact()
             && (a.kind == TypeKind::Decimal || b.kind == TypeKind::Decimal);
@@ -288,8 +291,7 @@ impl Graph {
                 _ => self.least_restrictive(&[a, b]),
             };
         }
-        let system = &self.settings().types;
-        let (max_precision, max_scale) = (system.max_decimal_precision, system.max_decimal_scale);
+        let (max_precision, max_scale) = self.decimal_limits(&[a, b]);
         let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
         let (precision, scale) = match func {
             Func::Multiply => (p1 + p2, (s1 + s2).min(max_scale)),

@@ -4,6 +4,9 @@ use smallvec::SmallVec;
 
 use super::{Field, Graph, SetKind, Type, TypeDetail, TypeKind, Types};
 
+/// The most digits that a DECIMAL can be declared with.
+const MAX_DIGITS: i32 = 1000;
+
 impl Graph {
     /// The narrowest type that holds the values of all, if there is one.
     pub fn least_restrictive(&mut self, types: &[Type]) -> Option<Type> {
@@ -11,6 +14,10 @@ impl Graph {
         let nullable = types.iter().any(|ty| ty.nullable || ty.kind == TypeKind::Null);
         let common = if types.iter().all(|ty| ty.equals_sans_nullability(first)) {
             first
+        } else if self.dialect().is_engine() {
+            let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
+            let (first, dialect) = (typed.next().unwrap_or(first), self.dialect());
+            typed.try_fold(first, |a, b| dialect.common_type(a, b)).unwrap_or(Type::UNKNOWN)
         } else if types.iter().any(|ty| ty.kind.is_unknown()) {
             Type::UNKNOWN
         } else if types.iter().any(|ty| ty.kind == TypeKind::Any) {
@@ -33,9 +40,9 @@ impl Graph {
             (x, y) if x.is_integer() && y.is_integer() => wider,
             (x, y) if x.is_exact() && y.is_exact() => {
                 let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
-                let system = &self.settings().types;
-                let whole = (p1 - s1).max(p2 - s2).min(system.max_decimal_precision);
-                let room = (system.max_decimal_precision - whole).min(system.max_decimal_scale);
+                let (max_precision, max_scale) = self.decimal_limits(&[a, b]);
+                let whole = (p1 - s1).max(p2 - s2).min(max_precision);
+                let room = (max_precision - whole).min(max_scale);
                 let scale = s1.max(s2).min(room);
                 Type::decimal(whole + scale, scale)
             }
@@ -110,15 +117,21 @@ impl Graph {
         self.type_table_mut().with_detail(ty.with_nullable(model.nullable), detail)
     }
 
-    /// A declared type, cut to the digits that the type system allows.
-    #[inline]
-    pub(crate) fn within_limits(&self, ty: Type) -> Type {
-        if ty.kind != TypeKind::Decimal {
-            return ty;
-        }
-        let ((precision, scale), system) = (ty.digits(), &self.settings().types);
-        let ty = ty.with_precision(precision.min(system.max_decimal_precision));
-        ty.with_scale(scale.min(system.max_decimal_scale))
+    /// The most digits of a DECIMAL that is derived from `sources`, and the most after its point.
+    /// Those of the type system do not bind where a declared type already has more.
+    pub(crate) fn decimal_limits(&self, sources: &[Type]) -> (i32, i32) {
+        let system = &self.settings().types;
+        let limits = (system.max_decimal_precision, system.max_decimal_scale);
+        let is_wider = |ty: &Type| {
+            ty.kind == TypeKind::Decimal && (ty.digits().0 > limits.0 || ty.digits().1 > limits.1)
+        };
+        if sources.iter().any(is_wider) { (MAX_DIGITS, MAX_DIGITS) } else { limits }
+    }
+
+    /// `DECIMAL(precision, scale)`, cut to the digits that a type derived from `sources` may have.
+    pub(crate) fn derived_decimal(&self, precision: i32, scale: i32, sources: &[Type]) -> Type {
+        let (max_precision, max_scale) = self.decimal_limits(sources);
+        Type::decimal(precision.min(max_precision), scale.min(max_scale))
     }
 
     /// The type of a column that may be padded with NULL, as by an outer join.

@@ -185,7 +185,7 @@ impl UserOperator for Style {
             _ => table.columns.iter().collect(),
         };
         let names: Names = columns.iter().map(|column| graph.name(&column.name)).collect();
-        Row { types: columns.iter().map(|column| graph.within_limits(column.ty)).collect(), names }
+        Row { types: columns.iter().map(|column| column.ty).collect(), names }
     }
 
     fn expand(&self, graph: &mut Graph, instance: &Custom, _: &[Rel]) -> Option<Rel> {

@@ -2,7 +2,7 @@
 
 use super::logic::{as_sarg, operand_of};
 use super::property::{OfPart, decide, is_same_subject};
-use crate::plan::{Columns, Expr, Func, Graph, UnknownAs};
+use crate::plan::{Columns, Expr, Func, Graph, Traits, UnknownAs};
 use crate::util::HashMap;
 
 /// Whether `expr` is NULL when all of `null_columns` are.
@@ -54,6 +54,7 @@ pub(crate) fn propagates_null(func: Func) -> bool {
         || matches!(func, DatetimeAdd | DatetimeSubtract | Ceil | Floor | Extract)
         || matches!(func, TimestampAdd | TimestampDiff | Greatest | Least)
         || matches!(func, Cast | Reinterpret | Trim | Ltrim | Rtrim | Item)
+        || matches!(func, Native(native) if native.has(Traits::STRICT))
 }
 
 fn among(graph: &Graph, columns: &Columns) -> impl Fn(Expr) -> bool {

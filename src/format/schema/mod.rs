@@ -12,7 +12,7 @@ use sqlparser::tokenizer::Token;
 use self::table::{Draft, KeyKind, key_columns};
 use self::tokens::{Tokens, Word};
 use self::types::Types;
-use crate::plan::{Catalog, ForeignKey, Function, Type, TypeKind, TypeTable, same_name};
+use crate::plan::{Catalog, Dialect, ForeignKey, Function, Type, TypeKind, TypeTable, same_name};
 use crate::util::{HashMap, IndexSet, closest};
 use crate::{Result, Source};
 
@@ -29,6 +29,11 @@ use crate::{Result, Source};
 /// # Ok::<(), hepegg::Error>(())
 /// ```
 pub fn read_schema(source: impl Into<Source>) -> Result<Catalog> {
+    read_schema_as(source, Dialect::Standard)
+}
+
+/// As [`read_schema`], for the SQL of `engine`: its declarations mean what the engine enforces.
+pub fn read_schema_as(source: impl Into<Source>, engine: Dialect) -> Result<Catalog> {
     let source = source.into();
     let dialect = Definitions { mysql: source.text().contains(") ENGINE=") };
     let mut tokens = Tokens::new(&source, &dialect)?;
@@ -39,7 +44,7 @@ pub fn read_schema(source: impl Into<Source>) -> Result<Catalog> {
             schema.read_statement(&mut tokens)?;
         }
     }
-    schema.finish(&tokens)
+    Ok(Catalog { dialect: engine, ..schema.finish(&tokens)? })
 }
 
 /// Reads a type on its own, as in a cast. It is NOT NULL.
@@ -312,7 +317,15 @@ impl Schema {
         }
         // PostgreSQL's default is VOLATILE, and Calcite's is deterministic.
         let deterministic = stated.unwrap_or(!is_postgres);
-        Ok(Some(Function { name: name.into(), parameters, returns, deterministic }))
+        let (kind, engine_result) = Default::default();
+        Ok(Some(Function {
+            name: name.into(),
+            parameters,
+            returns,
+            deterministic,
+            kind,
+            engine_result,
+        }))
     }
 
     fn foreign_keys(&self, tokens: &Tokens, draft: &Draft) -> Result<Vec<ForeignKey>> {
@@ -354,6 +367,9 @@ impl Schema {
                 self.foreign_keys(tokens, &self.drafts[index])?;
         }
         Ok(Catalog {
+            dialect: Dialect::Standard,
+            views: Vec::new(),
+            named_types: Vec::new(),
             search_path: None,
             warnings: self.notice(tokens.source).into_iter().collect(),
             tables: self.drafts.into_iter().map(|draft| Arc::new(draft.table)).collect(),

@@ -14,48 +14,11 @@ mod respell;
 mod script;
 mod tree;
 
-use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 pub(super) use self::script::SESSION_WORDS;
-use crate::plan::{Catalog, Graph, Plan, Settings};
-use crate::{Error, Result, Source};
-
-/// Whose SQL a query is written in. Every dialect accepts the others' syntax where it can; the
-/// choice settles what they disagree on, such as `/` on integers and where NULL sorts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum InputDialect {
-    /// Standard SQL as Calcite understands it.
-    #[default]
-    Standard,
-    /// PostgreSQL's.
-    Postgres,
-    /// DuckDB's.
-    DuckDb,
-    /// MySQL's.
-    MySql,
-    /// SQLite's.
-    Sqlite,
-}
-
-impl FromStr for InputDialect {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        Ok(match name.to_ascii_lowercase().as_str() {
-            "standard" | "calcite" => Self::Standard,
-            "postgres" | "postgresql" => Self::Postgres,
-            "duckdb" => Self::DuckDb,
-            "mysql" => Self::MySql,
-            "sqlite" => Self::Sqlite,
-            _ => {
-                return Err(Error::input(format!("unknown dialect `{name}`"))
-                    .with_help("choose standard, postgres, duckdb, mysql or sqlite"));
-            }
-        })
-    }
-}
+use crate::plan::{Catalog, Dialect, Graph, Plan, Settings};
+use crate::{Result, Source};
 
 /// A small schema to try queries on: `emp`, `dept` and `salgrade`.
 pub const SAMPLE_SCHEMA: &str = include_str!("sample.sql");
@@ -70,7 +33,7 @@ pub(super) fn read(
     source: &Source,
     catalog: Arc<Catalog>,
     settings: Settings,
-    dialect: InputDialect,
+    dialect: Dialect,
 ) -> Result<Plan> {
     if !catalog.tables.is_empty() || !catalog.functions.is_empty() {
         return read_over(catalog, settings, source, dialect);
@@ -86,7 +49,7 @@ fn read_over(
     mut catalog: Arc<Catalog>,
     settings: Settings,
     source: &Source,
-    dialect: InputDialect,
+    dialect: Dialect,
 ) -> Result<Plan> {
     let (tokens, depth, search_path) = parse::tokens(source, dialect)?;
     if search_path.is_some() {

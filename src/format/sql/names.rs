@@ -2,8 +2,8 @@
 
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use super::InputDialect;
 use super::respell::is_word;
+use crate::plan::Dialect;
 
 /// Words after which a value or a name starts.
 const OPENERS: [&str; 22] = [
@@ -23,7 +23,7 @@ enum Brackets {
 }
 
 /// Makes each such name one word.
-pub(super) fn join_names(tokens: &mut Vec<TokenWithSpan>, dialect: InputDialect) {
+pub(super) fn join_names(tokens: &mut Vec<TokenWithSpan>, dialect: Dialect) {
     for TokenWithSpan { token, .. } in tokens.iter_mut() {
         let is_letter = |c: char| c.is_alphabetic() || c == '_';
         if let Token::Placeholder(text) = token
@@ -39,7 +39,7 @@ pub(super) fn join_names(tokens: &mut Vec<TokenWithSpan>, dialect: InputDialect)
     for (open, close, brackets) in pairs {
         let is_name = match brackets {
             Brackets::Name => true,
-            Brackets::NameOrList => has_names || dialect != InputDialect::DuckDb,
+            Brackets::NameOrList => has_names || dialect != Dialect::DuckDb,
             Brackets::AliasOrSubscript => has_names,
         };
         if is_name {

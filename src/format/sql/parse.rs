@@ -3,17 +3,17 @@
 use std::any::TypeId;
 
 use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
-use sqlparser::dialect::{Dialect, GenericDialect, Precedence};
+use sqlparser::dialect::{self as syntax, GenericDialect, Precedence};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
-use super::InputDialect;
 use super::depth::{Depth, too_deep};
 use super::names::join_names;
 use super::respell::{is_word, respell, respell_mysql_operator};
 use super::script::isolate_query;
 use crate::format::limits::MAX_SQL_NESTING;
 use crate::format::sql_tokens::{byte_range, tokenize};
+use crate::plan::Dialect;
 use crate::plan::SearchPath;
 use crate::{Error, Result, Source};
 
@@ -21,14 +21,14 @@ use crate::{Error, Result, Source};
 /// the statements before it have its tables looked up.
 pub(super) fn tokens(
     source: &Source,
-    dialect: InputDialect,
+    dialect: Dialect,
 ) -> Result<(Vec<TokenWithSpan>, Depth, Option<SearchPath>)> {
     let mut tokens = tokenize(source, &Syntax(dialect))?;
     join_names(&mut tokens, dialect);
     let search_path = isolate_query(source, &mut tokens)?;
     let depth = Depth::of(source, &tokens)?;
     let mut tokens = respell(source, tokens)?;
-    if dialect == InputDialect::MySql {
+    if dialect == Dialect::MySql {
         tokens.iter_mut().for_each(respell_mysql_operator);
     }
     Ok((tokens, depth, search_path))
@@ -37,7 +37,7 @@ pub(super) fn tokens(
 /// The one query that `tokens` spell.
 pub(super) fn query(
     source: &Source,
-    dialect: InputDialect,
+    dialect: Dialect,
     tokens: Vec<TokenWithSpan>,
 ) -> Result<Box<Query>> {
     let syntax = Syntax(dialect);
@@ -102,7 +102,7 @@ fn syntax_error(source: &Source, refusal: &ParserError, stop: Span) -> Error {
 
 /// What sqlparser is to accept: all that it can in which the dialects do not clash.
 #[derive(Debug)]
-struct Syntax(InputDialect);
+struct Syntax(Dialect);
 
 macro_rules! accept {
     ($($feature:ident)*) => {$(
@@ -112,7 +112,7 @@ macro_rules! accept {
     )*};
 }
 
-impl Dialect for Syntax {
+impl syntax::Dialect for Syntax {
     fn dialect(&self) -> TypeId {
         TypeId::of::<GenericDialect>()
     }
@@ -127,38 +127,38 @@ impl Dialect for Syntax {
 
     fn is_delimited_identifier_start(&self, c: char) -> bool {
         match self.0 {
-            InputDialect::MySql => c == '`',
-            InputDialect::Sqlite => matches!(c, '"' | '`' | '['),
+            Dialect::MySql => c == '`',
+            Dialect::Sqlite => matches!(c, '"' | '`' | '['),
             _ => matches!(c, '"' | '`'),
         }
     }
 
     fn supports_string_literal_backslash_escape(&self) -> bool {
-        self.0 == InputDialect::MySql
+        self.0 == Dialect::MySql
     }
 
     fn ignores_wildcard_escapes(&self) -> bool {
-        self.0 == InputDialect::MySql
+        self.0 == Dialect::MySql
     }
 
     fn supports_hash_comment(&self) -> bool {
-        self.0 == InputDialect::MySql
+        self.0 == Dialect::MySql
     }
 
     fn supports_table_hints(&self) -> bool {
-        self.0 == InputDialect::MySql
+        self.0 == Dialect::MySql
     }
 
     fn supports_projection_trailing_commas(&self) -> bool {
-        self.0 == InputDialect::DuckDb
+        self.0 == Dialect::DuckDb
     }
 
     fn supports_from_first_select(&self) -> bool {
-        self.0 == InputDialect::DuckDb
+        self.0 == Dialect::DuckDb
     }
 
     fn supports_order_by_all(&self) -> bool {
-        self.0 == InputDialect::DuckDb
+        self.0 == Dialect::DuckDb
     }
 
     accept! {
@@ -176,7 +176,7 @@ impl Dialect for Syntax {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        use InputDialect::{DuckDb, MySql, Postgres};
+        use Dialect::{DuckDb, MySql, Postgres};
         Some(Ok(match (&parser.peek_token_ref().token, self.0) {
             (Token::Caret, Postgres | DuckDb | MySql) => {
                 self.prec_value(Precedence::MulDivModOp) + 1

@@ -302,7 +302,7 @@ impl Writer<'_> {
                 let failure = match self.dialect {
                     DuckDb => "ERROR('a scalar sub-query gave several rows')".to_owned(),
                     Standard => format!("(VALUES ({null}), ({null}))"),
-                    Postgres | Sqlite => format!("(SELECT {null} UNION ALL SELECT {null})"),
+                    _ => format!("(SELECT {null} UNION ALL SELECT {null})"),
                 };
                 Ok(sql!(
                     Atom,

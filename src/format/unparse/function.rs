@@ -63,7 +63,7 @@ impl Writer<'_> {
                         "TRIM({} {characters} FROM {value})",
                         keyword(side)
                     ),
-                    DuckDb | Sqlite => Sql::call(name, &[value, characters]),
+                    _ => Sql::call(name, &[value, characters]),
                 })
             }
             _ => Err(self.no_function(graph.func_name(func))),

@@ -43,7 +43,7 @@ impl Writer<'_> {
             Value::Double(value) => self.double(*value)?,
             Value::String(text) => self.string(text)?,
             Value::Binary(bytes) => Sql::atom(match self.dialect {
-                Dialect::Standard | Dialect::Sqlite => {
+                Dialect::Standard | Dialect::Sqlite | Dialect::MySql => {
                     format!("X'{:02x}'", bytes.iter().format(""))
                 }
                 Dialect::DuckDb => format!("UNHEX('{:02x}')", bytes.iter().format("")),

@@ -6,7 +6,6 @@
 mod aggregate;
 mod cast;
 mod datetime;
-mod dialect;
 mod fragment;
 mod function;
 mod join;
@@ -16,9 +15,8 @@ mod scalar;
 mod select;
 mod table;
 
-pub use self::dialect::Dialect;
 use self::fragment::{BREAK, Sql};
-use crate::plan::{Graph, Names, Plan, Rel, Type, Variable};
+use crate::plan::{Dialect, Graph, Names, Plan, Rel, Type, Variable};
 use crate::util::{HashMap, HashSet};
 use crate::{Error, Result};
 

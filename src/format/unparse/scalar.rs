@@ -59,7 +59,7 @@ impl Writer<'_> {
             Scalar::Parameter(index) => Ok(Sql::atom(match self.dialect {
                 Dialect::Standard => format!(":p{}", index + 1),
                 Dialect::DuckDb | Dialect::Postgres => format!("${}", index + 1),
-                Dialect::Sqlite => format!("?{}", index + 1),
+                Dialect::Sqlite | Dialect::MySql => format!("?{}", index + 1),
             })),
             Scalar::Call(func, args) => {
                 let written = self.call(func, &args, graph.ty(expr), columns)?;

@@ -105,7 +105,7 @@ impl Writer<'_> {
         let source = match self.dialect {
             Dialect::Standard => format!("TABLE({call})"),
             Dialect::DuckDb | Dialect::Postgres => call.to_string(),
-            Dialect::Sqlite => return Err(self.cannot("a table function")),
+            Dialect::Sqlite | Dialect::MySql => return Err(self.cannot("a table function")),
         };
         let mut select = self.named(&source, &function.row.names, function.row.types.len())?;
         select.from.is_correlated = call.holds.contains(Holds::OUTER_COLUMN);
@@ -122,7 +122,7 @@ impl Writer<'_> {
             Dialect::Standard => true,
             Dialect::Postgres => types.iter().all(|&ty| is_list(ty)),
             Dialect::DuckDb => matches!(**types, [only] if is_list(only) && !has_fields(only)),
-            Dialect::Sqlite => false,
+            Dialect::Sqlite | Dialect::MySql => false,
         };
         if !is_possible || !uncollect.aliases.is_empty() && types.iter().any(|&ty| has_fields(ty)) {
             return Err(self.cannot("this UNNEST"));

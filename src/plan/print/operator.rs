@@ -159,7 +159,8 @@ impl Printer<'_> {
     }
 
     fn aggregate_call(&mut self, call: &AggCall) -> fmt::Result {
-        write!(self, "{}(", self.graph.agg_func_name(call.func))?;
+        self.aggregate_name(call.func)?;
+        self.write_str("(")?;
         self.write_str(if call.approximate { "APPROXIMATE " } else { "" })?;
         if call.distinct {
             self.write_str(if call.args.is_empty() { "DISTINCT" } else { "DISTINCT " })?;
@@ -248,7 +249,8 @@ impl Printer<'_> {
         if !calls.is_empty() {
             self.clause(start, "aggs ")?;
             self.list(calls, |this, call| {
-                write!(this, "{}(", this.graph.agg_func_name(call.func))?;
+                this.aggregate_name(call.func)?;
+                this.write_str("(")?;
                 this.each(call.args.iter().copied(), Self::scalar)?;
                 this.write_str(")")
             })?;

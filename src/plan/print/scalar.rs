@@ -2,10 +2,12 @@
 
 use std::fmt::{self, Write};
 
+use itertools::Itertools;
+
 use super::{MAX_TEXT, Printer};
 use crate::plan::{
-    AggFunc, Direction, Exclusion, Expr, Frame, FrameBound, Func, Graph, Nulls, Over, Scalar,
-    SubQuery, SubQueryKind, TypeKind,
+    AggFunc, Direction, Exclusion, Expr, Frame, FrameBound, Func, Graph, HOLE, Nulls, Over, Scalar,
+    SubQuery, SubQueryKind, Traits, TypeKind,
 };
 use crate::util::deep;
 
@@ -14,6 +16,7 @@ impl Graph {
     pub fn func_name(&self, func: Func) -> &str {
         match func {
             Func::Named(name) => self.text(name),
+            Func::Native(native) => self.native_text(native),
             _ => func.stock_name().unwrap_or_default(),
         }
     }
@@ -22,6 +25,7 @@ impl Graph {
     pub fn agg_func_name(&self, func: AggFunc) -> &str {
         match func {
             AggFunc::Named(name) => self.text(name),
+            AggFunc::Native(native) => self.native_text(native),
             _ => func.stock_name().unwrap_or_default(),
         }
     }
@@ -147,6 +151,9 @@ impl Printer<'_> {
     fn call(&mut self, func: Func, args: &[Expr], expr: Expr) -> fmt::Result {
         let graph = self.graph;
         let name = graph.func_name(func);
+        if matches!(func, Func::Native(native) if native.has(Traits::SYNTAX)) {
+            return self.native_syntax(name, args);
+        }
         // A field of a row whose type is unknown is read by a function called `.field`.
         if let (true, &[row]) = (name.starts_with('.'), args) {
             self.scalar(row)?;
@@ -169,6 +176,23 @@ impl Printer<'_> {
             self.full_type(graph.ty(expr))?;
         }
         Ok(())
+    }
+
+    /// An engine's own syntax, in brackets, with the arguments in its holes.
+    fn native_syntax(&mut self, pattern: &str, args: &[Expr]) -> fmt::Result {
+        let mut args = args.iter();
+        self.write_str("(")?;
+        for piece in pattern.split(HOLE) {
+            self.write_str(piece)?;
+            args.next().map_or(Ok(()), |&arg| self.scalar(arg))?;
+        }
+        self.write_str(")")
+    }
+
+    /// The name of an aggregate or window function, with `?` for each hole in a native one.
+    pub(super) fn aggregate_name(&mut self, func: AggFunc) -> fmt::Result {
+        let graph = self.graph;
+        self.show(graph.agg_func_name(func).split(HOLE).format("?"))
     }
 
     /// Whether the type of the literal at `index` goes without saying in this call.
@@ -199,7 +223,8 @@ impl Printer<'_> {
 
     fn over(&mut self, Over { call, partition, order, frame }: &Over) -> fmt::Result {
         let distinct = if call.distinct { "DISTINCT " } else { "" };
-        write!(self, "{}({distinct}", self.graph.agg_func_name(call.func))?;
+        self.aggregate_name(call.func)?;
+        write!(self, "({distinct}")?;
         self.each(call.args.iter().copied(), Self::scalar)?;
         self.write_str(if call.ignore_nulls { ") IGNORE NULLS OVER (" } else { ") OVER (" })?;
         let start = self.text.len();

@@ -105,7 +105,7 @@ impl Lowering<'_> {
         let (func, ty) = (over.call.func.kind(), self.window_type(over, over.call.func, &[arg]));
         let wide = match (ty.kind, ty.digits()) {
             (TypeKind::Decimal, (precision, scale)) => {
-                self.graph.within_limits(Type::decimal(2 * precision, 2 * scale))
+                self.graph.derived_decimal(2 * precision, 2 * scale, &[ty])
             }
             _ => ty,
         };

@@ -10,9 +10,9 @@ use super::coerce::VARCHAR;
 use super::scope::Aliases;
 use super::{At, Resolver};
 use crate::Result;
-use crate::format::sql::InputDialect;
 use crate::format::sql::respell::{EXCLUDE, WITHIN_DISTINCT};
 use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
+use crate::plan::Dialect;
 use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name};
 
 impl<'a> Resolver<'a> {
@@ -24,8 +24,8 @@ impl<'a> Resolver<'a> {
             "COUNT_IF" => CountIf,
             "BITAND_AGG" => BitAnd,
             "BITOR_AGG" => BitOr,
-            "STD" | "STDDEV" if self.dialect == InputDialect::MySql => StddevPop,
-            "VARIANCE" if self.dialect == InputDialect::MySql => VarPop,
+            "STD" | "STDDEV" if self.dialect == Dialect::MySql => StddevPop,
+            "VARIANCE" if self.dialect == Dialect::MySql => VarPop,
             _ => AggFunc::from_name(name)?,
         };
         let is_internal = matches!(func, Sum0 | LiteralAgg | MeasureToValue | MeasureToMeasure);
@@ -141,7 +141,7 @@ impl<'a> Resolver<'a> {
             (AggFunc::Lead | AggFunc::Lag, [value, _, default]) if self.is_untyped(*default) => {
                 *default = self.coerce(*default, self.ty(*value));
             }
-            _ if self.dialect == InputDialect::Standard => {}
+            _ if self.dialect == Dialect::Standard => {}
             // Calcite's average of integers is an integer, and its list no longer than one item.
             (func, args) if (AggFunc::Avg..=AggFunc::RegrSyy).contains(&func) => {
                 let integers =

@@ -2,8 +2,8 @@
 
 use super::{At, Resolver};
 use crate::Result;
-use crate::format::sql::InputDialect::{Postgres, Standard};
 use crate::format::sql::tree::{Body, Form, QueryId, Term};
+use crate::plan::Dialect::{Postgres, Standard};
 use crate::plan::{Func, Type, TypeKind, Value};
 use crate::util::deep;
 
@@ -209,7 +209,7 @@ impl Resolver<'_> {
                 _ => {
                     let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
                     let scale = s1.max(s2);
-                    self.graph.within_limits(Type::decimal((p1 - s1).max(p2 - s2) + scale, scale))
+                    self.graph.derived_decimal((p1 - s1).max(p2 - s2) + scale, scale, &[a, b])
                 }
             },
             _ => return None,

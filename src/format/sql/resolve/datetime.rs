@@ -5,8 +5,8 @@ use sqlparser::ast::{self, Expr};
 use super::coerce::Family;
 use super::{At, Resolver, bare};
 use crate::Result;
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Term};
+use crate::plan::Dialect;
 use crate::plan::{BigDecimal, Func, INTERVAL_UNITS, Type, TypeKind, Value};
 
 /// The months or milliseconds in each of [`INTERVAL_UNITS`].
@@ -222,8 +222,7 @@ impl<'a> Resolver<'a> {
         let result =
             self.call(func, if func == Func::Extract { [flag, value] } else { [value, flag] });
         // Calcite counts the days of the week from 1, and these from 0.
-        let counts_from_zero =
-            matches!(self.dialect, InputDialect::Postgres | InputDialect::DuckDb);
+        let counts_from_zero = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb);
         if func == Func::Extract && field == "DOW" && counts_from_zero {
             let one = self.integer(1);
             return Ok(self.call(Func::Subtract, [result, one]));

@@ -101,11 +101,9 @@ impl<'a> Resolver<'a> {
             .catalog()
             .table_on_path(&spelling)
             .ok_or_else(|| self.unknown_table(name))?;
-        let columns = table.columns.iter();
-        let columns = columns.map(|c| Field::new(c.name.clone(), self.graph.within_limits(c.ty)));
         Ok((
             From::Table(table.clone()),
-            self.relation(table.name.clone(), columns.collect(), alias)?,
+            self.relation(table.name.clone(), table.columns.clone(), alias)?,
         ))
     }
 

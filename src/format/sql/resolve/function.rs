@@ -6,8 +6,8 @@ use sqlparser::ast::{self, CeilFloorKind, Expr, FunctionArg, FunctionArgExpr, Fu
 use super::coerce::{Family, VARCHAR};
 use super::{At, Resolver, parts};
 use crate::Result;
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Term};
+use crate::plan::Dialect;
 use crate::plan::{AggFunc, Func, Function, Parameters, SubQueryKind, Type, TypeKind};
 
 /// Other names of built-in functions.
@@ -225,7 +225,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn stock_call(&mut self, func: Func, args: &[&'a Expr], at: At) -> Result<Term> {
         let name = func.stock_name().unwrap_or_default();
         let mut terms = self.fitted(name, func.parameters(), args, at)?;
-        let skips_null = matches!(self.dialect, InputDialect::Postgres | InputDialect::DuckDb);
+        let skips_null = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb);
         match (func, &*terms) {
             (Func::Coalesce, _) => return self.coalesce(terms, at),
             (Func::NullIf, &[value, other]) => {

@@ -7,8 +7,8 @@ use super::coerce::VARCHAR;
 use super::{At, Known, Resolver};
 use crate::Result;
 use crate::format::schema::read_type;
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Term};
+use crate::plan::Dialect;
 use crate::plan::{BigDecimal, Type, TypeKind, Value};
 
 impl Resolver<'_> {
@@ -37,7 +37,7 @@ impl Resolver<'_> {
     pub(super) fn string(&mut self, text: &str) -> Term {
         let length = text.encode_utf16().count().min(Type::MAX_LENGTH as usize) as i32;
         // Only in the standard is a literal a CHAR, which CASE and UNION pad with spaces.
-        let is_padded = self.dialect == InputDialect::Standard;
+        let is_padded = self.dialect == Dialect::Standard;
         let ty = if is_padded { Type::new(TypeKind::Char) } else { VARCHAR };
         self.literal(Value::String(text.into()), ty.with_precision(length))
     }
@@ -93,7 +93,7 @@ impl Resolver<'_> {
         match value.as_i64().filter(|_| scale == 0) {
             Some(integer) => Ok(self.integer(integer)),
             None => {
-                let ty = self.graph.within_limits(Type::decimal(digits as i32, scale));
+                let ty = self.graph.derived_decimal(digits as i32, scale, &[]);
                 Ok(self.literal(value, ty))
             }
         }
@@ -124,7 +124,7 @@ impl Resolver<'_> {
             text = text.to_uppercase();
         }
         match read_type(&text, self.graph.type_table_mut()) {
-            Ok(ty) => Ok(self.graph.within_limits(ty)),
+            Ok(ty) => Ok(ty),
             Err(refusal) => {
                 let error = self.error_at(span.unwrap_or_else(|| self.span(at)), refusal.message());
                 Err(refusal.help().into_iter().fold(error, crate::Error::with_help))

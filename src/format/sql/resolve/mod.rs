@@ -20,11 +20,11 @@ use sqlparser::ast::{self, Ident, Spanned};
 use sqlparser::tokenizer::Span;
 
 use self::scope::Scope;
-use super::InputDialect;
 use super::depth::Depth;
 use super::tree::{Form, QueryId, ScopeId, Term, Tree};
 use crate::format::limits::CombinedColumns;
 use crate::format::sql_tokens::byte_range;
+use crate::plan::Dialect;
 use crate::plan::{Field, Func, Graph, Type};
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
@@ -33,7 +33,7 @@ use crate::{Error, Result, Source};
 pub(super) fn resolve(
     source: &Source,
     graph: &mut Graph,
-    dialect: InputDialect,
+    dialect: Dialect,
     query: &ast::Query,
     depth: Depth,
 ) -> Result<(Tree, QueryId)> {
@@ -63,7 +63,7 @@ pub(super) fn resolve(
 struct Resolver<'a> {
     source: &'a Source,
     graph: &'a mut Graph,
-    dialect: InputDialect,
+    dialect: Dialect,
     depth: Depth,
     combined: CombinedColumns,
     /// How many columns the stars so far stand for.

@@ -8,8 +8,8 @@ use super::comparison::comparison;
 use super::{At, Resolver};
 use crate::Result;
 use crate::format::limits::check_type;
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, QueryId, Term};
+use crate::plan::Dialect;
 use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
 use crate::util::deep;
 
@@ -114,11 +114,11 @@ impl<'a> Resolver<'a> {
     fn cast_target(&self, ty: Type, written: &ast::DataType) -> Type {
         let has_size = || written.to_string().contains('(');
         match (ty.kind, self.dialect) {
-            (TypeKind::Decimal, InputDialect::DuckDb) if !has_size() => Type::decimal(18, 3),
-            (TypeKind::Decimal, InputDialect::Postgres | InputDialect::Sqlite) if !has_size() => {
+            (TypeKind::Decimal, Dialect::DuckDb) if !has_size() => Type::decimal(18, 3),
+            (TypeKind::Decimal, Dialect::Postgres | Dialect::Sqlite) if !has_size() => {
                 self.widest_decimal()
             }
-            (TypeKind::Char, InputDialect::MySql | InputDialect::DuckDb) if !has_size() => VARCHAR,
+            (TypeKind::Char, Dialect::MySql | Dialect::DuckDb) if !has_size() => VARCHAR,
             _ => ty,
         }
     }
@@ -221,9 +221,7 @@ impl<'a> Resolver<'a> {
             Op::Modulo => Func::Mod,
             Op::BitwiseAnd => Func::BitAnd,
             Op::BitwiseOr => Func::BitOr,
-            Op::BitwiseXor
-                if matches!(self.dialect, InputDialect::Postgres | InputDialect::DuckDb) =>
-            {
+            Op::BitwiseXor if matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb) => {
                 Func::Power
             }
             Op::BitwiseXor => Func::BitXor,
@@ -279,7 +277,7 @@ impl<'a> Resolver<'a> {
             }
         }
         let are_integers = sides.iter().all(|&side| self.ty(side).kind.is_integer());
-        let keeps_fraction = matches!(self.dialect, InputDialect::MySql | InputDialect::DuckDb);
+        let keeps_fraction = matches!(self.dialect, Dialect::MySql | Dialect::DuckDb);
         if func == Func::Divide && are_integers && keeps_fraction {
             sides[0] = self.cast(sides[0], Type::DOUBLE);
         }

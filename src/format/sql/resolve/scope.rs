@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 use sqlparser::ast::{self, Ident};
 
 use super::Resolver;
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Form, Item, Row, ScopeId, Term};
+use crate::plan::Dialect;
 use crate::plan::{Field, Func, same_name};
 use crate::util::HashMap;
 use crate::{Error, Result};
@@ -331,7 +331,7 @@ impl<'a> Resolver<'a> {
         let error = if aliases.any(|alias| same_name(alias, &column.value)) {
             error
                 .with_help("a name from the select list cannot be used here; repeat its expression")
-        } else if column.quote_style == Some('"') && self.dialect != InputDialect::MySql {
+        } else if column.quote_style == Some('"') && self.dialect != Dialect::MySql {
             error.with_help("a string takes single quotes, unless the dialect is mysql")
         } else {
             error

@@ -9,8 +9,8 @@ use super::query::Tail;
 use super::scope::Aliases;
 use super::{At, Known, Resolver, bare, parts};
 use crate::format::limits::{MAX_STAR_COLUMNS, check_width};
-use crate::format::sql::InputDialect;
 use crate::format::sql::tree::{Body, Form, From, Has, Item, QueryId, Select, Term};
+use crate::plan::Dialect;
 use crate::plan::{Direction, Field, INTERVAL_UNITS, Nulls, SortKey, same_name};
 use crate::util::{HashMap, HashSet};
 use crate::{Error, Result};
@@ -25,7 +25,7 @@ impl<'a> Resolver<'a> {
         let mut select = Select { from, distinct, ..Select::default() };
         // What must be grouped if anything is, with its place.
         let mut results: Vec<(Term, At)> = Vec::new();
-        let reuses_aliases = matches!(self.dialect, InputDialect::DuckDb | InputDialect::Sqlite);
+        let reuses_aliases = matches!(self.dialect, Dialect::DuckDb | Dialect::Sqlite);
         self.scope_mut().aliases =
             if reuses_aliases { Aliases::AfterColumns } else { Aliases::Never };
         for item in &source.projection {
@@ -264,7 +264,7 @@ impl<'a> Resolver<'a> {
                     if self.depth.walk(|| *expr == key.expr))
             });
             let aliases = match self.dialect {
-                dialect if is_bare || dialect == InputDialect::Standard => Aliases::First,
+                dialect if is_bare || dialect == Dialect::Standard => Aliases::First,
                 _ => Aliases::AfterColumns,
             };
             let term = match self.item_at(&key.expr, "ORDER BY")? {
@@ -292,9 +292,9 @@ impl<'a> Resolver<'a> {
             Some(OrderBySort::Using(_)) => return Err(self.unsupported(at, "ORDER BY ... USING")),
         };
         let nulls_first = options.nulls_first.unwrap_or(match self.dialect {
-            InputDialect::Standard | InputDialect::Postgres => direction == Direction::Descending,
-            InputDialect::MySql | InputDialect::Sqlite => direction == Direction::Ascending,
-            InputDialect::DuckDb => false,
+            Dialect::Standard | Dialect::Postgres => direction == Direction::Descending,
+            Dialect::MySql | Dialect::Sqlite => direction == Direction::Ascending,
+            Dialect::DuckDb => false,
         });
         Ok(SortKey { key, direction, nulls: if nulls_first { Nulls::First } else { Nulls::Last } })
     }

@@ -1,0 +1,92 @@
+//! Calls that mean what their engine says, and are written back as they came.
+
+use itertools::Itertools;
+
+use super::{Expr, Func, Graph, Name, Value};
+
+/// Stands for an argument in a native call's SQL. No SQL can hold it.
+pub(crate) const HOLE: char = '\0';
+
+/// A function, operator, cast or whole query of an engine's own, which no rule looks into. Its
+/// result may be NULL.
+///
+/// Its text is either a function's name as it was written, or SQL with a hole for each argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(C, packed(1))]
+pub struct Native {
+    text: Name,
+    traits: Traits,
+}
+
+bitflags::bitflags! {
+    /// What is known of a native call.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub(crate) struct Traits: u8 {
+        /// Two calls with equal arguments may differ, for all that is known.
+        const VOLATILE = 1;
+        /// It is NULL if any argument is.
+        const STRICT = 1 << 1;
+        /// Its text is SQL with holes, and not a name.
+        const SYNTAX = 1 << 2;
+        /// It is an aggregate whose order stands in WITHIN GROUP.
+        const WITHIN_GROUP = 1 << 3;
+    }
+}
+
+impl Native {
+    pub(crate) fn has(self, traits: Traits) -> bool {
+        self.traits.contains(traits)
+    }
+
+    pub(crate) fn traits(self) -> Traits {
+        self.traits
+    }
+}
+
+impl Graph {
+    pub(crate) fn native(&self, text: &str, traits: Traits) -> Native {
+        Native { text: self.name(text), traits }
+    }
+
+    /// `a operator b`
+    pub(crate) fn native_operator(&self, operator: &str, traits: Traits) -> Func {
+        Func::Native(self.native(&format!("{HOLE} {operator} {HOLE}"), traits | Traits::SYNTAX))
+    }
+
+    /// `func`, or its native form if it is a comparison that rules would misjudge. Every call is
+    /// made through this, so a built-in comparison with a literal is always one of plain values.
+    pub(super) fn engine_func(&self, func: Func, args: &[Expr]) -> Func {
+        let (Some(_), &[a, b]) = (func.reversed(), args) else { return func };
+        let is_literal = |arg| self.as_literal(arg).is_some_and(|value| *value != Value::Null);
+        let is_constant = |arg| match (self.func(arg), self.args(arg)) {
+            (Some(Func::Cast), &[inner]) => is_literal(inner),
+            _ => is_literal(arg),
+        };
+        let has_literal = is_constant(a) || is_constant(b);
+        if !func.is_comparison()
+            || self.dialect().can_compare(func, self.ty(a), self.ty(b), has_literal)
+        {
+            return func;
+        }
+        self.native_operator(self.func_name(func), Traits::STRICT)
+    }
+
+    pub(crate) fn native_text(&self, native: Native) -> &str {
+        self.text(native.text)
+    }
+
+    /// The SQL of a call with `count` arguments, with a hole for each.
+    pub(crate) fn native_pattern(&self, native: Native, count: usize) -> String {
+        let text = self.native_text(native);
+        if native.has(Traits::SYNTAX) {
+            return text.into();
+        }
+        format!("{text}({})", std::iter::repeat_n(HOLE, count).format(", "))
+    }
+
+    /// The operator, if the call is `a operator b`.
+    pub(crate) fn native_infix(&self, native: Native) -> Option<&str> {
+        let between = self.native_text(native).strip_prefix(HOLE)?.strip_suffix(HOLE)?;
+        (!between.contains(HOLE)).then(|| between.trim())
+    }
+}
