@@ -145,7 +145,9 @@ impl<'g> Builder<'g> {
         match condition.filter(|&condition| !simplify::is_always_false(self.graph, condition)) {
             None => self.empty(),
             Some(condition) if simplify::is_always_true(self.graph, condition) => self,
-            Some(condition) => self.stack(Filter { condition, variables: variables.into() }),
+            Some(condition) => {
+                self.stack(Filter { variables: variables.into(), ..Filter::new(condition) })
+            }
         }
     }
 

@@ -96,7 +96,7 @@ impl Builder<'_> {
                 let cells: Exprs = (0..count).flat_map(|_| exprs.iter().copied()).collect();
                 self.graph.add(Values::new(row, count, cells), &[])
             }
-            None => self.graph.add(Project { exprs, names, variables }, &[input]),
+            None => self.graph.add(Project { variables, ..Project::new(exprs, names) }, &[input]),
         };
         self.restart(rel)
     }

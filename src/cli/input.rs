@@ -12,7 +12,7 @@ use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
 use hepegg::{Error, ErrorKind, Plan, Result, Source};
 
-use crate::output::warn;
+use crate::output::{protect, warn};
 
 /// The most that a file, or a line of a batch, may hold.
 pub const MAX_BYTES: u64 = 256 << 20;
@@ -24,8 +24,10 @@ pub fn bad_input(message: impl Into<String>) -> Error {
 /// Opens a file, or standard input for `-`. After a byte-order mark, UTF-16 is read as UTF-8.
 pub fn open(path: &Path) -> Result<impl Read + Send + use<>> {
     let bytes: Box<dyn Read + Send> = if path == Path::new("-") {
+        protect(Path::new("/dev/stdin"));
         Box::new(io::stdin())
     } else {
+        protect(path);
         Box::new(File::open(path).map_err(|error| cannot_read(path, &error))?)
     };
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFile;
@@ -85,8 +86,24 @@ pub fn print(text: &str) -> io::Result<()> {
     stdout.flush()
 }
 
+/// The files that this command has read or written, without links in their paths.
+static IN_USE: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Keeps [`save`] from replacing a file, and tells whether that was so already.
+pub fn protect(path: &Path) -> bool {
+    let Some(file) = path.canonicalize().ok().filter(|file| file.is_file()) else { return false };
+    let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_known = in_use.contains(&file);
+    in_use.extend((!is_known).then_some(file));
+    is_known
+}
+
 /// Writes a file whole or not at all: the text goes into another beside it, which then replaces it.
 pub fn save(path: &Path, text: &str) -> hepegg::Result<()> {
+    if protect(path) {
+        let message = format!("{} is an input or another output of this command", path.display());
+        return Err(Error::new(ErrorKind::Input, message).with_help("write to another file"));
+    }
     let replace = || {
         let old = path.metadata().ok();
         // A device or a pipe cannot be replaced.
@@ -101,7 +118,7 @@ pub fn save(path: &Path, text: &str) -> hepegg::Result<()> {
         new.as_file().sync_all()?;
         new.persist(&target).map(drop).map_err(|failure| failure.error)
     };
-    replace().map_err(|error| {
+    replace().map(|()| _ = protect(path)).map_err(|error| {
         Error::new(ErrorKind::Input, format!("cannot write {}: {error}", path.display()))
     })
 }

@@ -6,7 +6,9 @@ use crate::hep::{Firing, HepPlanner, Loop, Observer, Outcome};
 use crate::plan::{Graph, Rel};
 use crate::{Error, Plan, Result};
 
-/// How many firings, and operators of plans tried, may be spent on shrinking.
+/// How many firings, and operators of plans tried, may be spent on shrinking. A firing counts once
+/// more for every so many parts of its result.
+const PARTS_PER_EFFORT: usize = 32;
 const SHRINKING_EFFORT: usize = 12_000;
 /// How many firings of the loop are traced, to find its period.
 const TRACED_FIRINGS: usize = 200;
@@ -39,7 +41,7 @@ pub fn run(planner: &HepPlanner<'_>, mut plan: Plan) -> Result<Ending> {
 #[derive(Default)]
 pub(super) struct Sighting {
     pub found: Option<Loop>,
-    firings: usize,
+    effort: usize,
 }
 
 impl Sighting {
@@ -53,8 +55,8 @@ impl Sighting {
 }
 
 impl Observer for Sighting {
-    fn fired(&mut self, _: &mut Graph, _: &Firing, _: Rel) -> Result<()> {
-        self.firings += 1;
+    fn fired(&mut self, graph: &mut Graph, firing: &Firing, _: Rel) -> Result<()> {
+        self.effort += 1 + graph.size(firing.new).min(1 << 16) / PARTS_PER_EFFORT;
         Ok(())
     }
 
@@ -69,7 +71,7 @@ pub(super) fn small_example(planner: &HepPlanner<'_>, mut plan: Plan, mut found:
     plan.root = shrink(&mut plan.graph, plan.root, |graph, root| {
         effort = effort.checked_sub(graph.operators([root]).len())?;
         let sighting = Sighting::of(planner, graph, root);
-        effort = effort.saturating_sub(sighting.firings);
+        effort = effort.saturating_sub(sighting.effort);
         let names = |found: &Loop| found.rules.iter().map(|r| r.spec().name().to_owned()).collect();
         let (known, same): (Vec<String>, _) = (names(&found), sighting.found);
         let same = same.filter(|same| names(same).iter().all(|name| known.contains(name)));

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Reader;
 use super::limits::{CombinedColumns, check_type, check_width};
+use super::{Reader, undeclared};
 use crate::plan::{
     AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
     HyperGraph, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type,
@@ -41,7 +41,12 @@ impl<'r> Draft<'r> {
         Self { reader, graph: reader.new_graph(), warnings, tables, joined }
     }
 
-    pub fn finish(self, root: Rel) -> Plan {
+    pub fn finish(mut self, root: Rel) -> Plan {
+        let root = undeclared::bind(&mut self.graph, root);
+        let id = self.graph.id(root);
+        if let Some((variable, _)) = self.graph.free_fields(id).first() {
+            self.warnings.insert(format!("the plan reads `{variable}`, which nothing in it binds"));
+        }
         Plan { warnings: self.warnings.into_iter().collect(), ..Plan::new(self.graph, root) }
     }
 

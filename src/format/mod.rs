@@ -20,6 +20,7 @@ mod sql;
 mod sql_tokens;
 mod statistics;
 mod text;
+mod undeclared;
 mod unparse;
 mod wrapping;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::plan::{Catalog, ColumnStatistics, same_name};
+use crate::util::{HashMap, IndexSet};
 use crate::{Result, Source};
 
 const FIELDS: [&str; 5] = ["table", "column", "rows", "distinct", "nulls"];
@@ -14,7 +15,8 @@ const FIELDS: [&str; 5] = ["table", "column", "rows", "distinct", "nulls"];
 ///
 /// The first line names the fields, in any order, and has commas, semicolons or tabs between them.
 /// Other fields are ignored, and an empty number is unknown. A table or column that the catalog
-/// lacks gives one of its warnings.
+/// lacks gives one of its warnings. A share such as 0.5, or two different counts of one thing, is
+/// an error.
 ///
 /// ```
 /// use hepegg::format::{read_schema, read_statistics};
@@ -51,11 +53,18 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
         let help = "the first line must be `table,rows` or `table,column,distinct,nulls`";
         return Err(error.with_help(help));
     };
+    let is_repeated =
+        |name: &&str| headers.iter().filter(|it| it.eq_ignore_ascii_case(name)).count() > 1;
+    if let Some(name) = FIELDS.into_iter().find(is_repeated) {
+        return Err(complain(headers.position(), format!("two fields are called `{name}`")));
+    }
     if records.peek().is_none() {
         catalog.warnings.push(format!("{} has no line after its first", source.name()));
     }
 
-    let mut missing = crate::util::IndexSet::default();
+    let (mut missing, mut oddities) = (IndexSet::default(), IndexSet::default());
+    // By the table, the column if any, and the field.
+    let mut given = HashMap::<(usize, Option<usize>, &str), (f64, u64)>::default();
     for record in records {
         let record = record?;
         if record.len() != headers.len() {
@@ -87,6 +96,23 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
             missing.insert(name.to_owned());
             continue;
         };
+        let line = record.position().map_or(0, csv::Position::line);
+        let mut give = |of: Option<usize>, field: &'static str, count: Option<f64>| {
+            match count.and_then(|count| given.insert((position, of, field), (count, line))) {
+                Some((before, line)) if Some(before) != count => {
+                    let message =
+                        format!("line {line} has already given {before} for these `{field}`");
+                    Err(complain(record.position(), message).with_help("keep one of the two lines"))
+                }
+                // A table's size may well stand beside each of its columns.
+                Some((_, before)) if of.is_some() || column.is_none() => {
+                    oddities.insert(format!("line {line} repeats line {before}"));
+                    Ok(())
+                }
+                _ => Ok(()),
+            }
+        };
+        give(None, "rows", rows)?;
         let table = Arc::make_mut(&mut catalog.tables[position]);
         table.row_count = rows.or(table.row_count);
         let Some(column) = column.map(|i| &record[i]).filter(|name| !name.is_empty()) else {
@@ -96,6 +122,13 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
         let exact = names().position(|name| name == column);
         match exact.or_else(|| names().position(|name| same_name(name, column))) {
             Some(position) => {
+                give(Some(position), "distinct", distinct)?;
+                give(Some(position), "nulls", nulls)?;
+                if nulls.zip(table.row_count).is_some_and(|(nulls, rows)| nulls > rows) {
+                    oddities.insert(format!("{name}.{column} has more NULLs than rows"));
+                } else if nulls > Some(0.0) && !table.columns[position].ty.nullable {
+                    oddities.insert(format!("{name}.{column} has NULLs, but is NOT NULL"));
+                }
                 table.column_statistics.resize(table.columns.len(), ColumnStatistics::default());
                 let known = &mut table.column_statistics[position];
                 (known.distinct, known.nulls) =
@@ -104,11 +137,11 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
             None => _ = missing.insert(format!("{name}.{column}")),
         }
     }
-    if let Some(first) = missing.first() {
+    for (what, list) in [("describes what the schema lacks", missing), ("looks wrong", oddities)] {
+        let Some(first) = list.first() else { continue };
         let others =
-            if missing.len() > 1 { format!(" and {} more", missing.len() - 1) } else { "".into() };
-        let name = source.name();
-        catalog.warnings.push(format!("{name} describes what the schema lacks: {first}{others}"));
+            if list.len() > 1 { format!(" and {} more", list.len() - 1) } else { "".into() };
+        catalog.warnings.push(format!("{} {what}: {first}{others}", source.name()));
     }
     Ok(())
 }
@@ -123,6 +156,8 @@ fn read_count(text: &str) -> Result<f64, &'static str> {
             && fraction.parse::<u16>().is_ok()
     });
     match text.parse::<f64>() {
+        Ok(share) if 0.0 < share && share < 1.0 => Err("multiply a share by the table's rows"),
+        _ if text.ends_with('%') => Err("multiply a share by the table's rows"),
         Ok(count) if count.is_finite() && count >= 0.0 && !may_be_grouped => Ok(count),
         _ if text.starts_with(|c: char| c.is_ascii_digit()) => {
             Err("write plain digits, with no unit and no marks between thousands")

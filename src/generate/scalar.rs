@@ -310,6 +310,20 @@ impl Maker<'_> {
         self.graph.sub_query(SubQueryKind::Scalar, &[], plan)
     }
 
+    /// A sub-query of the given kind, which if it is a scalar one has a type like `ty`.
+    pub(super) fn sub_query(&mut self, kind: SubQueryKind, columns: &[Type], ty: Type) -> Expr {
+        match kind {
+            SubQueryKind::Scalar => self.scalar_sub_query(ty),
+            _ => self.comparing_sub_query(kind, (kind == SubQueryKind::In).into(), columns),
+        }
+    }
+
+    fn comparing_sub_query(&mut self, kind: SubQueryKind, count: usize, columns: &[Type]) -> Expr {
+        let args = (0..count).map(|_| self.any_column(columns)).collect_vec();
+        let plan = self.nested(&args.iter().map(|&arg| self.graph.ty(arg)).collect_vec());
+        self.graph.sub_query(kind, &args, plan)
+    }
+
     fn test_of_sub_query(&mut self, columns: &[Type]) -> Expr {
         use SubQueryKind::*;
         let comparison = self.pick(&COMPARISONS[3..]);
@@ -321,9 +335,7 @@ impl Maker<'_> {
             (In, 2),
             (Some(comparison), 1),
         ]);
-        let args = (0..count).map(|_| self.any_column(columns)).collect_vec();
-        let plan = self.nested(&args.iter().map(|&arg| self.graph.ty(arg)).collect_vec());
-        let test = self.graph.sub_query(kind, &args, plan);
+        let test = self.comparing_sub_query(kind, count, columns);
         if self.chance(35) { self.graph.call(Func::Not, [test]) } else { test }
     }
 }

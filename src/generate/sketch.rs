@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Maker;
-use crate::plan::{Expr, Func, Op, Rel, Type, TypeKind, Value};
+use crate::plan::{Expr, Func, Op, Rel, SubQueryKind, Type, TypeKind, Value};
 use crate::rule::{Operand, Place, Sketch};
 use crate::simplify;
 use crate::util::deep;
@@ -83,6 +83,7 @@ impl Maker<'_> {
     fn evident_type(&self, sketch: &Sketch) -> Option<Type> {
         match sketch {
             Sketch::Variable(number) => self.drawn.get(number).map(|&expr| self.graph.ty(expr)),
+            Sketch::SubQuery(kind) if *kind != SubQueryKind::Scalar => Some(Type::BOOLEAN),
             Sketch::Literal(Value::Bool(_)) => Some(Type::BOOLEAN),
             Sketch::Literal(Value::String(_)) => Some(TEXT),
             Sketch::Items { func: Some(func), .. } if *func <= Func::RLike => Some(Type::BOOLEAN),
@@ -107,6 +108,7 @@ impl Maker<'_> {
                 self.drawn.insert(*number, expr);
                 expr
             }
+            &Sketch::SubQuery(kind) => self.sub_query(kind, columns, ty),
             Sketch::Literal(Value::Null) => self.graph.null(ty),
             Sketch::Literal(value) => simplify::natural_literal(&mut self.graph, value.clone()),
             Sketch::Items { func: Some(func), items, open } => {

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::dag::Dag;
 use super::edit::Interning;
+use super::growth::{Change, Room, largest};
 use super::vertex::{Sight, Time, V};
 use super::{Attempt, AttemptResult, Firing, Observer, OneWay};
 use crate::metadata::Metadata;
@@ -20,6 +21,8 @@ pub(super) struct Run<'a> {
     pub firings: Vec<Firing>,
     /// For each firing, how long the oldest of its operators had lain untouched.
     pub ages: Vec<Time>,
+    pub change: Change,
+    pub room: Room,
     pub respellings: Vec<(egg::Id, egg::Id)>,
     pub budget: Option<usize>,
     pub stop_after: usize,
@@ -244,7 +247,8 @@ impl<'r, 'a> Planner<'r, 'a> {
         self.report(rule, call, AttemptResult::Replaced(result))?;
 
         let firing = self.log_entry(rule, v, new, interning.met_stale_answer);
-        self.note_age(call);
+        self.note_change(call, first_new);
+        self.run.room.check(self.run.graph, &self.run.change, rule.spec().name())?;
         let mut garbage = SmallVec::new();
         if !parents.contains(&new) {
             let may_hold_ancestor = interning.shared_a_parent || !call.parents.is_empty();
@@ -270,14 +274,19 @@ impl<'r, 'a> Planner<'r, 'a> {
         Ok(Some(new))
     }
 
-    fn note_age(&mut self, call: &Call) {
-        let (now, mut oldest) = (self.dag.clock, 0);
-        for &rel in &call.bound {
-            if let Some(v) = self.dag.vertex_of(rel) {
-                oldest = oldest.max(now - std::mem::replace(&mut self.dag[v].touched, now));
-            }
+    fn note_change(&mut self, call: &Call, first_new: usize) {
+        let (now, mut oldest, graph) = (self.dag.clock, 0, &*self.run.graph);
+        let matched: SmallVec<_> =
+            call.bound.iter().filter_map(|&it| self.dag.vertex_of(it)).collect();
+        for &v in &matched {
+            oldest = oldest.max(now - std::mem::replace(&mut self.dag[v].touched, now));
         }
         self.run.ages.push(oldest);
+        self.run.change = Change {
+            matched,
+            bulk_before: largest(graph, call.bound.iter().copied()).0,
+            largest: largest(graph, self.dag.since(first_new).map(|v| self.dag[v].rel)),
+        };
     }
 
     fn log_entry(&mut self, rule: &SharedRule, old: V, new: V, met_stale_answer: bool) -> Firing {

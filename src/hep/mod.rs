@@ -13,13 +13,14 @@
 //! | `walk`; `agenda`, `spot` | the visits of ARBITRARY and DEPTH_FIRST; of TOP_DOWN and BOTTOM_UP |
 //! | `attempt` | one rule on one vertex |
 //! | `schedule` | instructions, limits and rounds |
-//! | `watch` | recognising a loop |
+//! | `growth`, `watch` | measuring what firings add; recognising a loop |
 //! | `observer`, `outcome` | watching a run; its final plan and log, and closing the e-graph |
 
 mod agenda;
 mod attempt;
 mod dag;
 mod edit;
+mod growth;
 mod observer;
 mod outcome;
 mod quiet;
@@ -94,8 +95,19 @@ impl<'p> HepPlanner<'p> {
     ) -> Result<Log> {
         let (Self { program, budget, stop_after }, input) = (*self, graph.id(input_root));
         let (firings, ages, respellings, any_one_way) = Default::default();
-        let mut run =
-            Run { graph, observer, firings, ages, respellings, budget, stop_after, any_one_way };
+        let (room, change) = (growth::Room::new(graph), Default::default());
+        let mut run = Run {
+            graph,
+            observer,
+            room,
+            change,
+            firings,
+            ages,
+            respellings,
+            budget,
+            stop_after,
+            any_one_way,
+        };
         let root = schedule::run(&mut run, program, input_root)?;
         let (Run { firings, respellings, .. }, exact) = (run, program.externs().is_empty());
         Ok(Log { root, firings, exact, input, respellings })

@@ -100,7 +100,7 @@ impl<'r> Planner<'r, '_> {
     }
 
     fn repeat(&mut self, body: &'r [Placed], rounds: Option<usize>) -> Result<()> {
-        let mut watch = self.watch_unless(rounds.is_some());
+        let mut watch = self.watch_unless(rounds.is_some()).map(Watch::by_rounds);
         for _ in 0..rounds.unwrap_or(usize::MAX) {
             let before = self.run.firings.len();
             self.execute(body)?;
@@ -255,6 +255,7 @@ impl<'r> Planner<'r, '_> {
             focus: focus.map(|v| self.dag[v].rel),
             firings: &self.run.firings,
             ages: &self.run.ages,
+            change: &self.run.change,
         }
     }
 

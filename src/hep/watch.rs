@@ -1,7 +1,7 @@
 //! Telling a program that loops from one that is merely long.
 //!
 //! A run that ends uses up the plan that it was given, so it keeps coming to operators that have
-//! long lain untouched. A loop feeds on its own results. Nothing is examined until a few dozen
+//! long lain untouched. A loop feeds on its own results. Little is examined until a few dozen
 //! firings have passed, and after that mostly when their number has doubled.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 use super::Firing;
 use super::dag::Dag;
+use super::growth::{Change, Derivations, Swelling, largest};
 use super::vertex::Time;
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
@@ -20,12 +21,13 @@ const FIRST_CHECKPOINT: usize = 32;
 /// grows, and if it does not.
 const PATIENCE_WITH_GROWTH: usize = 256;
 const PATIENCE: usize = 1 << 16;
-/// A plan that has grown by this many operators, and by this factor, is suspect in any case.
+/// A plan that has grown by this many operators, and by this factor, is suspect without more
+/// patience.
 const MOST_GROWTH: (usize, usize) = (100_000, 100);
 /// How many operators may be fingerprinted at first, and for each firing.
 const CREDIT: (usize, usize) = (4_096, 2);
 /// The last firings before a checkpoint whose matches are weighed.
-const WEIGHED: usize = 8;
+const WEIGHED: usize = 24;
 
 /// Why a run was taken never to end.
 #[derive(Clone, Debug)]
@@ -85,6 +87,7 @@ pub(super) struct Moment<'a> {
     pub firings: &'a [Firing],
     /// For each firing, how long the oldest of its operators had lain untouched.
     pub ages: &'a [Time],
+    pub change: &'a Change,
 }
 
 impl Moment<'_> {
@@ -120,6 +123,12 @@ pub(super) struct Watch {
     /// The firing at which the last checkpoint's plan must recur, having done so once.
     recurrence: Option<usize>,
     fingerprinted: usize,
+    /// Whether it is asked after each round of a `repeat`, rather than after each firing.
+    is_by_rounds: bool,
+    derivations: Derivations,
+    swelling: Swelling,
+    /// The most operators, and the greatest bulk of a new one, since the last checkpoint.
+    peaks: [usize; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -130,8 +139,8 @@ struct Checkpoint {
     fingerprint: Option<u64>,
     /// The greatest age since the checkpoint before.
     oldest: Time,
-    /// The size of the matches. While it falls, a rule is working through a long expression.
-    weight: usize,
+    peaks: [usize; 2],
+    longest_derivation: usize,
     is_suspect: bool,
 }
 
@@ -139,13 +148,28 @@ impl Watch {
     pub fn new(now: &Moment<'_>) -> Self {
         let (first, operators) = (now.firings.len(), now.size());
         let nodes = now.graph.egraph().nodes().len();
-        Self { first, operators, nodes, last: None, recurrence: None, fingerprinted: 0 }
+        Self {
+            first,
+            operators,
+            nodes,
+            last: None,
+            recurrence: None,
+            fingerprinted: 0,
+            is_by_rounds: false,
+            derivations: Derivations::new(now.dag),
+            swelling: Swelling::default(),
+            peaks: [0; 2],
+        }
+    }
+
+    pub fn by_rounds(self) -> Self {
+        Self { is_by_rounds: true, ..self }
     }
 
     pub fn check(&mut self, now: &Moment<'_>) -> Option<Loop> {
         let (at, size) = (now.firings.len(), now.size());
-        if size > MOST_GROWTH.0 + MOST_GROWTH.1 * self.operators.max(self.nodes) {
-            return Some(self.blame(now, Symptom::Growth, self.first.midpoint(at)));
+        if let Some(since) = self.note_growth(now, size) {
+            return Some(self.blame(now, Symptom::Growth, since));
         }
         if let Some(found) = self.repetition(now, size) {
             return Some(found);
@@ -153,6 +177,38 @@ impl Watch {
         let due = self.last.map_or(FIRST_CHECKPOINT, |last| 2 * (last.at - self.first));
         let is_due = at - self.first >= due && self.recurrence.is_none();
         is_due.then(|| self.checkpoint(now, size))?
+    }
+
+    /// If the plan grows too fast to wait for checkpoints, the firing from which that shows.
+    fn note_growth(&mut self, now: &Moment<'_>, size: usize) -> Option<usize> {
+        let at = now.firings.len();
+        let round;
+        let change = match now.dag.filter(|_| !self.is_by_rounds) {
+            Some(dag) => {
+                self.derivations.note(dag, now.change, at);
+                now.change
+            }
+            None => {
+                self.derivations.longest += 1;
+                let largest = largest(now.graph, now.graph.operators([now.root]).into_iter());
+                round = Change { largest, ..Change::default() };
+                &round
+            }
+        };
+        self.peaks = [self.peaks[0].max(size), self.peaks[1].max(change.largest.0)];
+        let Derivations { longest, last_original, .. } = self.derivations;
+        let feeds_on_itself =
+            self.is_derived_far(longest) || last_original <= self.first + (at - self.first) / 8;
+        if feeds_on_itself && size > MOST_GROWTH.0 + MOST_GROWTH.1 * self.operators.max(self.nodes)
+        {
+            return Some(self.first.midpoint(at));
+        }
+        self.swelling.note(now.graph, change, now.ages)
+    }
+
+    /// Whether a chain of firings is longer than passing every operator would make it.
+    fn is_derived_far(&self, length: usize) -> bool {
+        length > FIRST_CHECKPOINT + 4 * self.operators
     }
 
     fn blame(&self, now: &Moment<'_>, symptom: Symptom, since: usize) -> Loop {
@@ -184,16 +240,31 @@ impl Watch {
         let (at, since) = (now.firings.len(), self.last.map_or(self.first, |last| last.at));
         let count = at - self.first;
         let oldest = now.ages[since..].iter().copied().max().unwrap_or(0);
-        let recent = now.firings.iter().rev().take(WEIGHED);
-        let weight = recent.map(|firing| now.graph.own_weight(firing.old)).max().unwrap_or(0);
+        let (peaks, longest) = (std::mem::take(&mut self.peaks), self.derivations.longest);
+        // While the matches get smaller, a rule is working through a long expression.
+        let weight = |at: usize| {
+            let recent = now.firings[..at].iter().rev().take(WEIGHED);
+            recent.map(|firing| now.graph.own_weight(firing.old).parts).max()
+        };
         let is_suspect = self.last.is_some_and(|last| {
-            let keeps_up = size >= last.size && weight >= last.weight && oldest >= last.oldest;
-            keeps_up && oldest as usize <= count / 8
+            let deepens =
+                self.is_derived_far(longest) || 4 * longest >= 5 * last.longest_derivation;
+            let keeps_up = peaks[0] >= last.peaks[0] && oldest >= last.oldest;
+            deepens && keeps_up && oldest as usize <= count / 8 && weight(at) >= weight(last.at)
         });
         let fingerprint = (size <= CREDIT.1 * count).then(|| now.fingerprint());
-        let next = Checkpoint { at, size, fingerprint, oldest, weight, is_suspect };
+        let next = Checkpoint {
+            at,
+            size,
+            fingerprint,
+            oldest,
+            peaks,
+            longest_derivation: longest,
+            is_suspect,
+        };
         let last = self.last.replace(next).filter(|last| last.is_suspect && is_suspect)?;
-        let (symptom, patience) = match size > last.size || weight > last.weight {
+        let grows = peaks[0] > last.peaks[0] || peaks[1] > last.peaks[1];
+        let (symptom, patience) = match grows || weight(at) > weight(last.at) {
             true => (Symptom::Growth, PATIENCE_WITH_GROWTH),
             false => (Symptom::Churn, PATIENCE),
         };

@@ -10,8 +10,8 @@ use super::analysis::{Contents, Head, HeadFacts};
 use super::handle::Inputs;
 use super::operator::Slots;
 use super::{
-    Catalog, Class, Convention, Dialect, Kind, Label, List, Name, Names, Node, Op, Rel, Settings,
-    Signature, Store, Type, TypeTable, Variable,
+    Catalog, Class, Convention, Dialect, Filter, Join, Kind, Label, List, Name, Names, Node, Op,
+    Project, Rel, Settings, Signature, Store, Type, TypeTable, Variable,
 };
 
 /// egg's e-graph over hepegg's language and analysis.
@@ -114,11 +114,6 @@ impl Graph {
         self.store().next_variable
     }
 
-    /// Whether any operator that the graph has seen binds `variable`.
-    pub(crate) fn is_declared(&self, variable: Variable) -> bool {
-        self.store().heads.keys().any(|head| head.op.variables().contains(&variable))
-    }
-
     /// Frees the variables from `next` on, which no plan that is still wanted may use.
     pub(crate) fn number_variables_from(&mut self, next: u32) {
         self.store_mut().next_variable = next;
@@ -130,7 +125,7 @@ impl Graph {
             return rel;
         }
         let (columns, names) = (self.columns_of(rel), self.names(rel).clone());
-        self.add(super::Project::new(&columns[..count], &names[..count]), &[rel])
+        self.add(Project::new(&columns[..count], &names[..count]), &[rel])
     }
 
     pub(super) fn reserve(&mut self, variable: Variable) {
@@ -209,8 +204,15 @@ impl Graph {
         // Calcite compares a Filter's variables, but not a Project's or a Join's.
         let mut normal = head.clone();
         match &mut normal.op {
-            Op::Project(project) => project.variables = List::default(),
-            Op::Join(join) => join.variables = List::default(),
+            Op::Project(Project { variables, are_variables_implied, .. })
+            | Op::Join(Join { variables, are_variables_implied, .. })
+            | Op::Filter(Filter {
+                variables,
+                are_variables_implied: are_variables_implied @ true,
+                ..
+            }) => {
+                (*variables, *are_variables_implied) = Default::default();
+            }
             _ => {}
         }
         let normal = (normal != head).then(|| self.intern_head(normal, scalar_count));
@@ -362,20 +364,6 @@ impl Graph {
     /// What occurs in the operator's own scalars.
     pub(crate) fn own_contents(&self, rel: Rel) -> Contents {
         self.contents(self.handle(rel).node)
-    }
-
-    /// How many inputs the operator with this node has, and how many distinct nodes are in its
-    /// scalars, the plans of sub-queries included.
-    pub(crate) fn own_weight(&self, id: Id) -> usize {
-        let Node { label: Label::Operator { head, .. }, children, .. } = self.node(id) else {
-            return 0;
-        };
-        let mut pending = children[..self.store().head(*head).1.scalar_count].to_vec();
-        let mut seen = crate::util::HashSet::default();
-        while let Some(part) = pending.pop() {
-            pending.extend(self.node(part).children.iter().filter(|&&child| seen.insert(child)));
-        }
-        seen.len() + self.input_ids(id).len()
     }
 
     /// What Calcite compares two operators by, apart from their inputs.

@@ -75,7 +75,7 @@ pub(super) struct Handle {
 
 #[derive(Clone, Default)]
 pub(super) struct Handles {
-    all: Vec<Handle>,
+    pub all: Vec<Handle>,
     /// The handles that [`Graph::snapshot`] made, so that equal sub-queries are one node.
     snapshots: HashMap<(Id, Option<Names>, Inputs), Rel>,
     looked_far: Cell<bool>,

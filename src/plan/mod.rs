@@ -40,6 +40,7 @@ mod sarg;
 mod scalar;
 mod search_path;
 mod settings;
+mod size;
 mod types;
 mod typing;
 mod unify;
@@ -72,6 +73,7 @@ pub use sarg::*;
 pub use scalar::{Over, Scalar, SubQuery, SubQueryKind};
 pub(crate) use search_path::SearchPath;
 pub use settings::*;
+pub(crate) use size::Footprint;
 pub use types::*;
 pub use value::*;
 

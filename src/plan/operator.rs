@@ -83,7 +83,9 @@ operators! {
         /// The condition.
         condition: Expr;
         /// The variables by which its sub-queries refer to the input row.
-        variables: Variables
+        variables: Variables,
+        /// Whether the plan that was read left those out, so that they are not printed.
+        are_variables_implied: bool
     }
     /// Computes one row from each row.
     Project {
@@ -92,7 +94,9 @@ operators! {
         /// Their names.
         names: Names;
         /// The variables by which its sub-queries refer to the input row.
-        variables: Variables
+        variables: Variables,
+        /// Whether the plan that was read left those out, so that they are not printed.
+        are_variables_implied: bool
     }
     /// A projection over an optional filter. Calcite's list of shared steps is made when printing.
     Calc {
@@ -111,6 +115,8 @@ operators! {
         condition: Expr;
         /// The variables that it binds.
         variables: Variables,
+        /// Whether the plan that was read left those out, so that they are not printed.
+        are_variables_implied: bool,
         /// Whether a redundant semi-join has been made of it.
         semi_join_done: bool,
         /// What makes a partner the closest, in an ASOF join.
@@ -335,6 +341,16 @@ impl Op {
             | Self::Project(Project { variables, .. })
             | Self::Join(Join { variables, .. }) => variables,
             Self::Correlate(correlate) => std::slice::from_ref(&correlate.variable),
+            _ => &[],
+        }
+    }
+
+    /// Those of its variables that plan text and plan JSON give as `variablesSet`.
+    pub(crate) fn stated_variables(&self) -> &[Variable] {
+        match self {
+            Self::Filter(Filter { are_variables_implied: false, .. })
+            | Self::Project(Project { are_variables_implied: false, .. })
+            | Self::Join(Join { are_variables_implied: false, .. }) => self.variables(),
             _ => &[],
         }
     }

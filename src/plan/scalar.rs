@@ -259,6 +259,16 @@ impl Graph {
         self.add_scalar(node.label, node.ty, children)
     }
 
+    /// The same scalar, said to be of type `ty`.
+    pub(crate) fn with_type(&mut self, expr: Expr, ty: Type) -> Expr {
+        if let Scalar::Over(mut over) = self.scalar(expr) {
+            over.call.ty = ty;
+            return self.over(*over);
+        }
+        let Node { label, children, .. } = self.node(expr).clone();
+        self.add_scalar(label, ty, children)
+    }
+
     /// The scalar, read from its node.
     pub fn scalar(&self, expr: Expr) -> Scalar {
         let Node { label, children, .. } = self.node(expr);

@@ -1,7 +1,7 @@
 //! The outline of the scalars that a rule looks for. It guides the generator of plans, and has no
 //! part in matching.
 
-use crate::plan::{Func, Value};
+use crate::plan::{Func, SubQueryKind, Value};
 
 /// Which of an operator's scalars a [`Sketch`] is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub(crate) enum Sketch {
     /// Anything, but the same wherever this number recurs.
     Variable(usize),
     Literal(Value),
+    SubQuery(SubQueryKind),
     /// A call, or with no function a list. If it is open, more items may follow.
     Items {
         func: Option<Func>,

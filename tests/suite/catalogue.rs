@@ -162,6 +162,6 @@ fn reducing_a_negated_decimal_without_a_limit_is_stopped() {
     let text = "LogicalProject(refund=[-($0)])\n  LogicalTableScan(table=[[t]])\n";
     let plan = Reader::new().catalog(catalog).read(text).unwrap();
     let program = Program::parse("rule PROJECT_TO_CALC\nrule CALC_REDUCE_DECIMALS").unwrap();
-    let error = HepPlanner::new(&program).run(plan).err().unwrap();
+    let error = HepPlanner::new(&program).with_budget(1_000).run(plan).err().unwrap();
     assert!(error.message().starts_with("CALC_REDUCE_DECIMALS never stops"), "{error}");
 }

@@ -2,6 +2,7 @@
 
 mod document;
 mod names;
+mod omissions;
 mod read;
 mod read_scalar;
 mod read_value;

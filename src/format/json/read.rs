@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::document::{Document, Json};
 use super::names::{DIRECTIONS, DISTRIBUTIONS, NULLS};
+use super::omissions::{Omissions, check_whole};
 use crate::format::Reader;
 use crate::format::draft::Draft;
 use crate::format::spelling::sample_rate;
@@ -28,10 +29,12 @@ pub(in crate::format) fn read(reader: &Reader, source: &Source) -> Result<Plan> 
         inputs: SmallVec::new(),
         types: Types::default(),
         steps: None,
+        omissions: Omissions::default(),
     };
     let rels = document.root().get("rels")?;
     rels.items::<_, ()>(|json| reader.operator(json).map_err(|error| json.place(error)))?;
     let root = reader.previous.ok_or_else(|| rels.expected("at least one operator"))?;
+    reader.draft.warnings.extend(reader.omissions.finish(source.text())?);
     Ok(reader.draft.finish(root))
 }
 
@@ -44,6 +47,7 @@ pub(super) struct JsonReader<'d> {
     pub types: Types,
     /// In a Calc, its steps so far.
     pub steps: Option<Vec<Expr>>,
+    pub omissions: Omissions,
 }
 
 impl<'d> JsonReader<'d> {
@@ -115,9 +119,18 @@ impl<'d> JsonReader<'d> {
                     .into()
             }
             Kind::Aggregate => {
-                let calls: Vec<_> = json.list("aggs", |call| self.aggregate_call(call))?;
+                let written: Vec<_> = json.list("aggs", Ok)?;
+                let calls = written.iter().map(|&call| self.aggregate_call(call));
+                let calls = calls.collect::<Result<Vec<_>>>()?;
                 let aggregate = Aggregate::new(json.get("group")?.columns()?, calls);
-                aggregate.with_sets(json.list("groups", Json::columns)?).into()
+                let aggregate = aggregate.with_sets(json.list("groups", Json::columns)?);
+                self.omissions.note_aggregate(
+                    &self.draft.graph,
+                    &aggregate,
+                    self.inputs[0],
+                    &written,
+                );
+                aggregate.into()
             }
             Kind::Union => SetOp::new(SetKind::Union, json.flag("all")?).into(),
             Kind::Intersect => SetOp::new(SetKind::Intersect, json.flag("all")?).into(),
@@ -210,7 +223,7 @@ impl<'d> JsonReader<'d> {
             .draft
             .aggregate(&json.get("agg")?.get("name")?.string()?, args.len() + constants.len());
         let name = json.find("name").map(Json::string).transpose()?;
-        Ok(AggCall {
+        let call = AggCall {
             func,
             args: args.into(),
             ty: self.ty(json.get("type")?)?,
@@ -226,7 +239,8 @@ impl<'d> JsonReader<'d> {
             within_distinct: json.find("distinctKeys").map(Json::columns).transpose()?,
             within_group: collation(json, "collation")?,
             constants,
-        })
+        };
+        check_whole(&call, json).map(|()| call)
     }
 
     fn window(&mut self, json: Json) -> Result<Window> {

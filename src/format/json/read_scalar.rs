@@ -91,6 +91,11 @@ impl JsonReader<'_> {
             return Err(op.expected("an operator with a name"));
         }
         let stated = json.find("type").map(|ty| self.ty(ty)).transpose()?;
+        self.omissions.note_call(json, &name);
+        if name == "Reinterpret" && stated.is_none() {
+            let error = Error::input("this `Reinterpret` has no `type`, which only it can tell");
+            return Err(error.with_help("supply the plan as text"));
+        }
         if let Some(id) = json.find("rel") {
             let kind = SubQueryKind::from_name(&name);
             let kind = kind.ok_or_else(|| op.error(format!("`{name}` cannot take a sub-query")))?;
@@ -127,6 +132,7 @@ impl JsonReader<'_> {
 
     fn over(&mut self, json: Json, window: Json) -> Result<Expr> {
         let call = self.window_call(json)?;
+        self.omissions.note_window(json, call.func, window);
         let partition = self.scalars(window, "partition")?;
         let order = window.list("order", |key| {
             let direction = key.get("direction")?.constant(DIRECTIONS)?;
@@ -152,7 +158,8 @@ impl JsonReader<'_> {
         let rows = window.find("rows-lower").is_some();
         let [lower, upper] =
             if rows { ["rows-lower", "rows-upper"] } else { ["range-lower", "range-upper"] };
-        let (lower, upper) = (self.bound(window.get(lower)?)?, self.bound(window.get(upper)?)?);
+        let lower = self.bound(window.get(lower)?)?;
+        let upper = window.find(upper).map_or(Ok(FrameBound::CurrentRow), |it| self.bound(it))?;
         let exclude = match window.find("exclude") {
             Some(exclude) => exclude.get("type")?.constant(EXCLUSIONS)?,
             None => Exclusion::NoOthers,

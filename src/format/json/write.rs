@@ -139,8 +139,8 @@ impl Writer<'_> {
 
     fn attributes(&mut self, rel: Rel, op: Op) -> Result<()> {
         let graph = self.graph;
-        if !op.variables().is_empty() && !matches!(op, Op::Correlate(_)) {
-            self.key("variablesSet").array(op.variables().iter().map(|v| v.0), Self::raw)?;
+        if !op.stated_variables().is_empty() {
+            self.key("variablesSet").array(op.stated_variables().iter().map(|v| v.0), Self::raw)?;
         }
         match op {
             Op::Scan(scan) => {

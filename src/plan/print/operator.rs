@@ -6,7 +6,7 @@ use super::Printer;
 
 use crate::plan::{
     AggCall, Aggregate, Attribute, Collation, Custom, Direction, Distribution, Exclusion, Expr,
-    HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Sort, SortKey, Variable, Window, WindowGroup,
+    HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Sort, SortKey, Window, WindowGroup,
 };
 
 impl Distribution {
@@ -73,7 +73,9 @@ impl Printer<'_> {
         expr.map_or(Ok(()), |expr| self.attribute(name, |this| this.scalar(expr)))
     }
 
-    fn variables(&mut self, variables: &[Variable]) -> fmt::Result {
+    fn variables(&mut self, rel: Rel) -> fmt::Result {
+        let graph = self.graph;
+        let variables = graph.head(rel).op.stated_variables();
         if variables.is_empty() {
             return Ok(());
         }
@@ -98,10 +100,10 @@ impl Printer<'_> {
             }),
             Op::Filter(filter) => {
                 self.scalar_attribute("condition", Some(filter.condition))?;
-                self.variables(&filter.variables)
+                self.variables(rel)
             }
             Op::Project(project) => {
-                self.variables(&project.variables)?;
+                self.variables(rel)?;
                 (project.exprs.iter().zip(&project.names)).try_for_each(|(&expr, &name)| {
                     self.scalar_attribute(graph.text(name), Some(expr))
                 })
@@ -113,7 +115,7 @@ impl Printer<'_> {
             Op::Join(join) => {
                 self.scalar_attribute("condition", Some(join.condition))?;
                 self.plain("joinType", join.join_type.name())?;
-                self.variables(&join.variables)?;
+                self.variables(rel)?;
                 self.flag("semiJoinDone", join.semi_join_done)?;
                 self.scalar_attribute("matchCondition", join.match_condition)
             }

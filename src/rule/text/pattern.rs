@@ -5,7 +5,7 @@ use super::lexer::Sexp;
 use super::scope::{Constant, Scope, Slots, same};
 use super::shape::{Attribute, Shape};
 use crate::Result;
-use crate::plan::{Func, Graph, Rel};
+use crate::plan::{Func, Graph, Rel, Scalar, SubQueryKind};
 use crate::rule::{Operand, Sketch};
 
 #[derive(Debug)]
@@ -20,6 +20,8 @@ pub(super) enum Pattern {
     As(Box<Pattern>),
     Constant(Constant),
     Call(Func, Items),
+    /// Its arguments, and its plan.
+    SubQuery(SubQueryKind, Items, Box<Pattern>),
     List(Items),
     Operator {
         attributes: Vec<(Attribute, Pattern)>,
@@ -133,11 +135,28 @@ impl<'s> Scope<'s> {
             (_, Some(("list", items)), Sort::Scalars) => Pattern::List(scalars(self, items)?),
             (_, _, Sort::Scalars) => Pattern::List(scalars(self, std::slice::from_ref(sexp))?),
             (Some((_, found)), ..) => return Err(self.mismatch(sexp, sort, found)),
+            (_, Some((name, all @ [arguments @ .., plan])), Sort::Scalar)
+                if let Some(kind) = Self::sub_query(name, all.len()) =>
+            {
+                let arguments = scalars(self, arguments)?;
+                let not_a_variable =
+                    self.error(plan, "a sub-query's plan takes a variable, or `_`");
+                let plan = self.variable_pattern(plan, Sort::Plan)?.ok_or(not_a_variable)?;
+                Pattern::SubQuery(kind, arguments, plan.into())
+            }
             (_, Some((name, arguments)), Sort::Scalar) => {
-                let func = Self::function(name, arguments.len());
+                let is_open =
+                    arguments.last().and_then(Sexp::word).is_some_and(|it| it.ends_with("..."));
+                let func = Self::function(name, if is_open { 2 } else { arguments.len() });
                 let func =
                     func.ok_or_else(|| self.error(sexp, format!("unknown function `{name}`")))?;
-                Pattern::Call(func, scalars(self, arguments)?)
+                let items = scalars(self, arguments)?;
+                self.check_arity(sexp, func, items.first.len(), is_open)?;
+                if matches!(func, Func::And | Func::Or) && items.first.len() < 2 && !is_open {
+                    let error = self.error(sexp, format!("no plan has an `{name}` of one term"));
+                    return Err(error.with_help("add `...` for the others"));
+                }
+                Pattern::Call(func, items)
             }
             _ => return Err(self.error(sexp, format!("expected a pattern for {sort}"))),
         })
@@ -198,6 +217,12 @@ impl Pattern {
                         matcher,
                     )
             }
+            (Self::SubQuery(kind, items, plan), Datum::Scalar(expr)) => {
+                let Scalar::SubQuery(query) = matcher.graph.scalar(expr) else { return false };
+                query.kind == *kind
+                    && items.matches(&query.args, Datum::Scalar, Sort::Scalars, matcher)
+                    && plan.matches(Datum::Plan(query.plan), matcher)
+            }
             (Self::List(items), Datum::Scalars(exprs)) => {
                 items.matches(&exprs, Datum::Scalar, Sort::Scalars, matcher)
             }
@@ -230,6 +255,11 @@ impl Pattern {
             Self::Constant(Constant::Literal(value)) => return Sketch::Literal(value.clone()),
             Self::Call(func, items) => (Some(*func), items),
             Self::List(items) => (None, items),
+            Self::SubQuery(kind, items, plan) => {
+                let parts = items.first.iter().chain(items.rest.as_deref()).chain([&**plan]);
+                parts.for_each(|part| _ = part.sketch(slot));
+                return Sketch::SubQuery(*kind);
+            }
             _ => return Sketch::Any,
         };
         let first = items.first.iter().map(|item| item.sketch(slot)).collect();

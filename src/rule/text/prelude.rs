@@ -9,9 +9,10 @@ use crate::builder::Builder;
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, Aggregate, Collation, Columns, Expr, Exprs, Func, Graph, JoinType, Kind, Names, Op,
-    Project, Rel, SetKind, SetOp, Type, TypeKind, Variables,
+    Project, Rel, Scalar, SetKind, SetOp, Type, TypeKind, Variables,
 };
 use crate::simplify::{self, Simplifier};
+use crate::util::{HashMap, deep};
 
 type G<'a> = &'a mut Graph;
 
@@ -78,9 +79,10 @@ fn add_scalar_helpers(helpers: &mut Helpers) {
         })
         .add("conjuncts", |g: G, expr: Expr| Exprs::from(g.conjuncts(expr)))
         .add("simplify", |g: G, expr: Expr| Simplifier::new().simplify_preserving_type(g, expr))
-        .add("substitute", |g: G, expr: Expr, exprs: Exprs| g.substitute(expr, &exprs))
+        .add("substitute", |g: G, expr: Expr, exprs: Exprs| over_columns(g, expr, &exprs))
         .add("retype", |g: G, expr: Expr, input: Rel| {
-            g.replace_columns(expr, |g, index, _| g.column_of(input, index))
+            let columns = g.columns_of(input);
+            over_columns(g, expr, &columns)
         })
         .add("shift-past", |g: G, expr: Expr, left: Rel| {
             g.shift_columns(expr, 0, g.width(left) as isize)
@@ -138,6 +140,52 @@ fn add_builder_helpers(helpers: &mut Helpers) {
         .add("b.union", set_op(SetKind::Union))
         .add("b.intersect", set_op(SetKind::Intersect))
         .add("b.minus", set_op(SetKind::Minus));
+}
+
+/// `expr` with each `$i` replaced by `columns[i]`. Where that brings NULL in, the calls above it
+/// become nullable too; otherwise they keep their types, as in Calcite.
+fn over_columns(graph: G, expr: Expr, columns: &[Expr]) -> Expr {
+    fn replace(graph: G, expr: Expr, columns: &[Expr], done: &mut HashMap<Expr, Expr>) -> Expr {
+        if graph.columns_end(expr) == 0 || graph.as_column(expr).is_some() {
+            return graph.substitute(expr, columns);
+        } else if let Some(&known) = done.get(&expr) {
+            return known;
+        }
+        let old = graph.args(expr).to_vec();
+        let new: Vec<_> =
+            old.iter().map(|&it| deep(|| replace(graph, it, columns, done))).collect();
+        let gains_null = |(&a, &b)| !graph.ty(a).nullable && graph.ty(b).nullable;
+        let may_change = old.iter().zip(&new).any(gains_null);
+        let mut result = graph.with_args(expr, new.clone());
+        if may_change && passes_null_on(graph, result, &new) {
+            result = graph.with_type(result, graph.ty(result).with_nullable(true));
+        }
+        done.insert(expr, result);
+        result
+    }
+    let widens = |part: Expr, column: &Expr| !graph.ty(part).nullable && graph.ty(*column).nullable;
+    let mut brings_null = false;
+    graph.visit(expr, |part| {
+        let replacement = graph.as_column(part).and_then(|index| columns.get(index));
+        brings_null |= replacement.is_some_and(|column| widens(part, column));
+        !brings_null
+    });
+    match brings_null {
+        true => replace(graph, expr, columns, &mut HashMap::default()),
+        false => graph.substitute(expr, columns),
+    }
+}
+
+fn passes_null_on(graph: G, expr: Expr, args: &[Expr]) -> bool {
+    match graph.scalar(expr) {
+        Scalar::Call(Func::Named(_), _) => true,
+        Scalar::Call(func, _) => graph.return_type(func, args).nullable,
+        Scalar::Over(over) => {
+            let types: Vec<_> = over.call.args.iter().map(|&arg| graph.ty(arg)).collect();
+            graph.aggregate_type(over.call.func, &types, false).nullable
+        }
+        _ => true,
+    }
 }
 
 /// Whether `exprs` refer only to columns that `inputs` have.

@@ -4,7 +4,7 @@ use super::Helpers;
 use super::datum::{Datum, Sort};
 use super::lexer::{Form, Sexp};
 use super::shape::Shape;
-use crate::plan::{BigDecimal, Class, Expr, Func, Graph, JoinType, Value};
+use crate::plan::{BigDecimal, Class, Expr, Func, Graph, JoinType, SubQueryKind, Value};
 use crate::{Error, Result, Source, simplify};
 
 /// The values of a rule's variables, by slot. `@` is in slot 0.
@@ -116,8 +116,38 @@ impl<'s> Scope<'s> {
     pub fn function(name: &str, arguments: usize) -> Option<Func> {
         match (name, arguments) {
             ("-", 1) => Some(Func::Negate),
+            ("+", 1) => Some(Func::UnaryPlus),
             _ => Func::from_name(name).or_else(|| Func::from_name(&name.replace('-', " "))),
         }
+    }
+
+    /// The sub-query that `name` is with so many arguments, of which the last is its plan.
+    pub fn sub_query(name: &str, arguments: usize) -> Option<SubQueryKind> {
+        match (name.to_ascii_lowercase().as_str(), arguments) {
+            ("exists", 1) => Some(SubQueryKind::Exists),
+            ("unique", 1) => Some(SubQueryKind::Unique),
+            ("scalar-query" | "$scalar_query", 1) => Some(SubQueryKind::Scalar),
+            ("in", 2..) => Some(SubQueryKind::In),
+            _ => None,
+        }
+    }
+
+    /// Refuses a call that no plan can hold. If `is_open`, it may have more than `count` arguments.
+    pub fn check_arity(&self, at: &Sexp, func: Func, count: usize, is_open: bool) -> Result<()> {
+        let (least, most) = (func.parameters().min(), func.parameters().max());
+        let fits = count <= most && (is_open || count >= least);
+        let wanted = match func {
+            Func::Case if !is_open && (count < 3 || count.is_multiple_of(2)) => {
+                "conditions and results in pairs, and one more result".into()
+            }
+            _ if fits => return Ok(()),
+            _ if (least, most) == (1, 1) => "1 argument".into(),
+            _ if least == most => format!("{least} arguments"),
+            _ if most == usize::MAX => format!("{least} or more arguments"),
+            _ => format!("{least} to {most} arguments"),
+        };
+        let name = func.stock_name().unwrap_or_default().to_lowercase().replace(' ', "-");
+        Err(self.error(at, format!("`{name}` takes {wanted}, but has {count}")))
     }
 
     /// The error for a name that means nothing where it stands.

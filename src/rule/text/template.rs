@@ -5,7 +5,7 @@ use super::helpers::{Arguments, Helper};
 use super::lexer::{Form, Sexp};
 use super::scope::{Constant, Scope, Slots, same};
 use super::shape::{Attribute, Shape};
-use crate::plan::{Calc, Exprs, Func, Graph, Names, Op, Project, Rel, uniquify};
+use crate::plan::{Calc, Exprs, Func, Graph, Names, Op, Project, Rel, SubQueryKind, uniquify};
 use crate::{Error, ErrorKind, Place, Result};
 
 pub(super) enum Template {
@@ -13,6 +13,8 @@ pub(super) enum Template {
     Constant(Constant),
     Helper(Helper, Vec<Template>),
     Call(Func, Box<Template>),
+    /// Its arguments, and its plan.
+    SubQuery(SubQueryKind, Box<[Template; 2]>),
     Not(Box<Template>),
     /// `and` or `or` of truth values: the first that is `decisive` decides.
     Connective {
@@ -87,14 +89,21 @@ impl<'s> Scope<'s> {
                 helper.result,
             ));
         }
+        if let (Some(kind), [arguments @ .., plan]) =
+            (Self::sub_query(name, arguments.len()), arguments)
+        {
+            let parts = [self.list(arguments, Sort::Scalars)?, self.template(plan, Sort::Plan)?];
+            return Ok((Template::SubQuery(kind, parts.into()), Sort::Scalar));
+        }
         match Self::function(name, arguments.len()) {
             Some(Func::Cast) => {
                 Err(self.error(sexp, "a cast needs a type").with_help("use `cast-like`"))
             }
-            Some(func) => Ok((
-                Template::Call(func, self.list(arguments, Sort::Scalars)?.into()),
-                Sort::Scalar,
-            )),
+            Some(func) => {
+                let (list, single) = self.counted_list(arguments, Sort::Scalars)?;
+                self.check_arity(sexp, func, single, single < arguments.len())?;
+                Ok((Template::Call(func, list.into()), Sort::Scalar))
+            }
             None => Err(self.unknown(sexp, "operator or helper", name)),
         }
     }
@@ -146,11 +155,20 @@ impl<'s> Scope<'s> {
     }
 
     fn list(&mut self, parts: &[Sexp<'s>], sort: Sort) -> Result<Template> {
+        self.counted_list(parts, sort).map(|(list, _)| list)
+    }
+
+    /// Also gives the number of parts that are no lists themselves.
+    fn counted_list(&mut self, parts: &[Sexp<'s>], sort: Sort) -> Result<(Template, usize)> {
+        let mut single = 0;
         let parts = parts.iter().map(|part| match self.infer(part, Some(sort))? {
-            (template, found) if found.list() == Some(sort) => Ok(template),
+            (template, found) if found.list() == Some(sort) => {
+                single += usize::from(found != sort);
+                Ok(template)
+            }
             (_, found) => Err(self.mismatch(part, sort.item().unwrap_or(sort), found)),
         });
-        Ok(Template::List(sort, parts.collect::<Result<_>>()?))
+        Ok((Template::List(sort, parts.collect::<Result<_>>()?), single))
     }
 
     fn for_each(
@@ -265,6 +283,16 @@ impl Evaluation<'_> {
                     Func::Or => self.graph.or(arguments.iter().copied()),
                     _ => func.takes(arguments.len()).then(|| self.graph.call(*func, arguments))?,
                 })
+            }
+            Template::SubQuery(kind, parts) => {
+                let (arguments, plan): (Exprs, Rel) = (self.get(&parts[0])?, self.get(&parts[1])?);
+                let width = match kind {
+                    SubQueryKind::In => Some(arguments.len()),
+                    SubQueryKind::Scalar => Some(1),
+                    _ => None,
+                };
+                let fits = width.is_none_or(|width| width == self.graph.width(plan));
+                Datum::Scalar(fits.then(|| self.graph.sub_query(*kind, &arguments, plan))?)
             }
             Template::Not(term) => Datum::Truth(!self.get::<bool>(term)?),
             Template::Connective { decisive, terms } => {

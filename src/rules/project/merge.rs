@@ -112,6 +112,10 @@ fn filter_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     // A sub-query that came from the Project still reads the Project's input row.
     let lent = graph.variables_read(&[condition], &project.variables);
     let variables = filter.variables.iter().chain(&lent).copied().unique().collect();
-    let filter = graph.copy(call[0], Filter { condition, variables }, &[graph.input(call[1])]);
+    let filter = graph.copy(
+        call[0],
+        Filter { variables, ..Filter::new(condition) },
+        &[graph.input(call[1])],
+    );
     Some(graph.with_inputs(call[1], &[filter]))
 }

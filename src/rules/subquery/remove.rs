@@ -2,7 +2,6 @@
 
 use super::joiner::{Joiner, variables_read};
 use super::logic::Logic;
-use itertools::Itertools;
 
 use crate::builder::{Builder, Draft, correlation_columns};
 use crate::plan::{
@@ -11,7 +10,6 @@ use crate::plan::{
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::{Rebinding, reads_any, sides};
-use crate::util::HashSet;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let spec = |name, kind, variant: &str| {
@@ -118,7 +116,7 @@ fn absorb(
 }
 
 fn filter(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
-    let Filter { condition, variables } = graph.get(call[0])?;
+    let Filter { condition, variables, .. } = graph.get(call[0])?;
     let (input, width) = (graph.input(call[0]), graph.width(call[0]));
     let (mut joiner, mut condition) = (Joiner::new(graph, input), [condition]);
     while joiner.graph.has_sub_query(condition[0]) {
@@ -129,12 +127,8 @@ fn filter(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
 }
 
 fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
-    let Project { exprs: old, names, variables } = graph.get(call[0])?;
+    let Project { exprs: old, names, variables: bound, .. } = graph.get(call[0])?;
     let input = graph.input(call[0]);
-    let bound = match *variables {
-        [] if !marks => undeclared_variables(graph, &old, input),
-        _ => variables.to_vec(),
-    };
     let (mut joiner, mut exprs) = (Joiner::new(graph, input), old.to_vec());
     remove_first(&mut joiner, call, &mut exprs, &bound, (!marks).then_some(Logic::ThreeValued))?;
     while marks && exprs.iter().any(|&expr| joiner.graph.has_sub_query(expr)) {
@@ -149,36 +143,6 @@ fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
     let project = joiner.builder().project(exprs, &names).build();
     let graph = joiner.graph;
     Some(binding(graph, project, &bound).unwrap_or(project))
-}
-
-/// A Project need not declare its variables. Calcite then takes all that its sub-queries read, but
-/// one that is declared, or whose fields are not the input's columns, belongs to another operator.
-fn undeclared_variables(graph: &mut Graph, exprs: &[Expr], input: Rel) -> Vec<Variable> {
-    let (mut found, mut scalars, mut plans) = (Vec::new(), exprs.to_vec(), Vec::new());
-    let columns = graph.types(input).clone();
-    let mut seen = HashSet::default();
-    while !scalars.is_empty() || !plans.is_empty() {
-        for scalar in scalars.drain(..) {
-            graph.visit(scalar, |part| {
-                match graph.scalar(part) {
-                    Scalar::SubQuery(query) => plans.push(query.plan),
-                    Scalar::Variable(variable) => found.push((variable, graph.ty(part))),
-                    _ => {}
-                }
-                !graph.free_fields(part).is_empty()
-            });
-        }
-        if let Some(plan) = plans.pop().filter(|&plan| seen.insert(plan)) {
-            scalars.extend(graph.op(plan).scalars());
-            plans.extend(graph.inputs(plan));
-        }
-    }
-    let fits = |fields: &[Field]| {
-        fields.len() <= columns.len() && fields.iter().zip(&columns).all(|(a, &b)| a.ty == b)
-    };
-    found.retain(|&(_, ty)| graph.type_table().fields(ty).is_none_or(|fields| fits(&fields)));
-    let variables = found.into_iter().map(|(variable, _)| variable).unique();
-    variables.filter(|&variable| !graph.is_declared(variable)).collect()
 }
 
 fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {

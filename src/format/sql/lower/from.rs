@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
             }
             let always = self.graph.boolean(true);
             let pairs = self.correlate(JoinType::Inner, variable, [left, right], always);
-            return Ok(self.graph.add(Filter { condition, variables }, &[pairs]));
+            return Ok(self.graph.add(Filter { variables, ..Filter::new(condition) }, &[pairs]));
         }
         let match_condition = join.match_condition.and(conditions.last().copied());
         if match_condition.is_some() || !join.join_type.projects_right() {

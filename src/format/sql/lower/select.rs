@@ -38,7 +38,7 @@ impl<'a> Lowering<'a> {
             let mut condition = [self.predicate(condition)];
             if !simplify::is_always_true(self.graph, condition[0]) {
                 let variables = self.bind(&mut condition);
-                rel = self.graph.add(Filter { condition: condition[0], variables }, &[rel]);
+                rel = self.graph.add(Filter { variables, ..Filter::new(condition[0]) }, &[rel]);
             }
         }
         let is_zero = |count: Term| self.tree[count].form == Form::Literal(Value::from(0));
