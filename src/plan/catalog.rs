@@ -3,7 +3,11 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Collation, Columns, Dialect, Field, SearchPath, Type, TypeTable};
+use itertools::Itertools;
+
+use super::{
+    Collation, Columns, Definition, Dialect, Field, SearchPath, Type, TypeTable, is_default_schema,
+};
 
 /// The tables and functions that plans may name.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +21,8 @@ pub struct Catalog {
     pub dialect: Dialect,
     /// The views, in the order declared.
     pub views: Vec<View>,
+    /// The names of the tables whose columns the schema does not list. They hide their namesakes.
+    pub(crate) unlisted: Vec<Vec<Arc<str>>>,
     /// The engine's types for the domains and enumerations that a cast may name, by their last
     /// name in lower case.
     pub(crate) named_types: Vec<(Arc<str>, Type)>,
@@ -31,36 +37,44 @@ pub struct Catalog {
 impl Catalog {
     /// The table that a name, outermost part first, refers to.
     ///
-    /// Either name may lack the outer parts of the other. Letter case only decides between tables
-    /// that both match; after that, the first one declared wins.
+    /// Either name may lack the outer parts of the other. Between tables that both match, letter
+    /// case decides; then, one in `public`, `main` or `dbo`; then the first one declared.
     pub fn table<S: AsRef<str>>(&self, name: &[S]) -> Option<&Arc<Table>> {
         self.table_position(name).map(|position| &self.tables[position])
     }
 
     pub(crate) fn table_position<S: AsRef<str>>(&self, name: &[S]) -> Option<usize> {
-        let misfit = |table: &Table| {
-            let pairs = || table.name.iter().rev().zip(name.iter().rev().map(S::as_ref));
-            (!name.is_empty() && pairs().all(|(a, b)| same_name(a, b))).then(|| {
-                let differs_in_case = pairs().any(|(a, b)| **a != *b);
-                (table.name.len() < name.len(), differs_in_case, table.name.len() > name.len())
-            })
-        };
         let matches = self.tables.iter().enumerate();
-        matches.filter_map(|(index, table)| Some((misfit(table)?, index))).min().map(|best| best.1)
+        let ranks = matches.filter_map(|(index, table)| Some((misfit(&table.name, name)?, index)));
+        ranks.min().map(|best| best.1)
     }
 
-    /// As [`Self::table`], for a name in a query.
+    /// The table that a name in a query means, unless it means a view.
     pub(crate) fn table_on_path(&self, name: &[Arc<str>]) -> Option<&Arc<Table>> {
-        (self.search_path.as_ref())
-            .map_or_else(|| self.table(name), |it| it.find(&self.tables, name))
+        self.tables.get(self.relation(name)?)
     }
 
-    /// The view that a name refers to, if it means a view and not a table.
+    /// The view that a name in a query means, if it means a view and not a table.
     pub fn view<S: AsRef<str>>(&self, name: &[S]) -> Option<&View> {
-        let is_meant = |view: &&View| {
-            view.name.iter().rev().zip(name.iter().rev()).all(|(a, b)| same_name(a, b.as_ref()))
-        };
-        self.views.iter().find(is_meant)
+        let name: Vec<Arc<str>> = name.iter().map(|part| part.as_ref().into()).collect();
+        self.views.first()?;
+        self.views.get(self.relation(&name)?.checked_sub(self.tables.len())?)
+    }
+
+    /// The position of what a name means among the tables, the views and the unlisted tables.
+    fn relation(&self, name: &[Arc<str>]) -> Option<usize> {
+        let tables = self.tables.iter().map(|table| &table.name);
+        let all = tables.chain(self.views.iter().map(|view| &view.name)).chain(&self.unlisted);
+        if let Some(path) = &self.search_path {
+            let ranks = all.zip(0..).filter_map(|(own, at)| Some((path.misfit(own, name)?, at)));
+            return ranks.min().map(|best| best.1);
+        }
+        let ranks = all.zip(0..).filter_map(|(own, at)| Some((misfit(own, name)?, at)));
+        match *ranks.min_set_by_key(|&(rank, _)| rank) {
+            // Which of these an engine takes depends on a search path that is not known.
+            [_, _, ..] if self.dialect.is_engine() => None,
+            ref best => best.first().map(|best| best.1),
+        }
     }
 
     /// The catalog as its engine's queries see it: each column has the engine's type.
@@ -75,10 +89,46 @@ impl Catalog {
         catalog
     }
 
-    /// The function declared as `name`, in any letter case.
+    /// A function declared as `name`, in any letter case and any schema. If any of that name is
+    /// volatile, it is one of those.
     pub fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.name.eq_ignore_ascii_case(name))
+        let named = self.functions.iter().filter(|it| it.name.eq_ignore_ascii_case(name));
+        named.min_by_key(|function| function.deterministic)
     }
+
+    /// The functions among which a call of `name`, outermost part first, chooses by its arguments.
+    pub fn overloads<S: AsRef<str>>(&self, name: &[S]) -> Vec<&Function> {
+        let ranks = self.functions.iter().filter_map(|function| {
+            let own = [&function.schema[..], std::slice::from_ref(&function.name)].concat();
+            let rank = misfit(&own, name)?;
+            Some(((rank.differs_in_case, rank.is_elsewhere), function))
+        });
+        ranks.min_set_by_key(|&(rank, _)| rank).into_iter().map(|(_, function)| function).collect()
+    }
+}
+
+/// How a declared name differs from one that may refer to it, with what matters most first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Misfit {
+    is_shorter: bool,
+    differs_in_case: bool,
+    /// One of the two names a schema that the other lacks, and it is not the default one.
+    is_elsewhere: bool,
+    is_longer: bool,
+}
+
+fn misfit<S: AsRef<str>>(declared: &[Arc<str>], name: &[S]) -> Option<Misfit> {
+    let pairs = || declared.iter().rev().zip(name.iter().rev().map(S::as_ref));
+    (!name.is_empty() && pairs().all(|(a, b)| same_name(a, b))).then(|| Misfit {
+        is_elsewhere: match (declared, name) {
+            ([.., schema, _], [_]) => !is_default_schema(schema),
+            ([_], [.., schema, _]) => !is_default_schema(schema.as_ref()),
+            _ => false,
+        },
+        is_shorter: declared.len() < name.len(),
+        differs_in_case: pairs().any(|(a, b)| **a != *b),
+        is_longer: declared.len() > name.len(),
+    })
 }
 
 /// Whether two names differ in letter case at most.
@@ -97,10 +147,12 @@ pub struct Table {
     /// In an engine's schema, the engine's type for each column. Those in `columns` are Calcite's,
     /// which plans that Calcite printed use, and say which are nullable.
     pub(crate) engine_types: Vec<Type>,
-    /// The primary key, if any, and the unique constraints.
+    /// Sets of columns in which no two rows agree, where NULL agrees with NULL.
     pub keys: Vec<Columns>,
     /// References to other tables.
     pub foreign_keys: Vec<ForeignKey>,
+    /// What else its rows must obey.
+    pub(crate) definition: Definition,
     /// An estimate of its size.
     pub row_count: Option<f64>,
     /// By column, as far as any are known.
@@ -178,6 +230,8 @@ pub struct ForeignKey {
 pub struct Function {
     /// Its name.
     pub name: Arc<str>,
+    /// The outer parts of its name, if it was declared with any.
+    pub schema: Vec<Arc<str>>,
     /// The types of its parameters.
     pub parameters: Vec<Type>,
     /// The type of its result.

@@ -24,6 +24,7 @@ mod class;
 mod columns;
 mod custom;
 #[allow(dead_code)]
+mod definition;
 mod dialect;
 mod function;
 mod graph;
@@ -54,6 +55,7 @@ pub use catalog::*;
 pub use class::{Class, Convention, Kind};
 pub use columns::Columns;
 pub use custom::{Attribute, Custom, UserOperator};
+pub(crate) use definition::{ColumnDefinition, Definition, Filling, KeyTerm, Uniqueness};
 pub use dialect::Dialect;
 #[allow(unused_imports)]
 pub(crate) use dialect::{Gives, HUGE_INTEGER, NUMBER, Role, TEXT};
@@ -71,7 +73,7 @@ pub use row::Row;
 pub(crate) use row::{NameSet, uniquify};
 pub use sarg::*;
 pub use scalar::{Over, Scalar, SubQuery, SubQueryKind};
-pub(crate) use search_path::SearchPath;
+pub(crate) use search_path::{SearchPath, is_default_schema};
 pub use settings::*;
 pub(crate) use size::Footprint;
 pub use types::*;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Table, same_name};
+use super::same_name;
 
 /// The schemas that engines put a table in when nothing names one.
 const DEFAULT_SCHEMAS: [&str; 3] = ["dbo", "main", "public"];
@@ -16,31 +16,26 @@ pub(crate) struct SearchPath {
     pub is_database: bool,
 }
 
-fn is_default(schema: &str) -> bool {
+pub(crate) fn is_default_schema(schema: &str) -> bool {
     DEFAULT_SCHEMAS.iter().any(|default| same_name(default, schema))
 }
 
 impl SearchPath {
-    /// The table that `name` means. One that is declared without a schema is taken to be on the
-    /// path, and one that is declared elsewhere is only found by its qualified name.
-    pub fn find<'t>(&self, tables: &'t [Arc<Table>], name: &[Arc<str>]) -> Option<&'t Arc<Table>> {
-        let misfit = |table: &Table| {
-            let pairs = || table.name.iter().rev().zip(name.iter().rev());
-            pairs().all(|(a, b)| same_name(a, b)).then_some(())?;
-            let common = name.len().min(table.name.len());
-            let declared = &table.name[..table.name.len() - common];
-            let written = &name[..name.len() - common];
-            let position = match (declared, written) {
-                ([], []) if common > 1 => 0,
-                ([], []) => usize::MAX,
-                ([], written) if common == 1 => self.position(written).map(|_| usize::MAX)?,
-                (declared, _) if common == 1 => self.position(declared)?,
-                (declared, _) => self.position(declared).unwrap_or(usize::MAX),
-            };
-            Some((position, pairs().any(|(a, b)| a != b)))
+    /// How far the relation called `declared` is from being what `name` means, if it can be. One
+    /// that is declared without a schema is taken to be on the path, and one that is declared
+    /// elsewhere is only found by its qualified name.
+    pub fn misfit(&self, declared: &[Arc<str>], name: &[Arc<str>]) -> Option<(usize, bool)> {
+        let pairs = || declared.iter().rev().zip(name.iter().rev());
+        pairs().all(|(a, b)| same_name(a, b)).then_some(())?;
+        let common = name.len().min(declared.len());
+        let position = match (&declared[..declared.len() - common], &name[..name.len() - common]) {
+            ([], []) if common > 1 => 0,
+            ([], []) => usize::MAX,
+            ([], written) if common == 1 => self.position(written).map(|_| usize::MAX)?,
+            (declared, _) if common == 1 => self.position(declared)?,
+            (declared, _) => self.position(declared).unwrap_or(usize::MAX),
         };
-        let matches = tables.iter().filter_map(|table| Some((misfit(table)?, table)));
-        matches.min_by_key(|&(misfit, _)| misfit).map(|(_, table)| table)
+        Some((position, pairs().any(|(a, b)| a != b)))
     }
 
     /// How early the schema called `qualifier` is searched.
@@ -51,7 +46,8 @@ impl SearchPath {
         let listed = |qualifier| self.schemas.iter().position(|it| is_listed(qualifier, it));
         listed(qualifier).or_else(|| {
             let (last, database) = qualifier.split_last()?;
-            let is_within = self.is_database && is_default(last) && listed(database).is_some();
+            let is_within =
+                self.is_database && is_default_schema(last) && listed(database).is_some();
             is_within.then_some(self.schemas.len())
         })
     }
@@ -59,7 +55,7 @@ impl SearchPath {
     /// The schema of the tables that are declared without one, if SQL has to name it.
     pub fn home(&self) -> &[Arc<str>] {
         match &*self.schemas {
-            [only] if !matches!(&**only, [schema] if is_default(schema)) => only,
+            [only] if !matches!(&**only, [schema] if is_default_schema(schema)) => only,
             _ => &[],
         }
     }

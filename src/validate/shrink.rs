@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::data::is_legal;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
 use super::values::nth_value;
 use crate::eval::{Database, Datum};
@@ -38,7 +39,7 @@ impl Shrinker<'_, '_> {
         }
         let (mut database, mut trace) = (self.database.clone(), Trace::default());
         change(&mut database);
-        let is_fit = database.is_legal() && (!database.is_tangled() || self.database.is_tangled());
+        let is_fit = is_legal(&database) && (!database.is_tangled() || self.database.is_tangled());
         let comparison = is_fit.then(|| self.pair.compare(&database, &mut trace));
         self.steps += trace.steps
             + database.tables.iter().map(|(_, rows)| rows.len().pow(2) / 8).sum::<usize>();

@@ -23,7 +23,7 @@ fn a_pg_dump_gives_its_tables_and_keys() {
         describe(&catalog, "customer"),
         "id INTEGER NOT NULL, email VARCHAR NOT NULL, nick VARCHAR, Full Name VARCHAR(80) NOT NULL, \
          mood VARCHAR, tags VARCHAR ARRAY, doc JSONB, uid UUID, born DATE, \
-         seen TIMESTAMP_TZ(3) NOT NULL, at TIME(0), gap INTERVAL, key VARCHAR, check BOOLEAN, \
+         seen TIMESTAMP_TZ(6) NOT NULL, at TIME(0), gap INTERVAL, key VARCHAR, check BOOLEAN, \
          p PAIR, key {1}, key {0}"
     );
     assert_eq!(
@@ -35,7 +35,10 @@ fn a_pg_dump_gives_its_tables_and_keys() {
     // It inherits `a`, and its foreign key is NOT VALID.
     assert_eq!(describe(&catalog, "child"), "a INTEGER NOT NULL, b INTEGER");
     let functions = catalog.functions.iter().map(|f| (&*f.name, f.deterministic)).collect_vec();
-    assert_eq!(functions, [("add", true), ("atomic", false), ("ret", false)]);
+    assert_eq!(
+        functions,
+        [("add", true), ("atomic", false), ("many", false), ("ret", false), ("mysum", true)]
+    );
     assert_eq!((catalog.tables.len(), catalog.warnings.len()), (7, 1));
 }
 
@@ -46,12 +49,12 @@ fn a_mysqldump_gives_its_tables_and_keys() {
         describe(&catalog, "customer"),
         "id BIGINT NOT NULL, email VARCHAR(120) NOT NULL, nick VARCHAR(20), kind VARCHAR NOT NULL, \
          flags VARCHAR, active TINYINT NOT NULL, bio VARCHAR, born SMALLINT, \
-         seen TIMESTAMP(3) NOT NULL, doc VARCHAR, b BIT, key DOUBLE, f FLOAT, p POINT, \
-         key {0}, key {1}"
+         seen TIMESTAMP(6) NOT NULL, doc VARCHAR, b BIT, key DOUBLE, f FLOAT, p POINT, \
+         key {0}"
     );
     assert_eq!(
         describe(&catalog, "order line"),
-        "id BIGINT NOT NULL, n SMALLINT NOT NULL, customer_id BIGINT NOT NULL, \
+        "id DECIMAL(20, 0) NOT NULL, n SMALLINT NOT NULL, customer_id BIGINT NOT NULL, \
          total DECIMAL(10, 2), twice DECIMAL(11, 2), key {0, 1}, [2] -> customer[0]"
     );
     // The table that a procedure creates is not among them.

@@ -1,344 +1,235 @@
-//! The columns, constraints and statistics of one table.
+//! A table that later statements may still change.
 
 use itertools::Itertools;
-use sqlparser::tokenizer::Token;
 
+use super::column::Column;
+use super::constraint::{self, Constraint, Force, KeyPart, Rule, Unique};
+use super::partition::{Bound, PartitionKey};
+use super::snippet::Snippet;
 use super::tokens::{Tokens, Word};
-use super::types::Types;
 use crate::Result;
-use crate::plan::{Collation, Direction, Field, Nulls, SortKey, Table, same_name};
-use crate::util::{HashMap, closest};
+use crate::plan::{Dialect, SortKey, Table, same_name};
+use crate::util::{HashMap, HashSet};
 
-/// A foreign key whose target may not be declared yet.
-pub(super) struct Reference {
-    pub columns: Vec<Word>,
-    pub table: Vec<Word>,
-    /// Empty for the primary key.
-    pub referenced: Vec<Word>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum KeyKind {
-    Primary,
-    /// Standard `UNIQUE` in `CREATE TABLE`, which is a key as in Calcite even if it is nullable.
-    Unique,
-    /// As a database dumps it. That allows many NULLs, so it is a key only if NOT NULL.
-    Index,
-}
-
-/// A table that later statements may still add to.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Draft {
-    pub table: Table,
-    pub keys: Vec<(KeyKind, Vec<Word>)>,
-    pub references: Vec<Reference>,
-    pub primary_key: Vec<usize>,
-    /// The tables named by INHERITS.
-    pub parents: Vec<Vec<Word>>,
-    /// Whether a scan of it also gives the rows of other tables, which its keys do not cover.
-    has_heirs: bool,
-    not_null: Vec<bool>,
-    /// The position of each column, by its name as written.
+    /// Its last name, for messages and for the names that an engine gives its constraints.
+    pub name: String,
+    columns: Vec<Column>,
+    /// The position of each column, by its name.
     positions: HashMap<String, usize>,
+    pub constraints: Vec<Constraint>,
+    /// Whether it has a unique index whose name was made up.
+    pub has_unnamed_index: bool,
+    /// How many of the constraints have their names.
+    named: usize,
+    /// The statistics and abilities that WITH gives it. Its orders are in `orders`.
+    pub options: Table,
+    pub orders: Vec<Vec<SortKey<Word>>>,
+    /// The collation of text columns that name none.
+    pub collation: Option<String>,
+    /// The relations whose scans include its rows.
+    pub parents: Vec<usize>,
+    pub partition_key: Option<PartitionKey>,
+    /// Which rows of its parent it has, if it is a partition.
+    pub bound: Option<Bound>,
+    /// Whether it is WITHOUT ROWID or STRICT, so that SQLite keeps NULL out of its primary key.
+    pub has_strict_key: bool,
+    /// Whether row-level security may keep some of its rows from a scan.
+    pub hides_rows: bool,
+    /// Whether it is PostgreSQL's foreign table, whose constraints nothing enforces.
+    pub is_foreign: bool,
 }
 
 impl Draft {
-    /// Reads `CREATE TABLE` from the opening parenthesis on.
-    pub fn read(name: &[Word], tokens: &mut Tokens, types: &mut Types) -> Result<Self> {
-        let table = Table::new(name.iter().map(|part| part.text.as_str()), Vec::new());
-        let mut draft = Self { table, ..Self::default() };
-        tokens.list(|tokens| draft.read_element(tokens, types, KeyKind::Unique))?;
-        while !tokens.at_statement_end() {
-            if tokens.at_any(&["WITH"]) && *tokens.peek(1) == Token::LParen {
-                tokens.advance();
-                tokens.list(|tokens| draft.read_option(tokens))?;
-            } else if tokens.take("INHERITS") {
-                tokens
-                    .list(|tokens| tokens.qualified_name().map(|name| draft.parents.push(name)))?;
-            } else if tokens.at_any(&["CREATE", "ALTER"]) {
-                break;
-            } else {
-                tokens.skip();
-            }
-        }
-        Ok(draft)
+    pub fn new(name: &Word) -> Self {
+        Self { name: name.text.clone(), ..Self::default() }
     }
 
-    /// Puts the columns of `parent` before its own.
-    pub fn inherit(&mut self, parent: &mut Self) {
-        parent.has_heirs = true;
-        let columns =
-            |draft: &Self| draft.table.columns.clone().into_iter().zip(draft.not_null.clone());
-        let all = columns(parent).chain(columns(self)).unique_by(|(column, _)| column.name.clone());
-        (self.table.columns, self.not_null) = all.unzip();
-        let names = self.table.columns.iter().map(|column| column.name.to_string());
-        self.positions = names.zip(0..).collect();
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
     }
 
-    /// Reads a column or a constraint.
-    pub fn read_element(
-        &mut self,
-        tokens: &mut Tokens,
-        types: &mut Types,
-        unique: KeyKind,
-    ) -> Result<()> {
-        if tokens.take("CONSTRAINT") && !tokens.at_any(&["PRIMARY", "UNIQUE", "FOREIGN", "CHECK"]) {
-            tokens.name()?;
+    /// Changes the columns in any way.
+    pub fn edit_columns<T>(&mut self, edit: impl FnOnce(&mut Vec<Column>) -> T) -> T {
+        let result = edit(&mut self.columns);
+        self.positions =
+            self.columns.iter().map(|column| column.name.text.clone()).zip(0..).collect();
+        result
+    }
+
+    /// The column, for a change that keeps its name.
+    pub fn column_mut(&mut self, tokens: &Tokens, name: &Word) -> Result<&mut Column> {
+        let position = self.position(tokens, name)?;
+        Ok(&mut self.columns[position])
+    }
+
+    pub fn add_column(&mut self, tokens: &Tokens, column: Column) -> Result<()> {
+        let Word { text, span, .. } = &column.name;
+        if self.positions.insert(text.clone(), self.columns.len()).is_some() {
+            return Err(tokens.error(span, format!("column `{text}` is declared twice")));
         }
-        if tokens.take("PRIMARY KEY") {
-            self.read_key(tokens, KeyKind::Primary)?;
-        } else if tokens.take_any(&["UNIQUE KEY", "UNIQUE INDEX"]) {
-            self.read_key(tokens, KeyKind::Index)?;
-        } else if tokens.take("UNIQUE") {
-            let nulls_are_equal = tokens.take("NULLS NOT DISTINCT");
-            self.read_key(tokens, if nulls_are_equal { KeyKind::Unique } else { unique })?;
-        } else if tokens.take("FOREIGN KEY") {
-            let columns = key_columns(tokens)?.unwrap_or_default();
-            if !tokens.take("REFERENCES") {
-                return Err(tokens.expected("REFERENCES"));
-            }
-            self.read_reference(tokens, columns)?;
-            while !tokens.at_item_end() {
-                // Old rows may break such a constraint.
-                if tokens.take("NOT VALID") {
-                    self.references.pop();
-                } else {
-                    tokens.skip();
-                }
-            }
-        } else if tokens.take("NOT NULL") {
-            self.forbid_null(tokens)?;
-        } else if !at_other_constraint(tokens) {
-            self.read_column(tokens, types, unique)?;
-        }
-        tokens.skip_item();
+        self.columns.push(column);
         Ok(())
     }
 
-    pub fn forbid_null(&mut self, tokens: &mut Tokens) -> Result<()> {
-        let name = tokens.name()?;
-        self.set_not_null(tokens, &name, true)
+    pub fn find(&self, column: &Word) -> Option<usize> {
+        let alike = || self.columns.iter().position(|own| own.name.is(&column.text));
+        self.positions.get(&column.text).copied().or_else(alike)
     }
 
-    pub fn set_not_null(&mut self, tokens: &Tokens, column: &Word, not_null: bool) -> Result<()> {
-        let position = self.position(tokens, column)?;
-        self.not_null[position] = not_null;
-        Ok(())
-    }
-
-    fn read_key(&mut self, tokens: &mut Tokens, kind: KeyKind) -> Result<()> {
-        self.keys.extend(key_columns(tokens)?.map(|columns| (kind, columns)));
-        Ok(())
-    }
-
-    fn read_reference(&mut self, tokens: &mut Tokens, columns: Vec<Word>) -> Result<()> {
-        let table = tokens.qualified_name()?;
-        let listed = *tokens.peek(0) == Token::LParen;
-        let referenced = if listed { key_columns(tokens)? } else { None };
-        self.references.push(Reference {
-            columns,
-            table,
-            referenced: referenced.unwrap_or_default(),
-        });
-        Ok(())
-    }
-
-    fn read_column(
-        &mut self,
-        tokens: &mut Tokens,
-        types: &mut Types,
-        unique: KeyKind,
-    ) -> Result<()> {
-        let name = tokens.name()?;
-        if self.positions.insert(name.text.clone(), self.table.columns.len()).is_some() {
-            return Err(
-                tokens.error(name.span, format!("column `{}` is declared twice", name.text))
-            );
-        }
-        let mut not_null = tokens.at_any(&["SERIAL", "BIGSERIAL", "SMALLSERIAL"]);
-        self.table.columns.push(Field::new(name.text.as_str(), types.read(tokens)?));
-        // A default or a collation goes on for any number of words.
-        let mut in_clause = false;
-        while !tokens.at_item_end() {
-            if tokens.take("NOT NULL") {
-                not_null = true;
-            } else if tokens.take("PRIMARY KEY") {
-                self.keys.push((KeyKind::Primary, vec![name.clone()]));
-            } else if tokens.take("UNIQUE") {
-                self.keys.push((unique, vec![name.clone()]));
-                tokens.take("KEY");
-            } else if tokens.take("REFERENCES") {
-                self.read_reference(tokens, vec![name.clone()])?;
-            } else if !tokens.take_any(&["NULL", "AUTO_INCREMENT", "AUTOINCREMENT", "ZEROFILL"]) {
-                in_clause |= tokens.at_any(CLAUSES) || tokens.take("NOT DEFERRABLE");
-                if !in_clause {
-                    return Err(tokens.expected("a column constraint, `,` or `)`"));
-                }
-                if !tokens.at_item_end() {
-                    tokens.skip();
-                }
-            }
-        }
-        self.not_null.push(not_null);
-        Ok(())
-    }
-
-    fn read_option(&mut self, tokens: &mut Tokens) -> Result<()> {
-        const OPTIONS: [&str; 5] =
-            ["row_count", "max_row_count", "collation", "filterable", "projectable"];
-        let name = tokens.name()?;
-        let has_value = tokens.take_token(&Token::Eq);
-        let switch = |tokens: &mut Tokens| match () {
-            () if !has_value || tokens.take("TRUE") => Ok(true),
-            () if tokens.take("FALSE") => Ok(false),
-            () => Err(tokens.expected("TRUE or FALSE")),
-        };
-        let count = |tokens: &mut Tokens| {
-            let span = tokens.span();
-            let count = Some(tokens.number::<f64>()?).filter(|n| n.is_finite() && *n >= 0.0);
-            count.ok_or_else(|| tokens.error(span, "this is not a number of rows"))
-        };
-        match name.text.to_ascii_lowercase().as_str() {
-            "row_count" => self.table.row_count = Some(count(tokens)?),
-            "max_row_count" => self.table.max_row_count = Some(count(tokens)?),
-            "filterable" => self.table.filterable = switch(tokens)?,
-            "projectable" => self.table.projectable = switch(tokens)?,
-            "collation" => {
-                let collation = self.read_collation(tokens)?;
-                self.table.collations.push(collation);
-            }
-            _ if *tokens.peek(0) == Token::Period => tokens.skip_item(),
-            other if closest(other, OPTIONS).is_some() => {
-                let error = tokens.error(name.span, format!("unknown option `{other}`"));
-                return Err(error.suggest(other, OPTIONS));
-            }
-            // A storage parameter, such as PostgreSQL's `fillfactor`.
-            _ => tokens.skip_item(),
-        }
-        Ok(())
-    }
-
-    /// `'a, b DESC NULLS LAST'`
-    fn read_collation(&self, tokens: &mut Tokens) -> Result<Collation> {
-        let malformed = || tokens.expected("an order such as 'a ASC, b DESC'");
-        let Token::SingleQuotedString(text) = tokens.peek(0) else { return Err(malformed()) };
-        let read_key = |text: &str| {
-            let mut words = text.split_whitespace();
-            let column = words.next().ok_or_else(malformed)?.trim_matches('"').to_string();
-            let column = self.position(tokens, &Word { text: column, span: tokens.span() })?;
-            let mut key = SortKey::new(column, Direction::Ascending);
-            for word in words {
-                match word.to_ascii_uppercase().as_str() {
-                    "ASC" | "NULLS" => {}
-                    "DESC" => key = SortKey::new(column, Direction::Descending),
-                    "FIRST" => key.nulls = Nulls::First,
-                    "LAST" => key.nulls = Nulls::Last,
-                    _ => return Err(malformed()),
-                }
-            }
-            Ok(key)
-        };
-        let collation = text.split(',').map(read_key).collect::<Result<_>>()?;
-        tokens.advance();
-        Ok(collation)
-    }
-
-    fn position(&self, tokens: &Tokens, column: &Word) -> Result<usize> {
-        let names = || self.table.columns.iter().map(|column| &*column.name);
-        let exact = self.positions.get(&column.text).copied();
-        exact.or_else(|| names().position(|name| same_name(name, &column.text))).ok_or_else(|| {
-            let table = self.table.name.join(".");
-            let message = format!("table `{table}` has no column `{}`", column.text);
-            tokens.error(column.span, message).suggest(&column.text, names())
+    pub fn position(&self, tokens: &Tokens, column: &Word) -> Result<usize> {
+        self.find(column).ok_or_else(|| {
+            let message = format!("table `{}` has no column `{}`", self.name, column.text);
+            let names = self.columns.iter().map(|column| &*column.name.text);
+            tokens.error(&column.span, message).suggest(&column.text, names)
         })
     }
 
-    pub fn positions(&self, tokens: &Tokens, columns: &[Word]) -> Result<Vec<usize>> {
-        columns.iter().map(|column| self.position(tokens, column)).collect()
+    pub fn positions<'w>(
+        &self,
+        tokens: &Tokens,
+        columns: impl IntoIterator<Item = &'w Word>,
+    ) -> Result<Vec<usize>> {
+        columns.into_iter().map(|column| self.position(tokens, column)).collect()
     }
 
-    /// Settles keys and nullability, now that nothing more is added.
-    pub fn settle(&mut self, tokens: &Tokens, types: &mut Types) -> Result<()> {
-        if let Some((_, columns)) = self.keys.iter().find(|(kind, _)| *kind == KeyKind::Primary) {
-            self.primary_key = self.positions(tokens, columns)?;
-            self.primary_key.iter().for_each(|&column| self.not_null[column] = true);
+    pub fn primary_key(&self) -> Option<&Unique> {
+        self.constraints.iter().find_map(|constraint| match &constraint.rule {
+            Rule::Unique(unique) if unique.is_primary => Some(unique),
+            _ => None,
+        })
+    }
+
+    /// Does what an engine does at the end of a statement that added to the table.
+    pub fn complete(&mut self, tokens: &Tokens, home: Option<&str>) -> Result<()> {
+        if let Some(default) = &self.collation {
+            let texts = self.columns.iter_mut().filter(|it| it.ty.calcite.kind.is_character());
+            texts.for_each(|text| _ = text.ty.collation.get_or_insert_with(|| default.clone()));
         }
-        for (kind, columns) in &self.keys {
-            let columns = self.positions(tokens, columns)?;
-            let holds = *kind != KeyKind::Index || columns.iter().all(|&c| self.not_null[c]);
-            let key = columns.into_iter().collect();
-            if holds && !self.has_heirs && !self.table.keys.contains(&key) {
-                self.table.keys.push(key);
+        let names = self.constraints.iter().filter_map(|it| Some(it.name.as_ref()?.text.clone()));
+        let mut taken: HashSet<String> = names.collect();
+        for index in self.named..self.constraints.len() {
+            if self.constraints[index].name.is_none() {
+                let text = self.made_up_name(&self.constraints[index].rule, &taken, tokens.dialect);
+                taken.insert(text.clone());
+                self.constraints[index].name = Some(Word { text, ..Word::default() });
+            }
+            let Constraint { rule, force, .. } = &mut self.constraints[index];
+            match rule {
+                Rule::Reference(key) => key.home = home.map(String::from),
+                Rule::Unique(key) if key.is_primary && *force > Force::NoRows => {
+                    let columns = key.columns().cloned().collect_vec();
+                    let positions = self.positions(tokens, &columns)?;
+                    if tokens.dialect != Dialect::Sqlite || self.forbids_null_key(&positions) {
+                        positions.into_iter().for_each(|at| self.columns[at].not_null = true);
+                    }
+                }
+                _ => {}
             }
         }
-        for (column, _) in self.table.columns.iter_mut().zip(&self.not_null).filter(|c| !c.1) {
-            column.ty = types.table.padded(column.ty);
-        }
+        self.named = self.constraints.len();
         Ok(())
     }
-}
 
-/// The words that start a part of a column's definition which does not matter to plans.
-const CLAUSES: &[&str] = &[
-    "DEFAULT",
-    "CHECK",
-    "COLLATE",
-    "CONSTRAINT",
-    "GENERATED",
-    "COMMENT",
-    "CHARACTER",
-    "CHARSET",
-    "ON",
-    "AS",
-    "IDENTITY",
-    "DEFERRABLE",
-    "INITIALLY",
-    "MATCH",
-    "STORAGE",
-    "COMPRESSION",
-    "ENCODE",
-    "ASC",
-    "DESC",
-    "INVISIBLE",
-    "SRID",
-    "BINARY",
-    "OPTIONS",
-];
-
-/// Whether an index or a check comes next, rather than a column with such a name.
-fn at_other_constraint(tokens: &Tokens) -> bool {
-    let lists_at = |ahead| {
-        *tokens.peek(ahead) == Token::LParen
-            && matches!(tokens.peek(ahead + 1), Token::Word(_) | Token::LParen)
-    };
-    let is_index = tokens.at_any(&["KEY", "INDEX", "EXCLUDE", "FULLTEXT", "SPATIAL"])
-        && (lists_at(1) || lists_at(2) || matches!(tokens.peek(1), Token::Word(_)) && lists_at(3));
-    is_index || tokens.at_any(&["CHECK"])
-}
-
-/// The columns of a key or index, or `None` if it is on an expression.
-pub(super) fn key_columns(tokens: &mut Tokens) -> Result<Option<Vec<Word>>> {
-    // Its name and method.
-    while matches!(tokens.peek(0), Token::Word(_)) {
-        tokens.advance();
+    /// Whether SQLite keeps NULL out of a primary key on these columns.
+    fn forbids_null_key(&self, key: &[usize]) -> bool {
+        let is_rowid = |own: &Column| own.ty.written == "integer" && !own.is_descending_key;
+        self.has_strict_key || matches!(key, &[only] if is_rowid(&self.columns[only]))
     }
-    let (mut columns, mut plain) = (Vec::new(), true);
-    let start = tokens.span();
-    tokens.list(|tokens| {
-        plain &= match (tokens.peek(0), tokens.peek(1), tokens.peek(2), tokens.peek(3)) {
-            // MySQL's prefix of a column.
-            (Token::Word(_), Token::LParen, Token::Number(..), Token::RParen) => true,
-            (Token::Word(_), Token::Comma | Token::RParen | Token::Word(_), ..) => true,
-            (first, ..) => *first == Token::LBracket,
+
+    /// The name that MySQL or else PostgreSQL gives a constraint that has none.
+    fn made_up_name(&self, rule: &Rule, taken: &HashSet<String>, dialect: Dialect) -> String {
+        let table = &self.name;
+        let columns = match rule {
+            Rule::Unique(unique) => unique.columns().map(|name| &*name.text).collect_vec(),
+            Rule::Reference(key) => key.columns.iter().map(|name| &*name.text).collect(),
+            Rule::Check { condition, .. } => {
+                let read = condition.names().filter(|name| self.positions.contains_key(*name));
+                read.unique().exactly_one().into_iter().collect()
+            }
+            Rule::Exclusion(_) | Rule::Index => Vec::new(),
         };
-        if plain {
-            columns.push(tokens.name()?);
-        }
-        tokens.skip_item();
-        Ok(())
-    })?;
-    if plain && columns.is_empty() {
-        return Err(tokens.error(start, "a key needs a column"));
+        let mut candidates: Box<dyn Iterator<Item = String>> = match (dialect, rule) {
+            (Dialect::MySql, Rule::Unique(unique)) => {
+                let first =
+                    if unique.is_primary { "PRIMARY" } else { columns.first().unwrap_or(&"") };
+                Box::new(
+                    [first.into()].into_iter().chain((2..).map(move |n| format!("{first}_{n}"))),
+                )
+            }
+            (Dialect::MySql, Rule::Reference(_)) => {
+                Box::new((1..).map(|n| format!("{table}_ibfk_{n}")))
+            }
+            (Dialect::MySql, Rule::Check { .. }) => {
+                Box::new((1..).map(|n| format!("{table}_chk_{n}")))
+            }
+            (_, Rule::Index) => return String::new(),
+            _ => {
+                let (columns, suffix) = match rule {
+                    Rule::Unique(unique) if unique.is_primary => (&[][..], "pkey"),
+                    Rule::Unique(unique) => {
+                        (&columns[..], if unique.is_index { "idx" } else { "key" })
+                    }
+                    Rule::Reference(_) => (&columns[..], "fkey"),
+                    Rule::Check { .. } => (&columns[..], "check"),
+                    _ => (&columns[..], "excl"),
+                };
+                let columns = columns.join("_");
+                let suffixes =
+                    [suffix.into()].into_iter().chain((1..).map(move |n| format!("{suffix}{n}")));
+                Box::new(suffixes.map(move |suffix| postgres_name(table, &columns, &suffix)))
+            }
+        };
+        candidates.find(|name| !taken.contains(name)).expect("the candidates never end")
     }
-    Ok(plain.then_some(columns))
+
+    pub fn find_constraint(&self, name: &Word) -> Option<usize> {
+        let is_meant = |own: &Word| name.is(&own.text);
+        self.constraints.iter().position(|it| it.name.as_ref().is_some_and(is_meant))
+    }
+
+    pub fn retain_constraints(&mut self, keep: impl FnMut(&Constraint) -> bool) {
+        let unnamed = self.constraints.split_off(self.named);
+        self.constraints.retain(keep);
+        self.named = self.constraints.len();
+        self.constraints.extend(unnamed);
+    }
+
+    pub fn rename_column(&mut self, old: &Word, new: &Word, dialect: Dialect) {
+        let rename = |text: &mut Snippet| text.rename(old, &new.text, dialect);
+        self.edit_columns(|columns| {
+            constraint::rename(columns.iter_mut().map(|it| &mut it.name), old, new);
+            columns.iter_mut().filter_map(|column| column.formula.as_mut()).for_each(rename);
+        });
+        self.constraints.iter_mut().for_each(|it| it.rename_column(old, new, dialect));
+        self.partition_key.iter_mut().flat_map(|key| &mut key.parts).for_each(rename);
+        constraint::rename(self.orders.iter_mut().flatten().map(|it| &mut it.key), old, new);
+    }
+
+    /// Drops a column, with what depends on it.
+    pub fn drop_column(&mut self, name: &Word, dialect: Dialect) {
+        self.edit_columns(|columns| columns.retain(|column| !column.name.is(&name.text)));
+        // MySQL keeps a key on the columns that are left.
+        for constraint in self.constraints.iter_mut().filter(|_| dialect == Dialect::MySql) {
+            if let Rule::Unique(Unique { parts, .. }) = &mut constraint.rule
+                && parts.len() > 1
+            {
+                parts.retain(
+                    |part| !matches!(part, KeyPart::Column { name: own, .. } if own.is(&name.text)),
+                );
+            }
+        }
+        self.retain_constraints(|constraint| !constraint.mentions(name));
+        self.orders.retain(|order| !order.iter().any(|key| same_name(&key.key.text, &name.text)));
+    }
+}
+
+/// `table_columns_suffix`, with the longer of the first two cut until it fits in 63 bytes.
+fn postgres_name(table: &str, columns: &str, suffix: &str) -> String {
+    let room = 63usize.saturating_sub(suffix.len() + 1 + usize::from(!columns.is_empty()));
+    let for_columns = columns.len().min(room - table.len().min(room.div_ceil(2)));
+    let cut = |text: &str, length: usize| text[..text.floor_char_boundary(length)].to_owned();
+    let parts = [cut(table, room - for_columns), cut(columns, for_columns), suffix.into()];
+    parts.iter().filter(|part| !part.is_empty()).join("_")
 }

@@ -116,10 +116,14 @@ impl SymbolicDatabase {
             let absent = cells.terms.not(later.present);
             rules.push(cells.terms.or([earlier.present, absent]));
         }
-        for (key, pair) in table.keys.iter().cartesian_product(rows.iter().combinations(2)) {
+        let keys = table.unique_columns();
+        for ((key, nulls_are_equal), pair) in
+            keys.iter().cartesian_product(rows.iter().combinations(2))
+        {
             let own = pair[1].select(key.iter());
             let same = cells.same_row(&pair[0].select(key.iter()), &own)?;
-            let any_null = cells.terms.or(own.iter().map(|cell| cell.null));
+            let any_null =
+                cells.terms.or(own.iter().map(|cell| cell.null).filter(|_| !nulls_are_equal));
             let whole = cells.terms.not(any_null);
             let clash = cells.terms.and([pair[1].present, whole, same]);
             rules.push(cells.terms.not(clash));

@@ -27,6 +27,7 @@ use self::data::SymbolicDatabase;
 use self::operator::{Encoder, Relation};
 use self::term::Term;
 use self::z3::Answer;
+use super::data::is_legal;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
 use super::shrink::shrink;
 use super::survey::Survey;
@@ -84,7 +85,7 @@ fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Findi
             }
             Ok(Answer::Model(model)) => {
                 let found = database.read(&cells, pair.graphs[0], &model);
-                if found.is_legal()
+                if is_legal(&found)
                     && let Comparison::Differs(mismatch) =
                         pair.compare(&found, &mut Trace::default())
                 {

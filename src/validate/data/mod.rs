@@ -1,10 +1,14 @@
 //! Generating small databases that respect their constraints.
 
+mod constraints;
+
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use itertools::Itertools;
 
+use self::constraints::admits;
+pub(super) use self::constraints::is_legal;
 use super::survey::Survey;
 use super::values::{self, as_type, combinations, moved, neighbours, nth_value};
 use crate::eval::{DAY, Database, Datum, Tuple};
@@ -118,7 +122,7 @@ impl<'a> DataGenerator<'a> {
                 }
                 _ => self.insert(&mut changed, table),
             }
-            if changed.is_legal() {
+            if is_legal(&changed) {
                 database = changed;
             }
         }
@@ -204,7 +208,7 @@ impl<'a> DataGenerator<'a> {
                 Random => self.value(self.survey.first_sources[index] + column, field.ty),
             };
             let mut row: Tuple = table.columns.iter().enumerate().map(cell).collect();
-            let admits = |row: &Tuple| database.admits(&table, &database.tables[index].1, row);
+            let admits = |row: &Tuple| admits(database, &table, &database.tables[index].1, row);
             let is_fit = admits(&row) || {
                 self.refer(database, &table, &mut row);
                 admits(&row)
@@ -254,7 +258,7 @@ impl<'a> DataGenerator<'a> {
                 });
             }
             self.refer(database, table, &mut row);
-            if database.admits(table, rows, &row) {
+            if admits(database, table, rows, &row) {
                 return database.tables[index].1.push(row);
             }
         }

@@ -1,0 +1,110 @@
+//! What an engine demands of a table's rows, beyond the facts that plans rely on.
+//!
+//! No rule reads this. It keeps the databases that are generated for a check to those that the
+//! engine would accept. SQL in it is in the schema's dialect, and names the table's columns.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use sqlparser::keywords::ALL_KEYWORDS;
+
+use super::{Columns, Dialect, ForeignKey, Table};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Definition {
+    /// Empty for a table that no schema declared.
+    pub columns: Vec<ColumnDefinition>,
+    /// Every primary key, unique constraint and unique index, whether it is a key or not.
+    pub unique: Vec<Uniqueness>,
+    /// Conditions, in parentheses, that no row makes FALSE.
+    pub checks: Vec<Arc<str>>,
+    /// Foreign keys that new rows must obey, and that a scan's rows may still break.
+    pub loose_references: Vec<ForeignKey>,
+    /// Whether an EXCLUDE constraint forbids some pairs of rows.
+    pub has_exclusion: bool,
+    /// Whether it is WITHOUT ROWID or STRICT.
+    pub has_strict_key: bool,
+    /// The tables whose scans include its rows, at any depth.
+    pub parents: Vec<Vec<Arc<str>>>,
+    /// For a partition, the condition that says which rows of its parent it takes.
+    pub bound: Option<Arc<str>>,
+    /// Whether it keeps its rows in partitions.
+    pub is_partitioned: bool,
+    /// The statements that make the types and collations that it uses.
+    pub prerequisites: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ColumnDefinition {
+    /// Its type, with a domain replaced by what it is made of. Empty if it has none.
+    pub written: Arc<str>,
+    pub collation: Option<Arc<str>>,
+    /// The values of an enumeration.
+    pub labels: Vec<Arc<str>>,
+    pub filling: Filling,
+    /// What a generated column is computed as.
+    pub formula: Option<Arc<str>>,
+    /// Whether its text must be valid JSON.
+    pub is_json: bool,
+}
+
+/// Where a column's value comes from when a row is inserted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Filling {
+    Given,
+    /// INSERT cannot give it.
+    Computed,
+    /// From a sequence, unless INSERT says OVERRIDING SYSTEM VALUE.
+    CountedAlways,
+    /// From a sequence, if INSERT gives 0 or NULL.
+    CountedForZero,
+}
+
+/// No two rows that pass the filter agree in all the terms.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Uniqueness {
+    pub terms: Vec<KeyTerm>,
+    pub filter: Option<Arc<str>>,
+    pub nulls_are_equal: bool,
+    pub is_primary: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum KeyTerm {
+    /// With its collation, if that is not the column's.
+    Column(usize, Option<Arc<str>>),
+    Expression(Arc<str>),
+}
+
+impl Table {
+    /// The sets of columns in which no two rows are the same, and whether NULL is the same as NULL.
+    pub(crate) fn unique_columns(&self) -> Vec<(Columns, bool)> {
+        let declared = self.definition.unique.iter().filter(|unique| unique.filter.is_none());
+        let declared = declared.filter_map(|unique| {
+            let columns = unique.terms.iter().map(|term| match term {
+                KeyTerm::Column(column, None) => Some(*column),
+                _ => None,
+            });
+            Some((columns.collect::<Option<_>>()?, unique.nulls_are_equal))
+        });
+        let all = declared.chain(self.keys.iter().map(|key| (key.clone(), false)));
+        all.unique_by(|(columns, _): &(Columns, _)| columns.clone()).collect()
+    }
+}
+
+impl Dialect {
+    /// `name` as an identifier that means exactly it.
+    pub(crate) fn quoted(self, name: &str) -> String {
+        let mark = if self == Self::MySql { "`" } else { "\"" };
+        format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
+    }
+
+    /// The same, but bare where that means the same.
+    pub(crate) fn quoted_if_needed(self, name: &str) -> String {
+        let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_')
+            && name.starts_with(char::is_alphabetic);
+        let is_folded = self == Self::Postgres && name.contains(|c: char| c.is_ascii_uppercase());
+        let is_keyword = name != "public" && ALL_KEYWORDS.contains(&name.to_uppercase().as_str());
+        if is_word && !is_folded && !is_keyword { name.into() } else { self.quoted(name) }
+    }
+}
