@@ -21,7 +21,7 @@
 //! |---|---|
 //! | read and write plans, SQL and schemas | [`mod@format`] |
 //! | look into a plan, or add an operator of your own | [`plan`] |
-//! | put a program together, and run it | [`program`], [`rules`], [`hep`] |
+//! | put a program together, and run it | [`program`], [`rules`], [`passes`], [`hep`] |
 //! | trace, lint or tune a program, or ask why a rule did not fire | [`diagnose`] |
 //! | write a rule | [`rule`], with [`builder`], [`simplify`] and [`metadata`] |
 //! | learn whether a rule is right | [`validate`], [`generate`] |
@@ -40,6 +40,7 @@ pub mod format;
 pub mod generate;
 pub mod hep;
 pub mod metadata;
+pub mod passes;
 pub mod plan;
 pub mod program;
 pub mod rule;

@@ -190,6 +190,9 @@ impl Worker {
             outcome.firings.iter().map(|firing| firing.rule.spec().name()).collect();
         let mut answer =
             json!({"name": name, "plan": form.render(&outcome.plan)?, "firings": firings});
+        if !outcome.departures.is_empty() {
+            answer["departures"] = outcome.departures.iter().map(ToString::to_string).collect();
+        }
         if !outcome.exact {
             answer["exact"] = false.into();
         }

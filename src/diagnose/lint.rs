@@ -126,7 +126,7 @@ impl Linter<'_> {
                     }
                 }
                 Instruction::Stage { body, planner } => self.list(body, planner),
-                Instruction::Extern(_) => {}
+                Instruction::Extern(_) | Instruction::Pass(_) => {}
             }
         }
     }

@@ -6,7 +6,7 @@ use super::dag::Dag;
 use super::edit::Interning;
 use super::growth::{Change, Room, largest};
 use super::vertex::{Sight, Time, V};
-use super::{Attempt, AttemptResult, Firing, Observer, OneWay};
+use super::{Attempt, AttemptResult, Departure, Firing, Observer, OneWay};
 use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
 use crate::program::{PlannerSetup, Version};
@@ -19,6 +19,7 @@ pub(super) struct Run<'a> {
     pub graph: &'a mut Graph,
     pub observer: &'a mut dyn Observer,
     pub firings: Vec<Firing>,
+    pub departures: Vec<Departure>,
     /// For each firing, how long the oldest of its operators had lain untouched.
     pub ages: Vec<Time>,
     pub change: Change,
@@ -30,6 +31,28 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// Logs the corrections that `rule` has just made.
+    pub fn note_departures(&mut self, rule: &SharedRule, fired: bool) {
+        for correction in self.graph.take_corrections() {
+            let is_same = |it: &Departure| {
+                it.correction == correction && it.rule.spec().name() == rule.spec().name()
+            };
+            if !self.departures.iter().any(is_same) {
+                let (rule, firings_before) = (rule.clone(), self.firings.len());
+                self.departures.push(Departure { correction, rule, firings_before, fired });
+            }
+        }
+    }
+
+    /// The id of exactly the plan under `rel`, which closing will merge with the handle's own.
+    pub fn exact_id(&mut self, rel: Rel) -> egg::Id {
+        let snapshot = self.graph.snapshot(rel);
+        if self.graph.signature(rel) == self.graph.signature(snapshot) {
+            self.respellings.push((self.graph.id(rel), self.graph.id(snapshot)));
+        }
+        self.graph.id(snapshot)
+    }
+
     fn new_dag(&mut self, root: Rel, setup: &PlannerSetup) -> Result<Dag> {
         let dag = Dag::new(self.graph, root, setup)?;
         let interned = dag[dag.root].rel;
@@ -126,6 +149,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, false));
         let result = self.run_body(rule, &mut call);
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, true));
+        self.run.note_departures(rule, !call.results.is_empty());
         match result? {
             AttemptResult::Replaced(result) => self.fire(rule, &call, v, result, wanted),
             declined => self.report(rule, &call, declined).map(|()| None),

@@ -13,6 +13,7 @@
 //! | `walk`; `agenda`, `spot` | the visits of ARBITRARY and DEPTH_FIRST; of TOP_DOWN and BOTTOM_UP |
 //! | `attempt` | one rule on one vertex |
 //! | `schedule` | instructions, limits and rounds |
+//! | `plan_pass` | decorrelation and trimming, as firings |
 //! | `growth`, `watch` | measuring what firings add; recognising a loop |
 //! | `observer`, `outcome` | watching a run; its final plan and log, and closing the e-graph |
 
@@ -23,6 +24,7 @@ mod edit;
 mod growth;
 mod observer;
 mod outcome;
+mod plan_pass;
 mod quiet;
 mod schedule;
 mod sharing;
@@ -34,7 +36,7 @@ mod watch;
 pub(crate) use attempt::{check_signature, require_input_widths};
 pub use observer::{Attempt, AttemptResult, Observer, Pass};
 pub(crate) use outcome::Log;
-pub use outcome::{Closed, Firing, OneWay, Outcome};
+pub use outcome::{Closed, Departure, Firing, OneWay, Outcome};
 pub use watch::{Loop, Symptom};
 
 use crate::plan::{Graph, Rel};
@@ -94,7 +96,8 @@ impl<'p> HepPlanner<'p> {
         observer: &mut dyn Observer,
     ) -> Result<Log> {
         let (Self { program, budget, stop_after }, input) = (*self, graph.id(input_root));
-        let (firings, ages, respellings, any_one_way) = Default::default();
+        let (firings, departures, ages, respellings, any_one_way) = Default::default();
+        graph.take_corrections();
         let (room, change) = (growth::Room::new(graph), Default::default());
         let mut run = Run {
             graph,
@@ -102,6 +105,7 @@ impl<'p> HepPlanner<'p> {
             room,
             change,
             firings,
+            departures,
             ages,
             respellings,
             budget,
@@ -109,7 +113,8 @@ impl<'p> HepPlanner<'p> {
             any_one_way,
         };
         let root = schedule::run(&mut run, program, input_root)?;
-        let (Run { firings, respellings, .. }, exact) = (run, program.externs().is_empty());
-        Ok(Log { root, firings, exact, input, respellings })
+        let (Run { firings, departures, respellings, .. }, exact) =
+            (run, program.externs().is_empty());
+        Ok(Log { root, firings, departures, exact, input, respellings })
     }
 }

@@ -6,7 +6,7 @@ use egg::Id;
 
 use crate::Plan;
 use crate::plan::{EGraph, Graph, Rel, Signature};
-use crate::rule::{Meaning, SharedRule};
+use crate::rule::{Correction, Meaning, SharedRule};
 
 /// A firing that counted toward the match limit.
 #[derive(Clone, Debug)]
@@ -20,6 +20,28 @@ pub struct Firing {
     pub new: Id,
     /// Why the two must not share a class, if they must not.
     pub one_way: Option<OneWay>,
+}
+
+/// A place in a run where hepegg does not do as Calcite does, because Calcite is wrong.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Departure {
+    /// What is corrected.
+    pub correction: Correction,
+    /// The rule or pass.
+    pub rule: SharedRule,
+    /// How many firings came before.
+    pub firings_before: usize,
+    /// Whether the rule fired, with another result than Calcite's. If not, it declined.
+    pub fired: bool,
+}
+
+impl fmt::Display for Departure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (rule, number) = (self.rule.spec().name(), self.firings_before + 1);
+        let how = if self.fired { "gives another plan" } else { "declines" };
+        write!(f, "at firing {number}, {rule} {how} on purpose: Calcite {}", self.correction.fault)
+    }
 }
 
 /// Why a step is not an equality.
@@ -74,6 +96,8 @@ pub struct Outcome {
     pub plan: Plan,
     /// The firings that counted, in order.
     pub firings: Vec<Firing>,
+    /// Where it departed from Calcite on purpose: the first time for each rule and correction.
+    pub departures: Vec<Departure>,
     /// False if the program has `extern` rules, so that Calcite may give another plan.
     pub exact: bool,
     pub(crate) input: Id,
@@ -87,6 +111,7 @@ pub struct Outcome {
 pub(crate) struct Log {
     pub root: Rel,
     pub firings: Vec<Firing>,
+    pub departures: Vec<Departure>,
     pub exact: bool,
     pub input: Id,
     pub respellings: Vec<(Id, Id)>,
@@ -95,8 +120,17 @@ pub(crate) struct Log {
 impl Log {
     /// The outcome of the run that was made on `plan`.
     pub fn into_outcome(self, plan: Plan) -> Outcome {
-        let (Self { root, firings, exact, input, respellings }, input_root) = (self, plan.root);
-        Outcome { plan: Plan { root, ..plan }, firings, exact, input, input_root, respellings }
+        let (Self { root, firings, departures, exact, input, respellings }, input_root) =
+            (self, plan.root);
+        Outcome {
+            plan: Plan { root, ..plan },
+            firings,
+            departures,
+            exact,
+            input,
+            input_root,
+            respellings,
+        }
     }
 }
 

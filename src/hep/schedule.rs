@@ -63,8 +63,8 @@ impl Progress<'_> {
 
 impl<'r> Planner<'r, '_> {
     /// The Hep extractor: the plan under the root, with operators from the nodes and inputs from
-    /// the vertices. Its handles are no longer opaque.
-    fn extract(mut self) -> Rel {
+    /// the vertices. Its handles are no longer opaque, so the dag is of no more use.
+    fn extract(&mut self) -> Rel {
         self.run.respellings.append(&mut self.dag.respellings);
         for v in self.dag.since(0).filter(|&v| self.dag[v].alive) {
             self.run.graph.strip_inputs(self.dag[v].rel);
@@ -87,6 +87,14 @@ impl<'r> Planner<'r, '_> {
                 Instruction::Repeat { body, rounds } => {
                     let done = self.repeat(body, *rounds);
                     done.map_err(|error| place.iter().cloned().fold(error, Error::at))?;
+                }
+                Instruction::Pass(pass) => {
+                    self.instruction = place.as_ref();
+                    let released = self.extract();
+                    let done = self.run_pass(*pass, self.handed_over.unwrap_or(released));
+                    let root =
+                        done.map_err(|error| place.iter().cloned().fold(error, Error::at))?;
+                    (self.handed_over, self.dag_is_stale) = (Some(root), true);
                 }
                 Instruction::Stage { body, planner } => {
                     let root = self.handed_over.unwrap_or(self.dag[self.dag.root].rel);

@@ -287,6 +287,13 @@ impl Graph {
         handle.input_kinds.set(kinds);
     }
 
+    /// The operator over other inputs, with the names that it has now, as Calcite's `replaceInput`.
+    pub(crate) fn with_inputs_and_names(&mut self, rel: Rel, inputs: &[Rel]) -> Rel {
+        let (names, copy) = (self.names(rel).clone(), self.with_inputs(rel, inputs));
+        self.handle_mut(copy).names = names.into();
+        copy
+    }
+
     /// Makes the inputs of `rel` visible, once no planner holds it.
     pub(crate) fn strip_inputs(&mut self, rel: Rel) {
         self.handle_mut(rel).inputs.iter_mut().for_each(|input| *input = input.stripped());

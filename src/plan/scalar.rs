@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::analysis::Contents;
 use super::{
-    Expr, Exprs, Frame, Func, Graph, Label, List, Name, Node, Rel, SortKey, Type, Value, Variable,
-    WindowCall,
+    Columns, Expr, Exprs, Frame, Func, Graph, Label, List, Name, Node, Rel, SortKey, Type, Value,
+    Variable, WindowCall,
 };
 
 /// Rules ask for columns more than for anything else, so the first so many are found by position.
@@ -51,6 +51,8 @@ pub struct Over {
     pub order: List<SortKey<Expr>>,
     /// The frame.
     pub frame: Frame,
+    /// The keys of `order` that print where NULL sorts even though that is the default.
+    pub stated_nulls: Columns,
 }
 
 impl Over {
@@ -61,7 +63,7 @@ impl Over {
         order: List<SortKey<Expr>>,
         frame: Frame,
     ) -> Self {
-        Self { call, partition, order, frame }
+        Self { call, partition, order, frame, stated_nulls: Columns::new() }
     }
 
     fn slots(&mut self) -> impl Iterator<Item = &mut Expr> {

@@ -1,6 +1,7 @@
 //! Putting a program together, as Calcite's `HepProgramBuilder`.
 
 use super::{Instruction, MatchOrder, Member, Placed, PlannerOption, Program, Selection, Version};
+use crate::passes::PlanPass;
 use crate::plan::Convention;
 use crate::rule::SharedRule;
 use crate::{Error, Place, Result};
@@ -120,6 +121,11 @@ impl ProgramBuilder {
     pub fn add_stage(&mut self, program: Program) -> &mut Self {
         let Program { instructions: body, planner, .. } = program;
         self.outside_group("a stage", Instruction::Stage { body, planner })
+    }
+
+    /// Runs a pass over the whole plan. Later instructions get a new planner, as after a stage.
+    pub fn add_pass(&mut self, pass: PlanPass) -> &mut Self {
+        self.outside_group(&format!("`{pass}`"), Instruction::Pass(pass))
     }
 
     /// Stands for a rule that exists only in Java. It is skipped, and results are marked inexact.

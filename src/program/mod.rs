@@ -15,6 +15,7 @@ pub use reader::ProgramReader;
 
 use itertools::Itertools;
 
+use crate::passes::PlanPass;
 use crate::plan::{Class, Convention, Settings};
 use crate::rule::SharedRule;
 use crate::{Error, Place, Result, Source};
@@ -104,6 +105,7 @@ pub(crate) enum Instruction {
         body: Vec<Placed>,
         planner: PlannerSetup,
     },
+    Pass(PlanPass),
     Extern(String),
 }
 

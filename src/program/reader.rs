@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::words::{OPTIONS, ORDERS, VERSIONS};
 use super::{Program, ProgramBuilder, built_in, external};
+use crate::passes::PlanPass;
 use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
@@ -18,7 +19,8 @@ const MAX_INCLUDES: usize = 1_000;
 const KEYWORDS: &[&str] = &[
     "calcite", "option", "set", "include", "operator", "rewrite", "converter", "common", "variant",
     "extern", "register", "request", "order", "limit", "rule", "rules", "class", "lookup",
-    "converters", "common_subexpressions", "group", "subprogram", "repeat", "stage",
+    "converters", "common_subexpressions", "group", "subprogram", "repeat", "stage", "decorrelate",
+    "trim",
 ];
 
 type Loader<'a> = dyn Fn(&str, &Source) -> Result<Option<Source>> + 'a;
@@ -209,6 +211,12 @@ impl Reading<'_> {
                 builder.add_converters(lexer.choice("the kind of converters", &kinds)?)
             }
             "common_subexpressions" => builder.add_common_rel_sub_expr_instruction(),
+            "decorrelate" if at_end_of_item(lexer)? => builder.add_pass(PlanPass::Decorrelate),
+            "decorrelate" => {
+                let kinds = [("top_down", PlanPass::DecorrelateTopDown)];
+                builder.add_pass(lexer.choice("a decorrelator", &kinds)?)
+            }
+            "trim" => builder.add_pass(PlanPass::Trim),
             "group" => {
                 builder.add_group_begin().error.take().map_or(Ok(()), Err)?;
                 self.block(lexer, builder)?;

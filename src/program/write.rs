@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::words::{OPTIONS, ORDERS, VERSIONS, word_for};
 use super::{Instruction, Placed, PlannerOption, PlannerSetup, Program, Selection};
+use crate::passes::PlanPass;
 use crate::rule::SharedRule;
 use crate::rules;
 
@@ -19,9 +20,16 @@ impl Program {
     /// A rule that is not one of Calcite's stands by its name. What Calcite has no instruction
     /// for, such as `repeat` without a count, gets a comment.
     pub fn to_java(&self) -> String {
-        let mut planners = Vec::new();
-        java_planners(&self.instructions, &self.planner, &mut planners);
-        planners.iter().enumerate().map(java_run).join("\n")
+        let (mut parts, mut planners) = (Vec::new(), 0);
+        java_planners(&self.instructions, &self.planner, &mut parts);
+        let statements = |part: &JavaPart| match part {
+            JavaPart::Pass(pass) => format!("rel = {};\n", java_pass(*pass)),
+            JavaPart::Planner(calls, setup) => {
+                planners += 1;
+                java_run(planners, calls, setup)
+            }
+        };
+        parts.iter().map(statements).join("\n")
     }
 }
 
@@ -56,6 +64,7 @@ pub(crate) fn lines(instructions: &[Placed]) -> Vec<String> {
         Instruction::Order(order) => vec![format!("order {}", word_for(order, ORDERS))],
         Instruction::Limit(None) => vec!["limit none".into()],
         Instruction::Limit(Some(limit)) => vec![format!("limit {limit}")],
+        Instruction::Pass(pass) => vec![pass.to_string()],
         Instruction::Extern(rule) => vec![format!("extern {}", name(rule))],
         Instruction::Repeat { body, rounds: None } => block("repeat", lines(body)),
         Instruction::Repeat { body, rounds: Some(n) } => block(&format!("repeat {n}"), lines(body)),
@@ -82,17 +91,38 @@ fn selection_lines(selection: &Selection) -> Vec<String> {
     }]
 }
 
-/// Splits instructions at their stages, each of which Calcite runs with a planner of its own.
+enum JavaPart<'p> {
+    Planner(Vec<String>, &'p PlannerSetup),
+    Pass(PlanPass),
+}
+
+fn java_pass(pass: PlanPass) -> String {
+    let builder = "RelFactories.LOGICAL_BUILDER.create(rel.getCluster(), null)";
+    match pass {
+        PlanPass::Decorrelate => format!("RelDecorrelator.decorrelateQuery(rel,\n    {builder})"),
+        PlanPass::DecorrelateTopDown => {
+            format!("TopDownGeneralDecorrelator.decorrelateQuery(rel,\n    {builder})")
+        }
+        PlanPass::Trim => format!("new RelFieldTrimmer(null,\n    {builder}).trim(rel)"),
+    }
+}
+
+/// Splits instructions at their passes and stages, each of which Calcite runs with a planner of its own.
 fn java_planners<'p>(
     instructions: &'p [Placed],
     setup: &'p PlannerSetup,
-    planners: &mut Vec<(Vec<String>, &'p PlannerSetup)>,
+    planners: &mut Vec<JavaPart<'p>>,
 ) {
     let (mut calls, mut has_rules) = (Vec::new(), false);
     for (index, placed) in instructions.iter().enumerate() {
-        if let Instruction::Stage { body, planner } = &placed.instruction {
-            planners.extend(std::mem::take(&mut has_rules).then_some((calls, setup)));
-            java_planners(body, planner, planners);
+        if matches!(placed.instruction, Instruction::Stage { .. } | Instruction::Pass(_)) {
+            planners
+                .extend(std::mem::take(&mut has_rules).then_some(JavaPart::Planner(calls, setup)));
+            match &placed.instruction {
+                Instruction::Stage { body, planner } => java_planners(body, planner, planners),
+                Instruction::Pass(pass) => planners.push(JavaPart::Pass(*pass)),
+                _ => {}
+            }
             // The order and the limit last beyond a stage.
             let earlier = instructions[..index].iter().filter(|placed| placed.is_setting());
             calls = earlier.flat_map(java_calls).collect();
@@ -101,11 +131,11 @@ fn java_planners<'p>(
             calls.extend(java_calls(placed));
         }
     }
-    planners.extend(has_rules.then_some((calls, setup)));
+    planners.extend(has_rules.then_some(JavaPart::Planner(calls, setup)));
 }
 
-fn java_run((index, (calls, setup)): (usize, &(Vec<String>, &PlannerSetup))) -> String {
-    let number = if index == 0 { String::new() } else { (index + 1).to_string() };
+fn java_run(count: usize, calls: &[String], setup: &PlannerSetup) -> String {
+    let number = if count == 1 { String::new() } else { count.to_string() };
     let (program, planner) = (format!("program{number}"), format!("planner{number}"));
     let has = |option| setup.options.contains(&option);
     let mut lines = vec![format!("HepProgram {program} = HepProgram.builder()")];
@@ -146,6 +176,7 @@ fn java_calls(placed: &Placed) -> Vec<String> {
         Instruction::Limit(Some(limit)) => {
             format!(".addMatchLimit({})", limit.clamp(&i32::MIN.into(), &i32::MAX.into()))
         }
+        Instruction::Pass(pass) => format!("// `{pass}` cannot run inside a subprogram"),
         Instruction::Extern(rule) => format!(".addRuleInstance({rule})"),
         Instruction::Repeat { body, rounds: Some(1) } => return subprogram(body, ""),
         Instruction::Repeat { body, rounds: Some(rounds) } => {

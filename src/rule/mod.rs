@@ -17,6 +17,7 @@
 //! Implement [`Rule`] yourself to offer several results.
 
 mod call;
+mod correction;
 mod operand;
 mod sketch;
 mod spec;
@@ -27,6 +28,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use call::Call;
+pub use correction::Correction;
 pub use operand::Operand;
 pub(crate) use sketch::{Place, Sketch};
 pub use spec::{Meaning, Role, RuleSpec};

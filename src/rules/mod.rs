@@ -43,7 +43,8 @@ use std::sync::LazyLock;
 use crate::rule::SharedRule;
 use crate::util::HashMap;
 use crate::{Error, Result};
-pub(crate) use scope::Rebinding;
+pub(crate) use scope::{Rebinding, lends_row};
+pub(crate) use variation::may_vary;
 
 #[rustfmt::skip]
 const FAMILIES: &[fn() -> Vec<SharedRule>] = &[

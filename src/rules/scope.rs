@@ -70,7 +70,7 @@ pub(super) fn reads_any(graph: &Graph, id: egg::Id, variables: &[Variable]) -> b
 
 /// Whether something reads the operator's input row through a variable that the operator binds.
 /// Such references go by position, so the row must not be rearranged.
-pub(super) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
+pub(crate) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
     if graph.variables(rel).is_empty() {
         return false;
     }

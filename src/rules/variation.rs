@@ -4,7 +4,7 @@ use crate::metadata::Metadata;
 use crate::plan::{Columns, Graph, Op, Rel, Sort};
 use crate::util::HashSet;
 
-pub(super) fn may_vary(graph: &mut Graph, root: Rel) -> bool {
+pub(crate) fn may_vary(graph: &mut Graph, root: Rel) -> bool {
     let (mut pending, mut seen) = (vec![root], HashSet::default());
     while let Some(rel) = pending.pop() {
         if !graph.signature(rel).is_volatile() || !seen.insert(rel) || graph.is_empty(rel) {

@@ -113,7 +113,9 @@ fn flatten(body: &[Placed], registered: &[SharedRule], space: &Space, stages: &m
                 let rules = rules.iter().filter_map(index).collect();
                 stages.push(Stage::Run { rules, order, limit });
             }
-            Instruction::Repeat { rounds: Some(0), .. } | Instruction::Extern(_) => {}
+            Instruction::Repeat { rounds: Some(0), .. }
+            | Instruction::Extern(_)
+            | Instruction::Pass(_) => {}
             Instruction::Repeat { body, rounds } => {
                 let start = stages.len();
                 stages.push(Stage::Enter);

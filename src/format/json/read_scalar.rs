@@ -140,7 +140,12 @@ impl JsonReader<'_> {
             Ok(SortKey { key: self.scalar(key.get("expr")?)?, direction, nulls })
         })?;
         let frame = self.frame(window)?;
-        Ok(self.draft.graph.over(Over::new(call, partition, order, frame)))
+        let mut over = Over::new(call, partition, order, frame);
+        let is_stated =
+            |key: Json| Ok(key.find("implicitNulls").is_some_and(|it| it.spelling() == "false"));
+        let stated: Vec<_> = window.list("order", is_stated)?;
+        over.stated_nulls = (0..stated.len()).filter(|&index| stated[index]).collect();
+        Ok(self.draft.graph.over(over))
     }
 
     pub fn window_call(&mut self, json: Json) -> Result<WindowCall> {

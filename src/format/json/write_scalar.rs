@@ -127,11 +127,14 @@ impl Writer<'_> {
                 this.key("partition").scalars(&over.partition)?;
             }
             if !over.order.is_empty() {
-                this.key("order").array(&over.order, |this, key| {
+                this.key("order").array(over.order.iter().enumerate(), |this, (index, key)| {
                     this.object(|this| {
                         this.key("expr").scalar(key.key)?;
                         this.key("direction").string(name_of(key.direction, DIRECTIONS))?;
                         this.key("null-direction").string(name_of(key.nulls, NULLS))?;
+                        if over.stated_nulls.contains(index) {
+                            return this.key("implicitNulls").raw(false);
+                        }
                         this.flag("implicitNulls", key.nulls == key.direction.default_nulls())
                     })
                 })?;

@@ -1,5 +1,7 @@
 //! Window functions and the Window operator in plan text.
 
+use itertools::Itertools;
+
 use super::Binder;
 use super::attributes::{Attributes, whole};
 use super::cursor::Cursor;
@@ -61,19 +63,24 @@ impl<'s> Binder<'s> {
         text.expect(")")?;
         let ty = self.draft.window_type(func, &args, frame);
         let call = WindowCall { distinct, ignore_nulls, ..WindowCall::new(func, args, ty) };
-        Ok(self.draft.graph.over(Over::new(call, partition.into(), order.into(), frame)))
+        let stated_nulls = order.iter().positions(|&(_, is_stated)| is_stated).collect();
+        let order = order.into_iter().map(|(key, _)| key).collect();
+        let over = Over { stated_nulls, ..Over::new(call, partition.into(), order, frame) };
+        Ok(self.draft.graph.over(over))
     }
 
-    fn order_key(&mut self, text: &mut Cursor<'s>) -> Result<SortKey<Expr>> {
+    /// A key, and whether it says that NULL sorts where it would anyway.
+    fn order_key(&mut self, text: &mut Cursor<'s>) -> Result<(SortKey<Expr>, bool)> {
         let expr = self.scalar(text)?;
         let direction =
             if keyword(text, "DESC") { Direction::Descending } else { Direction::Ascending };
         let nulls = match () {
-            () if keyword(text, "NULLS FIRST") => Nulls::First,
-            () if keyword(text, "NULLS LAST") => Nulls::Last,
-            () => direction.default_nulls(),
+            () if keyword(text, "NULLS FIRST") => Some(Nulls::First),
+            () if keyword(text, "NULLS LAST") => Some(Nulls::Last),
+            () => None,
         };
-        Ok(SortKey { key: expr, direction, nulls })
+        let usual = direction.default_nulls();
+        Ok((SortKey { key: expr, direction, nulls: nulls.unwrap_or(usual) }, nulls == Some(usual)))
     }
 
     fn frame(&mut self, rows: bool, and: &str, text: &mut Cursor<'s>) -> Result<Frame> {

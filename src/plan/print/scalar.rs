@@ -221,7 +221,8 @@ impl Printer<'_> {
         self.write_str("})")
     }
 
-    fn over(&mut self, Over { call, partition, order, frame }: &Over) -> fmt::Result {
+    fn over(&mut self, over: &Over) -> fmt::Result {
+        let Over { call, partition, order, frame, stated_nulls } = over;
         let distinct = if call.distinct { "DISTINCT " } else { "" };
         self.aggregate_name(call.func)?;
         write!(self, "({distinct}")?;
@@ -234,11 +235,16 @@ impl Printer<'_> {
         }
         if !order.is_empty() {
             self.clause(start, "ORDER BY ")?;
-            self.each(order, |this, key| {
+            self.each(order.iter().enumerate(), |this, (index, key)| {
                 this.scalar(key.key)?;
                 this.write_str(if key.direction == Direction::Descending { " DESC" } else { "" })?;
                 this.write_str(match key.nulls {
-                    nulls if nulls == key.direction.default_nulls() => "",
+                    nulls
+                        if nulls == key.direction.default_nulls()
+                            && !stated_nulls.contains(index) =>
+                    {
+                        ""
+                    }
                     Nulls::First => " NULLS FIRST",
                     Nulls::Last => " NULLS LAST",
                     Nulls::Unspecified => "",

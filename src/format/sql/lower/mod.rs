@@ -21,12 +21,8 @@ const MAX_STEPS: usize = 5_000_000;
 
 /// The plan of `query`. Columns that only ORDER BY needs stay, after the query's own.
 pub(super) fn lower(graph: &mut Graph, tree: &Tree, query: QueryId) -> Result<Rel> {
-    let options = BuilderOptions {
-        aggregate_unique: true,
-        prune_aggregate_input: false,
-        push_join_condition: true,
-        ..graph.settings().builder
-    };
+    // SqlToRelConverter turns this one on, whatever builder it is given.
+    let options = BuilderOptions { push_join_condition: true, ..graph.settings().builder };
     let mut lowering = Lowering {
         graph,
         tree,

@@ -20,9 +20,7 @@ public final class SqlPlans {
   private static final SqlConformance CONFORMANCE = SqlConformanceEnum.LENIENT;
   private static final SqlToRelConverter.Config CONVERSION = SqlToRelConverter.config()
       .withExpand(false)
-      .withTrimUnusedFields(false)
-      .addRelBuilderConfigTransform(
-          builder -> builder.withAggregateUnique(true).withPruneInputOfAggregate(false));
+      .withTrimUnusedFields(false);
 
   private SqlPlans() {
   }

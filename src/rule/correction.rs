@@ -1,0 +1,29 @@
+//! The places where hepegg departs from Calcite on purpose.
+
+use crate::plan::Graph;
+
+/// One way in which Calcite gives a wrong result and hepegg does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Correction {
+    /// What Calcite does, worded to follow "Calcite".
+    pub fault: &'static str,
+}
+
+#[derive(Default)]
+struct Made(Vec<Correction>);
+
+impl Graph {
+    /// Notes that what is being built is not what Calcite would build, because Calcite has `fault`.
+    pub(crate) fn corrects(&mut self, fault: &'static str) {
+        let (made, correction) = (&mut self.cache::<Made>().0, Correction { fault });
+        if !made.contains(&correction) {
+            made.push(correction);
+        }
+    }
+
+    /// The corrections noted since this was last asked.
+    pub(crate) fn take_corrections(&mut self) -> Vec<Correction> {
+        std::mem::take(&mut self.cache::<Made>().0)
+    }
+}
