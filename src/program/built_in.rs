@@ -11,6 +11,8 @@ macro_rules! programs {
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, &str)] = programs![
     "calc",
+    "calcite-standard",
+    "calcite-standard-top-down",
     "enumerable-operators",
     "flink",
     "flink-operators",
@@ -24,6 +26,7 @@ const PROGRAMS: &[(&str, &str)] = programs![
     "shardingsphere-eight",
     "standard",
     "subquery",
+    "subquery-mark",
 ];
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {

@@ -1,8 +1,8 @@
 //! Whole workloads under the programs of real systems.
 //!
 //! `WORKLOADS` lists folders with `schema.sql` and `queries/`, and `PROGRAMS` lists program files
-//! or built-in names, each separated by colons. `a+b` runs one built-in program after another,
-//! as Pinot removes sub-queries before its own. Calcite makes the plans.
+//! or built-in names, each separated by colons. `a+b` runs one built-in program after another.
+//! Calcite makes the plans.
 
 use std::fs;
 use std::path::Path;
@@ -64,7 +64,7 @@ fn real_programs_rewrite_workloads_as_in_calcite() {
     let folders = listed("WORKLOADS", "benches/workload");
     let queries = folders.iter().flat_map(|it| queries(it.as_ref(), &mut driver)).collect_vec();
     let mut short = Vec::new();
-    for name in listed("PROGRAMS", "shardingsphere:subquery+pinot:flink") {
+    for name in listed("PROGRAMS", "shardingsphere:pinot:flink") {
         let (program, mut identical) = (stock_part(&name, &mut driver), 0);
         for Query { name: query, schema, plan } in &queries {
             let trial = Trial::new(schema, plan, &program).with_budget(BUDGET);
