@@ -374,7 +374,13 @@ pub(crate) fn call_type(graph: &mut Graph, call: &AggCall, input: Rel, may_be_em
     let columns = call.args.iter().map(|&arg| types.get(arg).copied().unwrap_or(Type::UNKNOWN));
     let args = call.constants.iter().map(|&expr| graph.ty(expr)).chain(columns).collect_vec();
     let ty = graph.aggregate_type(call.func, &args, may_be_empty || call.filter.is_some());
-    if ty.kind.is_unknown() { call.ty } else { ty }
+    // An engine's sum of sums or of counts is wider than they are, and is written with a cast.
+    let is_sum = matches!(call.func, AggFunc::Sum | AggFunc::Sum0) && call.ty.kind.is_numeric();
+    match ty.kind.is_unknown() {
+        true => call.ty,
+        false if is_sum && graph.dialect().is_engine() => call.ty.with_nullable(ty.nullable),
+        false => ty,
+    }
 }
 
 fn sort_sets(mut sets: Vec<Columns>) -> Vec<Columns> {

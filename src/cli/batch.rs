@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use hepegg::format::read_schema;
 use hepegg::plan::Catalog;
 use hepegg::program::Program;
 use hepegg::{Result, Source};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Map, Value, json};
 
-use crate::input::{self, BudgetArgs, MAX_BYTES, ReaderArgs};
+use crate::dialects::DialectArgs;
+use crate::input::{self, BudgetArgs, MAX_BYTES};
 use crate::output::{Done, FormArgs, Status, print};
 use crate::pipeline;
 
@@ -39,7 +39,7 @@ pub struct Args {
     #[command(flatten)]
     budget: BudgetArgs,
     #[command(flatten)]
-    reader: ReaderArgs,
+    dialects: DialectArgs,
     #[command(flatten)]
     form: FormArgs,
 }
@@ -179,17 +179,18 @@ impl Worker {
         plan: String,
         program: String,
     ) -> Result<Value> {
-        let catalog = self.schema.read(schema, |text| read_schema(Source::new("schema", text)))?;
+        let catalog = self
+            .schema
+            .read(schema, |text| self.args.dialects.read_schema(Source::new("schema", text)))?;
         let program =
             self.program.read(program, |text| Program::parse(Source::new("program", text)))?;
-        let Args { reader, budget, form, .. } = &self.args;
-        let plan = reader.reader(catalog.clone(), &program).read(Source::new("plan", plan))?;
+        let Args { dialects, budget, form, .. } = &self.args;
+        let plan = input::reader(catalog.clone(), &program).read(Source::new("plan", plan))?;
         let outcome = budget.planner(&program).run(plan)?;
 
         let firings: Vec<_> =
             outcome.firings.iter().map(|firing| firing.rule.spec().name()).collect();
-        let mut answer =
-            json!({"name": name, "plan": form.render(&outcome.plan)?, "firings": firings});
+        let mut answer = json!({"name": name, "plan": form.render(&outcome.plan, *dialects)?, "firings": firings});
         if !outcome.departures.is_empty() {
             answer["departures"] = outcome.departures.iter().map(ToString::to_string).collect();
         }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hepegg::format::{Dialect, Reader, read_schema};
+use hepegg::format::Reader;
 use hepegg::validate::{Checker, Report};
 use hepegg::{Result, Source};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::input::{ReaderArgs, SchemaArgs, load};
+use crate::dialects::DialectArgs;
+use crate::input::{SchemaArgs, load, reader};
 use crate::operators::OperatorArgs;
 use crate::output::Done;
 use crate::output::{Status, print, warn};
@@ -31,8 +32,6 @@ pub struct Args {
     #[command(flatten)]
     schema: SchemaArgs,
     #[command(flatten)]
-    reader: ReaderArgs,
-    #[command(flatten)]
     operators: OperatorArgs,
     #[command(flatten)]
     seed: SeedArgs,
@@ -45,9 +44,6 @@ pub struct Args {
     /// The z3 program
     #[arg(long, value_name = "PROGRAM", default_value = "z3")]
     solver: PathBuf,
-    /// The dialect of a witness's script: standard, duckdb, postgres or sqlite
-    #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    dialect: Dialect,
     /// Print one JSON object for each pair
     #[arg(long)]
     json: bool,
@@ -64,11 +60,13 @@ struct Line {
 }
 
 pub fn run(args: &Args) -> Done {
-    let mut checker = verdict::checker(&args.seed, args.budget, args.dialect);
+    let catalog = args.schema.load()?;
+    let dialect = args.schema.dialects.output(&catalog);
+    let mut checker = verdict::checker(&args.seed, args.budget, dialect);
     if args.bound > 0 {
         checker = checker.solver(&args.solver, args.bound.into());
     }
-    let reader = args.reader.reader(args.schema.load()?, &args.operators.load()?);
+    let reader = reader(catalog, &args.operators.load()?);
     let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
         return check_pairs(args, &checker, &reader);
     };
@@ -100,8 +98,10 @@ fn check_pairs(args: &Args, checker: &Checker, reader: &Reader) -> Done {
             .ok()
             .and_then(|line| line.name.clone())
             .unwrap_or(format!("line {number}"));
-        let report = line
-            .and_then(|line| check_line(checker, reader, line).map_err(|error| error.to_string()));
+        let report = line.and_then(|line| {
+            check_line(checker, reader, args.schema.dialects, line)
+                .map_err(|error| error.to_string())
+        });
         status = verdict::worse(status, report.as_ref().map_or(Status::Finding, verdict::status));
         print(&match (report, args.json) {
             (Ok(report), true) => format!("{}\n", verdict::to_json(json!({"name": name}), &report)),
@@ -113,9 +113,16 @@ fn check_pairs(args: &Args, checker: &Checker, reader: &Reader) -> Done {
     Ok(status)
 }
 
-fn check_line(checker: &Checker, reader: &Reader, line: Line) -> Result<Report> {
-    let catalog =
-        line.schema.map(|schema| read_schema(Source::new("schema", schema))).transpose()?;
+fn check_line(
+    checker: &Checker,
+    reader: &Reader,
+    dialects: DialectArgs,
+    line: Line,
+) -> Result<Report> {
+    let catalog = line
+        .schema
+        .map(|schema| dialects.read_schema(Source::new("schema", schema)))
+        .transpose()?;
     let own = catalog.map(|catalog| reader.clone().catalog(catalog));
     let sources =
         [Source::new("original", line.original), Source::new("rewritten", line.rewritten)];

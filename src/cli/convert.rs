@@ -25,6 +25,6 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Done {
     let program = args.program.as_deref().map(load_program).transpose()?.unwrap_or_default();
-    print(&args.form.render(&args.plan.load(&program)?)?)?;
+    print(&args.form.render(&args.plan.load(&program)?, args.plan.schema.dialects)?)?;
     Ok(Status::Done)
 }

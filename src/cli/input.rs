@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use clap::builder::ArgPredicate;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hepegg::format::{Dialect, Reader, read_schema, read_statistics};
+use hepegg::format::{Reader, read_statistics};
 use hepegg::plan::Catalog;
 use hepegg::program::{Program, ProgramReader};
 use hepegg::{Error, ErrorKind, Plan, Result, Source};
 
+use crate::dialects::DialectArgs;
 use crate::output::{protect, warn};
 
 /// The most that a file, or a line of a batch, may hold.
@@ -85,19 +86,10 @@ pub fn load_program(path: &Path) -> Result<Program> {
     ProgramReader::new().includes(beside).read(load_or_warn(path)?)
 }
 
-#[derive(Clone, clap::Args)]
-pub struct ReaderArgs {
-    /// Whose SQL a query is written in: standard, postgres, duckdb, mysql or sqlite
-    #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    input_dialect: Dialect,
-}
-
-impl ReaderArgs {
-    /// The reader of plans that `program` will run on.
-    pub fn reader(&self, catalog: Arc<Catalog>, program: &Program) -> Reader {
-        let reader = Reader::new().catalog(catalog).dialect(self.input_dialect);
-        reader.settings(program.settings().clone()).classes(program.classes().iter().cloned())
-    }
+/// The reader of plans that `program` will run on. It reads queries in the catalog's dialect.
+pub fn reader(catalog: Arc<Catalog>, program: &Program) -> Reader {
+    let reader = Reader::new().catalog(catalog).settings(program.settings().clone());
+    reader.classes(program.classes().iter().cloned())
 }
 
 #[derive(clap::Args)]
@@ -108,6 +100,8 @@ pub struct SchemaArgs {
     /// A CSV file of `table,rows` or of `table,column,distinct,nulls`; may repeat
     #[arg(long, value_name = "FILE", requires = "schema")]
     stats: Vec<PathBuf>,
+    #[command(flatten)]
+    pub dialects: DialectArgs,
 }
 
 impl SchemaArgs {
@@ -121,7 +115,7 @@ impl SchemaArgs {
 
     pub fn load_with_text(&self) -> Result<(Source, Arc<Catalog>)> {
         let source = self.schema.as_deref().map_or(Ok("".into()), load_or_warn)?;
-        let mut catalog = read_schema(&source)?;
+        let mut catalog = self.dialects.read_schema(&source)?;
         self.stats.iter().try_for_each(|path| read_statistics(load(path)?, &mut catalog))?;
         catalog.warnings.iter().for_each(warn);
         Ok((source, catalog.into()))
@@ -139,8 +133,6 @@ pub struct PlanArgs {
     query: Option<String>,
     #[command(flatten)]
     pub schema: SchemaArgs,
-    #[command(flatten)]
-    pub reader: ReaderArgs,
 }
 
 impl PlanArgs {
@@ -152,10 +144,7 @@ impl PlanArgs {
     pub fn load_with_schema(&self, program: &Program) -> Result<(String, Plan)> {
         let (schema, catalog) = self.schema.load_with_text()?;
         let query = self.query.as_deref().map(|query| Ok(Source::new("<query>", query)));
-        let plan = self
-            .reader
-            .reader(catalog, program)
-            .read(query.unwrap_or_else(|| load(&self.plan))?)?;
+        let plan = reader(catalog, program).read(query.unwrap_or_else(|| load(&self.plan))?)?;
         plan.warnings.iter().for_each(warn);
         let is_sample = schema.text().is_empty() && !plan.graph.catalog().tables.is_empty();
         Ok((if is_sample { hepegg::format::SAMPLE_SCHEMA } else { schema.text() }.into(), plan))

@@ -8,6 +8,7 @@ mod completions;
 mod convert;
 mod cost;
 mod diagnose;
+mod dialects;
 mod input;
 mod java;
 mod operators;

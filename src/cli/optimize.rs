@@ -34,21 +34,23 @@ pub struct Args {
 pub fn run(args: &Args) -> Done {
     let program = args.program.load()?;
     let (planner, plan) = (args.budget.planner(&program), args.plan.load(&program)?);
+    let dialects = args.plan.schema.dialects;
     if !args.check {
         return match diagnose::run(&planner, plan)? {
             Ending::Done(outcome) => {
-                Ok(print(&args.form.render(&outcome.plan)?).map(|()| Status::Done)?)
+                Ok(print(&args.form.render(&outcome.plan, dialects)?).map(|()| Status::Done)?)
             }
             Ending::Endless(error, example) => Ok(report_loop(error, &example)),
         };
     }
-    let mut observer = verdict::checker(&args.seed, None, args.form.dialect).observer();
+    let witness_dialect = dialects.output(plan.graph.catalog());
+    let mut observer = verdict::checker(&args.seed, None, witness_dialect).observer();
     let outcome = planner.run_observed(plan, &mut observer);
     let report = observer.finish();
     // A wrong firing may be why the run went on to fail.
     if outcome.is_ok() || report.witness().is_some() {
         write!(io::stderr(), "{report}")?;
     }
-    print(&args.form.render(&outcome?.plan)?)?;
+    print(&args.form.render(&outcome?.plan, dialects)?)?;
     Ok(verdict::status(&report))
 }

@@ -10,8 +10,10 @@ use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term::termcolor::{ColorChoice, StandardStream};
 use codespan_reporting::term::{self, Config};
-use hepegg::format::{Dialect, to_json, to_sql};
+use hepegg::format::{to_json, to_sql};
 use hepegg::{Error, ErrorKind, Plan};
+
+use crate::dialects::DialectArgs;
 
 /// A longer line is not worth showing under its error.
 const MAX_QUOTED_LINE: usize = 500;
@@ -138,17 +140,14 @@ pub struct FormArgs {
     /// The form in which plans are printed
     #[arg(long, value_name = "FORM", default_value = "text")]
     to: Form,
-    /// The dialect of `--to sql`: standard, duckdb, postgres or sqlite
-    #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    pub dialect: Dialect,
 }
 
 impl FormArgs {
-    pub fn render(&self, plan: &Plan) -> hepegg::Result<String> {
+    pub fn render(&self, plan: &Plan, dialects: DialectArgs) -> hepegg::Result<String> {
         match self.to {
             Form::Text => plan.to_text(),
             Form::Json => to_json(plan),
-            Form::Sql => to_sql(plan, self.dialect),
+            Form::Sql => to_sql(plan, dialects.output(plan.graph.catalog())),
         }
     }
 }

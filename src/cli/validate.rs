@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use hepegg::format::Dialect;
 use hepegg::program::Program;
 use hepegg::rule::SharedRule;
 use hepegg::validate::Checker;
@@ -37,20 +36,18 @@ pub struct Args {
     /// The number of databases to generate for each firing [default: 40]
     #[arg(long, value_name = "DATABASES")]
     budget: Option<usize>,
-    /// The dialect of a witness's script: standard, duckdb, postgres or sqlite
-    #[arg(long, value_name = "DIALECT", default_value = "standard")]
-    dialect: Dialect,
     /// Print one JSON object for each rule
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args) -> Done {
-    let mut checker = verdict::checker(&args.seed, args.budget, args.dialect);
+    let catalog = args.schema.load()?;
+    let dialect = args.schema.dialects.output(&catalog);
+    let mut checker = verdict::checker(&args.seed, args.budget, dialect);
     if let Some(firings) = args.firings {
         checker = checker.firings(firings as usize);
     }
-    let catalog = args.schema.load()?;
     if !catalog.tables.is_empty() {
         checker = checker.catalog(catalog);
     }

@@ -18,7 +18,7 @@ pub(super) const INVALID_TEXT: Failure = Failure::Error("a cast of a string that
 pub(super) enum Arithmetic {
     /// Every result has its declared type, or is an overflow.
     Sql,
-    /// As Calcite's generated code: integers wrap, and only casts rescale decimals.
+    /// As Calcite's generated code: only casts rescale decimals.
     Java,
 }
 
@@ -123,6 +123,7 @@ fn to_number(value: &Datum, to: Type) -> Outcome {
     match (value, to.kind) {
         (_, TypeKind::Real) => Ok(Datum::Double(f64::from(value.double()? as f32))),
         (_, TypeKind::Float | TypeKind::Double) => Ok(Datum::Double(value.double()?)),
+        _ if to.has_free_scale() => Ok(value.clone()),
         (_, TypeKind::Decimal) => {
             let (number, scale) = (value.exact()?, i64::from(to.scale().unwrap_or(0)));
             let whole_digits = number.digits() as i64 - number.fractional_digit_count();
@@ -162,7 +163,7 @@ fn to_datetime(value: &Datum, to: Type) -> Outcome {
         _ => return Err(Failure::unsupported(format!("this cast to {}", to.kind.name()))),
     };
     let time = timestamp.time();
-    let unit = 10_i32.pow(9 - to.precision().unwrap_or(0).min(3) as u32);
+    let unit = 10_i32.pow(9 - to.precision().unwrap_or(0).min(9) as u32);
     let fraction = time.subsec_nanosecond() / unit * unit;
     let time = Time::constant(time.hour(), time.minute(), time.second(), fraction);
     Ok(match to.kind {

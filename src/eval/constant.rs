@@ -21,18 +21,43 @@ use crate::util::{HashMap, deep};
 /// assert_eq!(eval::constant(&mut graph, fails), None);
 /// ```
 pub fn constant(graph: &mut Graph, expr: Expr) -> Option<Expr> {
-    let value = Executor { graph, known: HashMap::default() }.value(expr).ok()?;
-    literal(graph, &value, graph.ty(expr))
+    let value = match graph.dialect().is_engine() {
+        true if !is_foldable(graph, expr) => return None,
+        true => Executor::<true> { graph, known: HashMap::default() }.value(expr),
+        false => Executor::<false> { graph, known: HashMap::default() }.value(expr),
+    };
+    literal(graph, &value.ok()?, graph.ty(expr))
 }
 
-struct Executor<'g> {
+/// Whether an expression with an engine's meaning has only parts whose values are beyond doubt.
+fn is_foldable(graph: &Graph, expr: Expr) -> bool {
+    let mut is_foldable = true;
+    graph.visit(expr, |part| {
+        let (args, ty) = (graph.args(part), graph.ty(part));
+        is_foldable &= match (graph.func(part), args) {
+            (Some(Func::Native(_)), _) => false,
+            (Some(func), &[a, b]) if func.reversed().is_some() || func == Func::NullIf => {
+                graph.dialect().compares_by_value(func, graph.ty(a), graph.ty(b))
+            }
+            // Engines differ in how they round to a float.
+            (Some(Func::Cast), &[arg]) if ty.kind.is_approximate() => {
+                graph.ty(arg).kind == ty.kind || graph.ty(arg).kind.is_integer()
+            }
+            _ => true,
+        };
+        is_foldable
+    });
+    is_foldable
+}
+
+struct Executor<'g, const IS_ENGINE: bool> {
     graph: &'g Graph,
     /// The values of large parts, which may be shared many times over.
     known: HashMap<Expr, Outcome>,
 }
 
-impl<'g> Scope<'g> for Executor<'g> {
-    const ARITHMETIC: Arithmetic = Arithmetic::Java;
+impl<'g, const IS_ENGINE: bool> Scope<'g> for Executor<'g, IS_ENGINE> {
+    const ARITHMETIC: Arithmetic = if IS_ENGINE { Arithmetic::Sql } else { Arithmetic::Java };
 
     fn graph(&self) -> &'g Graph {
         self.graph

@@ -1,6 +1,6 @@
 //! Reading a plan from whichever form it is in.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Dialect, json, sql, text, wrapping};
 use crate::plan::{Catalog, Class, Graph, Plan, Settings};
@@ -19,7 +19,9 @@ pub struct Reader {
     catalog: Arc<Catalog>,
     settings: Settings,
     classes: IndexMap<String, Class>,
-    dialect: Dialect,
+    dialect: Option<Dialect>,
+    /// The catalog as queries see it, once one has been read.
+    engine_catalog: OnceLock<Arc<Catalog>>,
 }
 
 impl Reader {
@@ -32,7 +34,7 @@ impl Reader {
     /// the [sample schema](super::SAMPLE_SCHEMA).
     #[must_use]
     pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
-        Self { catalog: catalog.into(), ..self }
+        Self { catalog: catalog.into(), engine_catalog: OnceLock::new(), ..self }
     }
 
     /// Sets the type system and the builder's options.
@@ -41,10 +43,11 @@ impl Reader {
         Self { settings, ..self }
     }
 
-    /// Sets whose SQL a query is written in.
+    /// Sets whose SQL a query is written in, and so whose meaning it has. By default it is the
+    /// schema's dialect.
     #[must_use]
     pub fn dialect(self, dialect: Dialect) -> Self {
-        Self { dialect, ..self }
+        Self { dialect: Some(dialect), engine_catalog: OnceLock::new(), ..self }
     }
 
     /// Adds operator classes. A name that is neither one of these nor one of Calcite's logical
@@ -80,10 +83,19 @@ impl Reader {
         } else if self.is_sql(content)
             && !text::follows_query(content, |name| self.class(name).is_some())
         {
-            sql::read(&source, self.catalog.clone(), self.settings.clone(), self.dialect)
+            let dialect = self.dialect.unwrap_or(self.catalog.dialect);
+            sql::read(&source, self.catalog_for(dialect)?, self.settings.clone(), dialect)
         } else {
             text::read(self, &source)
         }
+    }
+
+    /// The catalog as a plan with the meaning of `dialect` sees it.
+    pub(super) fn catalog_for(&self, dialect: Dialect) -> Result<Arc<Catalog>> {
+        if !dialect.is_engine() {
+            return Ok(self.catalog.clone());
+        }
+        Ok(self.engine_catalog.get_or_init(|| self.catalog.with_engine_types().into()).clone())
     }
 
     fn is_sql(&self, content: &str) -> bool {
@@ -107,7 +119,10 @@ impl Reader {
     }
 
     pub(super) fn new_graph(&self) -> Graph {
-        Graph::new(self.catalog.clone(), self.settings.clone())
+        Graph::new(
+            self.catalog.clone(),
+            Settings { dialect: Dialect::Standard, ..self.settings.clone() },
+        )
     }
 
     pub(super) fn class(&self, name: &str) -> Option<&Class> {

@@ -125,14 +125,16 @@ fn trend(graph: &Graph, expr: Expr, orders: &[Collation]) -> Option<SortKey<()>>
 
 /// Whether values that ascend still do once they are cast.
 pub(crate) fn cast_keeps_order(from: Type, to: Type) -> bool {
-    let is_time = |kind| (TypeKind::Time..=TypeKind::TimeZone).contains(&kind);
     let (from, to) = (from.kind, to.kind);
     let is_amount = |kind: TypeKind| kind.is_numeric() || kind.is_interval();
     if from.is_unknown() || to.is_unknown() {
         false
-    } else if from.is_character() || to.is_character() {
-        !is_amount(from) && !is_amount(to)
+    } else if from.is_character() {
+        // `'TRUE'` comes before `'false'`, and `'10'` before `'9'`.
+        to.is_character()
+    } else if to.is_character() {
+        !is_amount(from)
     } else {
-        is_time(from) == is_time(to) && (to != TypeKind::Boolean || from == to)
+        from.is_time() == to.is_time() && (to != TypeKind::Boolean || from == to)
     }
 }

@@ -178,5 +178,6 @@ fn simplified_terms(graph: &mut Graph, terms: &[Expr]) -> Vec<Expr> {
 
 fn equal_columns(graph: &Graph, term: Expr) -> Option<(usize, usize)> {
     let (Func::Eq, &[a, b]) = (graph.func(term)?, graph.args(term)) else { return None };
-    graph.as_column(a).zip(graph.as_column(b))
+    let can_stand_in = graph.dialect().can_substitute(graph.ty(a), graph.ty(b));
+    graph.as_column(a).zip(graph.as_column(b)).filter(|_| can_stand_in)
 }

@@ -26,6 +26,8 @@ mod selectivity;
 mod terms;
 mod uniqueness;
 
+pub(crate) use collations::cast_keeps_order;
+
 pub(crate) use join_keys::JoinKeys;
 pub(crate) use selectivity::guess_selectivity;
 use selectivity::{Condition, Probe};

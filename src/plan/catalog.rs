@@ -147,6 +147,8 @@ pub struct Table {
     /// In an engine's schema, the engine's type for each column. Those in `columns` are Calcite's,
     /// which plans that Calcite printed use, and say which are nullable.
     pub(crate) engine_types: Vec<Type>,
+    /// Whether it stands for a view, whose rows follow from those of other tables.
+    pub(crate) is_view: bool,
     /// Sets of columns in which no two rows agree, where NULL agrees with NULL.
     pub keys: Vec<Columns>,
     /// References to other tables.

@@ -377,6 +377,17 @@ impl AggFunc {
         matches!(self.kind(), Self::Min | Self::Max | Self::AnyValue | Self::BitAnd | Self::BitOr)
     }
 
+    /// Whether a row in which its argument is NULL might as well be absent.
+    pub(crate) fn skips_null(self) -> bool {
+        use AggFunc::*;
+        matches!(self, Count | Sum | Min | Max | Avg | BoolAnd | BoolOr)
+    }
+
+    /// Whether it is a variance or a standard deviation.
+    pub(crate) fn is_variance(self) -> bool {
+        matches!(self.kind(), Self::StddevPop | Self::StddevSamp | Self::VarPop | Self::VarSamp)
+    }
+
     /// Whether it is only a window function.
     pub(crate) fn requires_over(self) -> bool {
         (Self::RowNumber..=Self::NthValue).contains(&self)

@@ -13,7 +13,7 @@
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
 //! | `print` | plan text |
 //! | `types`, `typing`, `unify`, `value`, `sarg`, `function` | what a scalar is made of |
-//! | `dialect`, `native` | whose meaning a plan has; calls that only an engine understands |
+//! | `dialect`, `native`, `fence` | whose meaning a plan has; what only an engine understands |
 //! | `catalog`, `settings` | what a plan is read against |
 
 mod analysis;
@@ -26,12 +26,12 @@ mod custom;
 #[allow(dead_code)]
 mod definition;
 mod dialect;
+mod fence;
 mod function;
 mod graph;
 mod handle;
 mod language;
 mod list;
-#[allow(dead_code)]
 mod native;
 mod operator;
 mod print;
@@ -57,8 +57,7 @@ pub use columns::Columns;
 pub use custom::{Attribute, Custom, UserOperator};
 pub(crate) use definition::{ColumnDefinition, Definition, Filling, KeyTerm, Uniqueness};
 pub use dialect::Dialect;
-#[allow(unused_imports)]
-pub(crate) use dialect::{Gives, HUGE_INTEGER, NUMBER, Role, TEXT};
+pub(crate) use dialect::{Facts, Gives, HUGE_INTEGER, NUMBER, Role, TEXT};
 pub(crate) use function::Parameters;
 pub use function::{AggFunc, Func};
 pub use graph::{EGraph, Graph};
@@ -103,12 +102,23 @@ pub struct Plan {
     /// How many of the last columns are no part of the result. As in Calcite, the plan of
     /// `SELECT a FROM t ORDER BY b` also gives `b`.
     pub sort_columns: usize,
+    /// What an engine calls the columns of its query's result. Rules do not keep names.
+    pub(crate) titles: Vec<std::sync::Arc<str>>,
+    /// How many different parameters an engine's query has.
+    pub(crate) parameter_count: usize,
 }
 
 impl Plan {
     /// The plan under `root`.
     pub fn new(graph: Graph, root: Rel) -> Self {
-        Self { graph, root, warnings: Vec::new(), sort_columns: 0 }
+        Self {
+            graph,
+            root,
+            warnings: Vec::new(),
+            sort_columns: 0,
+            titles: Vec::new(),
+            parameter_count: 0,
+        }
     }
 
     /// The plan that gives just the query's own columns, as Calcite's `RelRoot.project`.

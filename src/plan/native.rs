@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expr, Func, Graph, Name, Value};
+use super::{Expr, Func, Graph, Name, Type, TypeKind, Value};
 
 /// Stands for an argument in a native call's SQL. No SQL can hold it.
 pub(crate) const HOLE: char = '\0';
@@ -30,6 +30,14 @@ bitflags::bitflags! {
         const SYNTAX = 1 << 2;
         /// It is an aggregate whose order stands in WITHIN GROUP.
         const WITHIN_GROUP = 1 << 3;
+        /// It is an aggregate whose last argument stands after SEPARATOR.
+        const SEPARATOR = 1 << 4;
+        /// It is a whole query.
+        const QUERY = 1 << 5;
+        /// It has no meaning apart from a native call that it is an argument of.
+        const CLINGS = 1 << 6;
+        /// It has an explicit collation, which a column would not pass on.
+        const COLLATES = 1 << 7;
     }
 }
 
@@ -82,6 +90,44 @@ impl Graph {
             return text.into();
         }
         format!("{text}({})", std::iter::repeat_n(HOLE, count).format(", "))
+    }
+
+    /// The call of `native`, into whose text go the arguments that no rule may part from it.
+    pub(crate) fn native_call(&mut self, native: Native, ty: Type, args: &[Expr]) -> Expr {
+        let clinging = |arg: Expr| match self.func(arg)? {
+            Func::Native(inner) if inner.traits.intersects(Traits::CLINGS | Traits::COLLATES) => {
+                Some(inner)
+            }
+            _ => None,
+        };
+        if !args.iter().any(|&arg| clinging(arg).is_some()) {
+            return self.typed_call(Func::Native(native), ty, args);
+        }
+        let (own, mut traits) = (self.native_pattern(native, args.len()), native.traits);
+        let (mut pieces, mut flat) = (own.split(HOLE), Vec::new());
+        let mut pattern = pieces.next().unwrap_or_default().to_owned();
+        for (&arg, after) in args.iter().zip(pieces) {
+            match clinging(arg) {
+                Some(inner) => {
+                    let part = self.native_pattern(inner, self.args(arg).len());
+                    pattern += &if inner.has(Traits::CLINGS) { part } else { format!("({part})") };
+                    flat.extend(self.args(arg));
+                    traits |= inner.traits & (Traits::VOLATILE | Traits::COLLATES);
+                    traits &= inner.traits | !Traits::STRICT;
+                }
+                None => {
+                    pattern.push(HOLE);
+                    flat.push(arg);
+                }
+            }
+            pattern += after;
+        }
+        traits.set(
+            Traits::COLLATES,
+            traits.contains(Traits::COLLATES) && ty.kind != TypeKind::Boolean,
+        );
+        let whole = self.native(&pattern, traits | Traits::SYNTAX);
+        self.typed_call(Func::Native(whole), ty, flat)
     }
 
     /// The operator, if the call is `a operator b`.

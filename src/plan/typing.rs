@@ -127,10 +127,14 @@ impl Graph {
 
     #[inline]
     fn contains_nullable(&self, ty: Type) -> bool {
+        ty.nullable || self.has_nullable_field(ty)
+    }
+
+    /// Whether `ty` is a ROW that may hold NULL, at any depth.
+    #[inline]
+    pub(crate) fn has_nullable_field(&self, ty: Type) -> bool {
         let any_field = |fields: &[Field]| fields.iter().any(|f| self.contains_nullable(f.ty));
-        ty.nullable
-            || ty.kind == TypeKind::Row
-                && self.type_table().fields(ty).is_some_and(|fields| any_field(&fields))
+        ty.kind == TypeKind::Row && self.type_table().fields(ty).is_some_and(|it| any_field(&it))
     }
 
     #[inline]

@@ -51,7 +51,9 @@ impl Session<'_> {
     ) -> Expr {
         let args @ [left, right] = original.map(|arg| self.simplify_value(arg));
         let ty = self.graph.ty(call);
-        if self.graph.same(left, right) && self.graph.is_deterministic(left) {
+        // A NULL in one of its fields makes a row's equality with itself unknown.
+        let has_null_inside = self.graph.has_nullable_field(self.graph.ty(left));
+        if self.graph.same(left, right) && self.graph.is_deterministic(left) && !has_null_inside {
             let (connective, test) = match func.accepts(Ordering::Equal) {
                 true => (Func::Or, Func::IsNotNull),
                 false => (Func::And, Func::IsNull),

@@ -19,7 +19,10 @@ impl Session<'_> {
         let neutral = i64::from(!matches!(func, Func::Add | Func::Subtract));
         let is_neutral = |arg| graph.as_literal(arg).and_then(Value::as_i64) == Some(neutral);
         let ty = graph.ty(call);
+        // To an engine, `x * 1.0` has one more digit than `x`.
+        let has_digits = |arg| matches!(graph.as_literal(arg), Some(Value::Exact(it)) if it.fractional_digit_count() > 0);
         let other = match func {
+            _ if graph.dialect().is_engine() && (has_digits(left) || has_digits(right)) => None,
             _ if !ty.kind.is_numeric() => None,
             Func::Add | Func::Multiply if is_neutral(left) => Some(right),
             // Calcite looks only at the first zero.

@@ -4,14 +4,14 @@ use bigdecimal::ToPrimitive;
 use jiff::civil::Time;
 
 use crate::eval;
-use crate::plan::{BigDecimal, Expr, Func, Graph, Type, TypeKind, Value};
+use crate::plan::{BigDecimal, Expr, Func, Graph, TEXT, Type, TypeKind, Value};
 
 /// A literal of the type that SQL gives it: `'ab'` is CHAR(2) and `1.5` is DECIMAL(2, 1).
 pub(crate) fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
     let sized = |kind, size: usize| Type::new(kind).with_precision(size as i32);
     let fraction = |time: Time| {
         let nanoseconds = time.subsec_nanosecond();
-        (0..9).take_while(|digits| nanoseconds % 10_i32.pow(9 - digits) != 0).count().min(3)
+        (0..9).take_while(|digits| nanoseconds % 10_i32.pow(9 - digits) != 0).count()
     };
     let ty = match &value {
         Value::Null => Type::new(TypeKind::Null).with_nullable(true),
@@ -22,6 +22,7 @@ pub(crate) fn natural_literal(graph: &mut Graph, value: Value) -> Expr {
             scale => Type::decimal((number.digits() as i32).max(scale + 1), scale),
         },
         Value::Double(_) => Type::DOUBLE,
+        Value::String(_) if graph.dialect().is_engine() => TEXT,
         Value::String(text) => sized(TypeKind::Char, length(text)),
         Value::Binary(bytes) => sized(TypeKind::Binary, bytes.len()),
         Value::Date(_) => Type::new(TypeKind::Date),
@@ -63,6 +64,8 @@ pub(super) fn unpadded_literal(
     };
     let mut literal = match &value {
         Value::Null => return graph.null(ty),
+        // An engine pads no string, and needs no cast to tell that one may be NULL.
+        Value::String(_) if graph.dialect().is_engine() => return typed_literal(graph, value, ty),
         Value::String(text) if ty.kind.is_character() => {
             let own = own_size(TypeKind::Char, length(text));
             graph.literal(value, own)
@@ -91,6 +94,7 @@ pub(super) fn typed_literal(graph: &mut Graph, value: Value, ty: Type) -> Expr {
     };
     let value = match value {
         Value::Null => return graph.null(ty),
+        Value::Exact(_) if ty.has_free_scale() => value,
         Value::Exact(number) if ty.kind.is_exact() => {
             let scale = i64::from(ty.scale().unwrap_or(0));
             Value::Exact(number.with_scale(scale).with_scale(scale.max(0)))
@@ -125,13 +129,15 @@ pub(super) fn retyped(graph: &mut Graph, literal: Expr, ty: Type) -> Option<Expr
             return Some(typed_literal(graph, scaled, ty));
         }
         Value::Exact(number) => represents(ty, number),
-        Value::Double(_) => ty.kind.is_approximate(),
+        Value::Double(_) => ty.kind.is_approximate() || ty.has_free_scale(),
         Value::String(text) => {
             ty.kind.is_character() && holds(length(text), ty.kind == TypeKind::Char)
         }
         Value::Binary(bytes) => {
             ty.kind.is_binary() && holds(bytes.len(), ty.kind == TypeKind::Binary)
         }
+        // An engine rounds a fraction of a second where Calcite cuts it off.
+        _ if graph.dialect().is_engine() && ty.precision() < graph.ty(literal).precision() => false,
         _ => ty.kind == graph.ty(literal).kind,
     };
     let value = fits.then(|| value.clone())?;
@@ -140,6 +146,7 @@ pub(super) fn retyped(graph: &mut Graph, literal: Expr, ty: Type) -> Option<Expr
 
 fn represents(ty: Type, number: &BigDecimal) -> bool {
     match ty.kind {
+        _ if ty.has_free_scale() => true,
         TypeKind::Decimal => {
             let (number, scale) = (number.normalized(), i64::from(ty.scale().unwrap_or(0)));
             let own_scale = number.fractional_digit_count();

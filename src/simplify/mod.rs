@@ -35,6 +35,7 @@ pub(crate) use logic::opposite;
 pub use logic::{and, conjunctions, disjunctions, is_always_false, is_always_true, not, or};
 pub use normal_form::{pull_factors, to_cnf, to_dnf};
 pub(crate) use predicate::constants;
+pub(crate) use property::judges_equals_alike;
 pub use property::{is_constant, is_safe};
 pub use search::{between, expand_search, in_list};
 

@@ -1,7 +1,7 @@
 //! What follows from conditions that are known to be TRUE.
 
 use super::cast::{cast, is_lossless_cast};
-use super::literal::precision;
+use super::literal::{precision, retyped};
 use super::logic::operand_of;
 use super::property::{is_constant, is_same_subject};
 use crate::plan::{Expr, Func, Graph, Type, TypeKind};
@@ -91,6 +91,7 @@ impl Constants {
         if !is_constant(graph, constant) || self.excluded.contains(&subject) {
             return;
         }
+        let Some(constant) = stand_in(graph, expr, constant) else { return };
         match self.fixed.get(&subject) {
             None => {
                 let (expr, constant) =
@@ -108,10 +109,24 @@ impl Constants {
     }
 }
 
+/// What may stand for `expr` where it equals `constant`. With an engine's meaning that must be
+/// the very same value, of the same type.
+fn stand_in(graph: &mut Graph, expr: Expr, constant: Expr) -> Option<Expr> {
+    let (dialect, ty) = (graph.dialect(), graph.ty(expr));
+    if !dialect.is_engine() {
+        return Some(constant);
+    } else if graph.is_null(constant) {
+        return ty.is_modelled().then(|| graph.null(ty));
+    }
+    let is_sure = dialect.equal_is_same(ty) && graph.is_deterministic(expr);
+    is_sure.then(|| retyped(graph, constant, ty))?
+}
+
 /// From `CAST(x AS wider) = constant`, the literal that `x` itself equals.
 fn beneath_cast(graph: &mut Graph, expr: Expr, constant: Expr) -> Option<(Expr, Expr)> {
     let inner = operand_of(graph, Func::Cast, expr)?;
-    if !is_as_wide(graph.ty(expr), graph.ty(inner)) {
+    let is_sure = graph.dialect().equal_is_same(graph.ty(inner));
+    if !is_sure || !is_as_wide(graph.ty(expr), graph.ty(inner)) {
         return None;
     }
     let narrowed = cast(graph, constant, graph.ty(inner));

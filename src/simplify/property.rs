@@ -46,6 +46,30 @@ pub fn is_constant(graph: &Graph, expr: Expr) -> bool {
     constant
 }
 
+/// Whether `condition` says the same of all rows that are equal, and so of a whole group. An engine
+/// groups values that a function can tell apart, such as `'a'` and `'A'`, or `1.0` and `1.00`.
+pub(crate) fn judges_equals_alike(graph: &Graph, condition: Expr) -> bool {
+    let (dialect, mut is_alike) = (graph.dialect(), true);
+    let is_loose =
+        |&arg: &Expr| graph.as_column(arg).is_some() && !dialect.equal_is_same(graph.ty(arg));
+    graph.visit(condition, |part| {
+        let args = graph.args(part);
+        let only_compares = match graph.func(part) {
+            Some(Func::Native(native)) => {
+                let operator = graph.native_infix(native).and_then(Func::from_name);
+                let is_list = graph.native_text(native).starts_with("\0 IN (");
+                (is_list || operator.is_some_and(Func::is_comparison))
+                    && args.iter().filter(|&&arg| graph.columns_end(arg) > 0).count() == 1
+            }
+            Some(Func::IsNull | Func::IsNotNull | Func::Search) => true,
+            func => func.is_some_and(|func| func.reversed().is_some()),
+        };
+        is_alike &= only_compares || !args.iter().any(is_loose);
+        is_alike && dialect.is_engine()
+    });
+    is_alike
+}
+
 /// Whether Calcite takes it that `expr` cannot fail, so that it may be evaluated more or less often.
 pub fn is_safe(graph: &Graph, expr: Expr) -> bool {
     decide(graph, expr, &mut HashMap::default(), &safety)

@@ -95,5 +95,5 @@ fn sql_output_means_the_same_tables_without_the_statements_before_the_query() {
 fn duckdb_keeps_its_lists() {
     let reader = Reader::new().catalog(read_schema(SCHEMA).unwrap()).dialect(InputDialect::DuckDb);
     let text = reader.read("SELECT [a] FROM t").unwrap().to_text().unwrap();
-    assert!(text.contains("ARRAY($0)"), "{text}");
+    assert!(text.contains("[$0]"), "{text}");
 }

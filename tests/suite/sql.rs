@@ -64,7 +64,7 @@ fn mistakes_are_pointed_at() {
 
 #[test]
 fn other_spellings_give_the_plan_of_the_standard_one() {
-    use InputDialect::{DuckDb, MySql, Postgres, Sqlite, Standard};
+    use InputDialect::{DuckDb, Sqlite, Standard};
     let spellings = [
         (Standard, "/* a */ select `id` -- b\r\nfrom \"orders\";;", "SELECT id FROM orders"),
         (
@@ -96,17 +96,6 @@ fn other_spellings_give_the_plan_of_the_standard_one() {
             "SELECT id FROM orders WHERE id IN (1, 2)",
         ),
         (Standard, "SELECT id FROM orders WHERE id = $1", "SELECT id FROM orders WHERE id = ?"),
-        (Postgres, "SELECT AVG(id) FROM orders", "SELECT AVG(CAST(id AS DOUBLE)) FROM orders"),
-        (
-            Postgres,
-            "SELECT 3 * id ^ 2, LOG(id), id || id + 1 FROM orders",
-            "SELECT 3 * POWER(id, 2), LOG10(id), id || (id + 1) FROM orders",
-        ),
-        (
-            DuckDb,
-            "SELECT id / 2, id // 2 FROM orders",
-            "SELECT CAST(id AS DOUBLE) / 2, id / 2 FROM orders",
-        ),
         (
             DuckDb,
             "SELECT id + 1 AS k FROM orders WHERE k > 1",
@@ -116,26 +105,6 @@ fn other_spellings_give_the_plan_of_the_standard_one() {
             DuckDb,
             "FROM visits ORDER BY page DESC",
             "SELECT * FROM visits ORDER BY page DESC NULLS LAST",
-        ),
-        (
-            MySql,
-            "# a\nSELECT id FROM customers WHERE name = \"it\\'s\" || id",
-            "SELECT id FROM customers WHERE name = 'it''s' OR id <> 0",
-        ),
-        (
-            MySql,
-            "SELECT page FROM visits GROUP BY page WITH ROLLUP",
-            "SELECT page FROM visits GROUP BY ROLLUP (page)",
-        ),
-        (
-            MySql,
-            "SELECT page FROM visits ORDER BY 1 LIMIT 1, 2",
-            "SELECT page FROM visits ORDER BY 1 NULLS FIRST LIMIT 2 OFFSET 1",
-        ),
-        (
-            MySql,
-            "SELECT id DIV 2 FROM orders WHERE id > 1 && id < 5",
-            "SELECT id / 2 FROM orders WHERE id > 1 AND id < 5",
         ),
         (
             Sqlite,

@@ -20,7 +20,7 @@ pub fn run(args: &Args, program: &Program) -> Done {
         return Err(bad_input("--best, --dot and --egraph take one query, not a folder").into());
     }
     let (files, catalog) = (files_in(&args.plan.plan)?, args.plan.schema.load()?);
-    let reader = args.plan.reader.reader(catalog, program);
+    let reader = crate::input::reader(catalog, program);
     let bar = progress_bar(files.len(), "{wide_bar} {pos}/{len} queries, {elapsed}");
     let compare = |path: &PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();

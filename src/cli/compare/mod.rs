@@ -127,7 +127,7 @@ impl Args {
         let lines = plan.to_text()?;
         let is_operator = |line: &&str| line.trim_start().starts_with(char::is_alphabetic);
         Ok(Printed {
-            text: self.form.render(plan)?,
+            text: self.form.render(plan, self.plan.schema.dialects)?,
             operators: lines.lines().filter(is_operator).count(),
             has_sub_queries: lines.contains("{\n"),
         })

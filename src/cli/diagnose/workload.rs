@@ -25,7 +25,7 @@ impl Workload {
             return Ok(Self { schema, names: vec![name(&args.plan)], plans: vec![plan] });
         }
         let (files, (schema, catalog)) = (files_in(&args.plan)?, args.schema.load_with_text()?);
-        let reader = args.reader.reader(catalog, program);
+        let reader = crate::input::reader(catalog, program);
         let plans: Vec<Plan> = files.iter().map(|path| reader.read(load(path)?)).try_collect()?;
         plans.iter().flat_map(|plan| &plan.warnings).unique().for_each(warn);
         let names = files.iter().map(|path| name(path)).collect();

@@ -1,16 +1,14 @@
 //! From text to sqlparser's syntax tree.
 
-use std::any::TypeId;
-
-use sqlparser::ast::{DataType, Expr, Ident, ObjectName, Query};
-use sqlparser::dialect::{self as syntax, GenericDialect, Precedence};
+use sqlparser::ast::Query;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use super::depth::{Depth, too_deep};
 use super::names::join_names;
-use super::respell::{is_word, respell, respell_mysql_operator};
+use super::respell::{is_word, respell, respell_json_operators, respell_mysql_operator};
 use super::script::isolate_query;
+use super::syntax::Syntax;
 use crate::format::limits::MAX_SQL_NESTING;
 use crate::format::sql_tokens::{byte_range, tokenize};
 use crate::plan::Dialect;
@@ -27,6 +25,17 @@ pub(super) fn tokens(
     join_names(&mut tokens, dialect);
     let search_path = isolate_query(source, &mut tokens)?;
     let depth = Depth::of(source, &tokens)?;
+    if dialect == Dialect::Postgres {
+        respell_json_operators(&mut tokens);
+        for token in &mut tokens {
+            match &mut token.token {
+                Token::Word(word) if word.quote_style.is_none() => {
+                    word.value.make_ascii_lowercase()
+                }
+                _ => {}
+            }
+        }
+    }
     let mut tokens = respell(source, tokens)?;
     if dialect == Dialect::MySql {
         tokens.iter_mut().for_each(respell_mysql_operator);
@@ -98,124 +107,4 @@ fn syntax_error(source: &Source, refusal: &ParserError, stop: Span) -> Error {
         None => message.into(),
     };
     source.error(byte_range(source, span), message)
-}
-
-/// What sqlparser is to accept: all that it can in which the dialects do not clash.
-#[derive(Debug)]
-struct Syntax(Dialect);
-
-macro_rules! accept {
-    ($($feature:ident)*) => {$(
-        fn $feature(&self) -> bool {
-            true
-        }
-    )*};
-}
-
-impl syntax::Dialect for Syntax {
-    fn dialect(&self) -> TypeId {
-        TypeId::of::<GenericDialect>()
-    }
-
-    fn is_identifier_start(&self, c: char) -> bool {
-        c.is_alphabetic() || c == '_'
-    }
-
-    fn is_identifier_part(&self, c: char) -> bool {
-        c.is_alphanumeric() || c == '_' || c == '$'
-    }
-
-    fn is_delimited_identifier_start(&self, c: char) -> bool {
-        match self.0 {
-            Dialect::MySql => c == '`',
-            Dialect::Sqlite => matches!(c, '"' | '`' | '['),
-            _ => matches!(c, '"' | '`'),
-        }
-    }
-
-    fn supports_string_literal_backslash_escape(&self) -> bool {
-        self.0 == Dialect::MySql
-    }
-
-    fn ignores_wildcard_escapes(&self) -> bool {
-        self.0 == Dialect::MySql
-    }
-
-    fn supports_hash_comment(&self) -> bool {
-        self.0 == Dialect::MySql
-    }
-
-    fn supports_table_hints(&self) -> bool {
-        self.0 == Dialect::MySql
-    }
-
-    fn supports_projection_trailing_commas(&self) -> bool {
-        self.0 == Dialect::DuckDb
-    }
-
-    fn supports_from_first_select(&self) -> bool {
-        self.0 == Dialect::DuckDb
-    }
-
-    fn supports_order_by_all(&self) -> bool {
-        self.0 == Dialect::DuckDb
-    }
-
-    accept! {
-        allow_extract_custom allow_extract_single_quotes supports_array_typedef_with_brackets
-        supports_comma_separated_trim supports_cte_materialization
-        supports_filter_during_aggregation supports_group_by_expr supports_group_by_with_modifier
-        supports_lambda_functions supports_limit_comma supports_match_recognize
-        supports_notnull_operator supports_parens_around_table_factor
-        supports_select_wildcard_except supports_select_wildcard_exclude
-        supports_string_escape_constant
-        supports_string_literal_concatenation_with_newline supports_subquery_as_function_arg
-        supports_tilde_like_match_operator supports_unicode_string_literal
-        supports_values_as_table_factor supports_window_clause_named_window_reference
-        supports_window_function_null_treatment_arg
-    }
-
-    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        use Dialect::{DuckDb, MySql, Postgres};
-        Some(Ok(match (&parser.peek_token_ref().token, self.0) {
-            (Token::Caret, Postgres | DuckDb | MySql) => {
-                self.prec_value(Precedence::MulDivModOp) + 1
-            }
-            (Token::StringConcat, Postgres | DuckDb) => self.prec_value(Precedence::PlusMinus) - 1,
-            _ => return None,
-        }))
-    }
-
-    /// `(VALUES ...)` as a value, which sqlparser would take for a call.
-    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let [open, next] = parser.peek_tokens_ref();
-        (open.token == Token::LParen && is_word(next, "VALUES")).then(|| {
-            parser.advance_token();
-            let query = parser.parse_query()?;
-            parser.expect_token(&Token::RParen).map(|_| Expr::Subquery(query))
-        })
-    }
-
-    /// Hands the type in `CAST(x AS type)` on as text, for the schema reader's wider grammar.
-    fn parse_data_type(&self, parser: &mut Parser) -> Option<Result<DataType, ParserError>> {
-        if !is_word(parser.get_current_token(), "AS") {
-            return None;
-        }
-        let (mut words, mut span, mut depth) = (Vec::new(), Span::empty(), 0);
-        loop {
-            let next = parser.peek_token_ref();
-            match next.token {
-                Token::RParen if depth == 0 => break,
-                Token::EOF => break,
-                Token::LParen => depth += 1,
-                Token::RParen => depth -= 1,
-                _ => {}
-            }
-            words.push(next.token.to_string());
-            span = span.union(&next.span);
-            parser.advance_token();
-        }
-        let name = ObjectName::from(vec![Ident::with_span(span, words.join(" "))]);
-        Some(Ok(DataType::Custom(name, Vec::new())))
-    }
 }

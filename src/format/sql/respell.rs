@@ -34,6 +34,25 @@ pub(super) fn respell_mysql_operator(token: &mut TokenWithSpan) {
     }
 }
 
+/// Tells PostgreSQL's `?`, `?|` and `?&` from the parameters of JDBC, which no value follows.
+pub(super) fn respell_json_operators(tokens: &mut Vec<TokenWithSpan>) {
+    let is_mark = |token: &Token| matches!(token, Token::Placeholder(text) if text == "?");
+    let mut second_halves = Vec::new();
+    for at in 1..tokens.len() {
+        let touches = tokens[at - 1].span.end == tokens[at].span.start;
+        let operator = match tokens[at].token {
+            _ if !is_mark(&tokens[at - 1].token) => continue,
+            Token::Pipe if touches => Token::QuestionPipe,
+            Token::Ampersand if touches => Token::QuestionAnd,
+            Token::SingleQuotedString(_) | Token::Placeholder(_) => Token::Question,
+            _ => continue,
+        };
+        second_halves.extend((operator != Token::Question).then_some(tokens[at].span.start));
+        tokens[at - 1].token = operator;
+    }
+    tokens.retain(|token| second_halves.binary_search(&token.span.start).is_err());
+}
+
 /// Tokens, with the changes to make to them.
 struct Respelling {
     tokens: Vec<TokenWithSpan>,
@@ -103,7 +122,7 @@ impl Respelling {
 
     /// Names what starts at `index`, if it would otherwise be misread or taken for a slip.
     fn lacking_feature(&self, index: usize) -> Option<&'static str> {
-        let phrases = ["GROUP BY DISTINCT", "FOR SYSTEM_TIME", "MULTISET UNION"];
+        let phrases = ["GROUP BY DISTINCT", "FOR SYSTEM_TIME", "MULTISET UNION", "POSITIONAL JOIN"];
         match self.tokens[index].token {
             Token::Word(_) if self.has_words(index, "AS MEASURE") && self.is_name(index + 2) => {
                 Some("AS MEASURE")

@@ -8,9 +8,12 @@ use std::sync::Arc;
 
 use crate::plan::{
     AggFunc, BigDecimal, Columns, Exclusion, Field, Func, JoinType, Name, SetKind, SortKey,
-    SubQueryKind, Table, Type, Value,
+    SubQueryKind, Table, Traits, Type, Value,
 };
 use crate::util::IndexMap;
+
+/// From this many values on, the list of an IN is no longer spelt out as comparisons.
+pub(super) const LONG_LIST: usize = 20;
 
 /// A scalar expression. Equal ones have one number, which is how a grouping key is recognised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +37,8 @@ pub(super) struct Node {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
     Column(ScopeId, usize),
+    /// An aggregate in a sub-query that belongs to the enclosing scope whose columns it reads.
+    Outer(ScopeId, Term),
     Literal(Value),
     Parameter(usize),
     Call(Func),
@@ -62,6 +67,23 @@ pub(super) struct Aggregate {
     pub filter: Option<Term>,
     pub within_distinct: Option<Vec<Term>>,
     pub within_group: Vec<SortKey<Term>>,
+    /// The literals that follow `args` in a native call.
+    pub constants: Vec<Term>,
+}
+
+impl Aggregate {
+    pub fn new(func: AggFunc, args: Vec<Term>) -> Self {
+        Self {
+            func,
+            args,
+            distinct: false,
+            ignore_nulls: false,
+            filter: None,
+            within_distinct: None,
+            within_group: Vec::new(),
+            constants: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -69,8 +91,17 @@ pub(super) struct Window {
     pub partition: Vec<Term>,
     pub order: Vec<SortKey<Term>>,
     pub rows: bool,
+    /// Whether the bounds count groups of peers, which only a native call can say.
+    pub groups: bool,
     pub bounds: Option<[Bound; 2]>,
     pub exclude: Exclusion,
+}
+
+impl Window {
+    pub fn new(partition: Vec<Term>, order: Vec<SortKey<Term>>) -> Self {
+        let exclude = Exclusion::NoOthers;
+        Self { partition, order, rows: false, groups: false, bounds: None, exclude }
+    }
 }
 
 /// One end of a frame; `None` is UNBOUNDED.
@@ -79,6 +110,26 @@ pub(super) enum Bound {
     Preceding(Option<Term>),
     CurrentRow,
     Following(Option<Term>),
+}
+
+impl Bound {
+    pub fn offset(self) -> Option<Term> {
+        match self {
+            Self::Preceding(offset) | Self::Following(offset) => offset,
+            Self::CurrentRow => None,
+        }
+    }
+
+    /// The bound in SQL, without its offset.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Preceding(None) => "UNBOUNDED PRECEDING",
+            Self::Preceding(_) => "PRECEDING",
+            Self::CurrentRow => "CURRENT ROW",
+            Self::Following(None) => "UNBOUNDED FOLLOWING",
+            Self::Following(_) => "FOLLOWING",
+        }
+    }
 }
 
 bitflags::bitflags! {
@@ -90,6 +141,9 @@ bitflags::bitflags! {
         const LIST = 1 << 2;
         /// IN, SOME or ALL, even inside a sub-query.
         const IN = 1 << 3;
+        /// A native call that may give another value each time, even inside a sub-query.
+        const VOLATILE = 1 << 4;
+        const COLLATE = 1 << 5;
     }
 }
 
@@ -100,6 +154,10 @@ pub(super) struct Query {
     /// The columns of enclosing queries that it reads.
     pub outer_columns: Vec<Term>,
     pub has_in: bool,
+    pub is_volatile: bool,
+    pub has_limit: bool,
+    /// Whether rules are kept from merging it with what uses it. It then keeps its order too.
+    pub is_fenced: bool,
 }
 
 #[derive(Debug)]
@@ -115,6 +173,8 @@ pub(super) struct Select {
     pub row: Row,
     pub filter: Option<Term>,
     pub grouping: Option<Grouping>,
+    /// The aggregates in its sub-queries that belong to it.
+    pub lifted: Vec<Term>,
     pub having: Option<Term>,
     pub items: Vec<Item>,
     pub qualify: Option<Term>,
@@ -184,11 +244,19 @@ pub(super) struct Tree {
 
 impl Tree {
     pub fn add(&mut self, form: Form, ty: Type, args: Vec<Term>) -> Term {
+        let when = |condition, has| if condition { has } else { Has::empty() };
         let own = match form {
             Form::Aggregate(_) => Has::AGGREGATE,
             Form::Over(..) => Has::OVER,
             Form::List { .. } => Has::LIST | Has::IN,
-            Form::SubQuery(_, query) if self[query].has_in || !args.is_empty() => Has::IN,
+            Form::SubQuery(_, query) => {
+                when(self[query].has_in || !args.is_empty(), Has::IN)
+                    | when(self[query].is_volatile, Has::VOLATILE)
+            }
+            Form::TypedCall(Func::Native(native)) => {
+                when(native.has(Traits::VOLATILE), Has::VOLATILE)
+                    | when(native.has(Traits::COLLATES), Has::COLLATE)
+            }
             _ => Has::empty(),
         };
         let has = args.iter().fold(own, |has, &arg| has | self.terms[arg.0]);
@@ -198,6 +266,15 @@ impl Tree {
     pub fn add_query(&mut self, query: Query) -> QueryId {
         self.queries.push(query);
         QueryId(self.queries.len() - 1)
+    }
+
+    /// How many different parameters it has.
+    pub fn parameter_count(&self) -> usize {
+        let indexes = self.terms.keys().filter_map(|node| match node.form {
+            Form::Parameter(index) => Some(index),
+            _ => None,
+        });
+        indexes.collect::<crate::util::HashSet<_>>().len()
     }
 
     /// Whether any of `what` occurs in `term`.

@@ -3,18 +3,22 @@
 use itertools::Itertools;
 
 use super::fragment::{Holds, Level, Sql, sql};
+use super::native::filled;
 use super::select::Select;
 use super::{Dialect, Writer};
 use crate::Result;
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, Nulls, Over,
-    Rel, Scalar, SortKey, Type, TypeKind, Value, WindowCall,
+    AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, HOLE, Native,
+    Nulls, Over, Rel, Scalar, SortKey, Traits, Type, TypeKind, Value, WindowCall,
 };
 
 /// An aggregate or window function with its arguments and clauses written.
+#[derive(Clone)]
 struct Call {
     func: AggFunc,
     args: Vec<Sql>,
+    /// The type of its first argument.
+    argument: Type,
     ty: Type,
     distinct: bool,
     ignore_nulls: bool,
@@ -33,11 +37,15 @@ impl Writer<'_> {
         let is_constant = keys().all(Sql::is_constant);
         // SQL takes a constant key for a position, and an aggregate of outer columns for the outer
         // query's. Between grouping sets it tells keys apart by their spelling.
-        let is_key = |key: &Sql| match aggregate.is_simple() {
+        // MySQL does not know an expression again in HAVING.
+        let is_key = |key: &Sql| match aggregate.is_simple() && self.dialect != Dialect::MySql {
             true => key.is_cheap() && key.holds == Holds::COLUMN,
             false => key.level == Level::Column && key.holds == Holds::COLUMN,
         };
-        let is_argument = |column: usize| (select.columns[column].holds - Holds::COLUMN).is_empty();
+        let is_argument = |column: usize| {
+            let holds = select.columns[column].holds;
+            holds.is_empty() || holds - Holds::OUTER_COLUMN == Holds::COLUMN
+        };
         if !select.is_plain()
             || !keys().all(is_key)
             || !keys().map(|key| &key.text).all_unique()
@@ -60,7 +68,7 @@ impl Writer<'_> {
         let sets = aggregate.grouping_sets();
         if sets.len() == 1 {
             return self.grouped(select, aggregate, Some(&sets[0]), rel);
-        } else if self.dialect != Dialect::Sqlite {
+        } else if !matches!(self.dialect, Dialect::Sqlite | Dialect::MySql) {
             return self.grouped(select, aggregate, None, rel);
         }
         sets.iter().try_fold(Select::default(), |union, set| {
@@ -96,7 +104,7 @@ impl Writer<'_> {
                     let bits = call.args.iter().map(|&key| u64::from(!set.contains(key)));
                     Sql::atom(bits.fold(0, |number, bit| number << 1 | bit))
                 }
-                _ => self.aggregate_call(call, &input.columns)?,
+                _ => self.aggregate_call(call, &input.columns, self.graph.input(rel))?,
             });
         }
         let is_rollup = sets.len() == aggregate.group.len() + 1
@@ -126,28 +134,33 @@ impl Writer<'_> {
         Ok(select)
     }
 
-    fn aggregate_call(&mut self, call: &AggCall, columns: &[Sql]) -> Result<Sql> {
+    fn aggregate_call(&mut self, call: &AggCall, columns: &[Sql], input: Rel) -> Result<Sql> {
         if call.within_distinct.is_some() {
             return Err(self.cannot("WITHIN DISTINCT"));
         }
-        let mut args = self.scalars(&call.constants, &[])?;
-        args.extend(call.args.iter().map(|&arg| columns[arg].clone()));
+        let (mut args, types) = (self.scalars(&call.constants, &[])?, self.graph.peek_types(input));
+        let read = call.args.iter().map(|&arg| self.typed(columns[arg].clone(), types[arg]));
+        let place = if matches!(call.func, AggFunc::Native(_)) { 0 } else { args.len() };
+        args.splice(place..place, read);
         let order = call.within_group.iter().map(|key| key.with_key(columns[key.key].clone()));
         self.apply(&Call {
             func: call.func,
             args,
+            argument: call.args.first().map_or(Type::UNKNOWN, |&arg| types[arg]),
             ty: call.ty,
             distinct: call.distinct,
             ignore_nulls: call.ignore_nulls,
             filter: call.filter.map(|column| columns[column].clone()),
-            order: self.sort_keys(&order.collect_vec()),
+            order: self.sort_keys(&order.collect_vec(), call.func),
             window: None,
         })
     }
 
     /// The keys that are not constant, if there are any.
-    fn sort_keys(&self, keys: &[SortKey<Sql>]) -> Option<Sql> {
-        let keys = keys.iter().filter(|key| !key.key.is_constant());
+    fn sort_keys(&self, keys: &[SortKey<Sql>], func: AggFunc) -> Option<Sql> {
+        let are_values =
+            matches!(func, AggFunc::Native(native) if native.has(Traits::WITHIN_GROUP));
+        let keys = keys.iter().filter(|key| are_values || !key.key.is_constant());
         let keys = keys.map(|key| Sql::atom(self.sort_key(key)).holding(&key.key)).collect_vec();
         (!keys.is_empty()).then(|| Sql::list(&keys))
     }
@@ -200,9 +213,14 @@ impl Writer<'_> {
         partition: &[Sql],
         order: &[SortKey<Sql>],
     ) -> [Option<Sql>; 2] {
-        let keys = Sql::list(partition);
-        let order =
-            order.iter().map(|key| Sql::atom(self.sort_key(key)).holding(&key.key)).collect_vec();
+        // MySQL would take a number for a position.
+        let counts = |key: &Sql| self.dialect != Dialect::MySql || !key.holds.is_empty();
+        let keys = Sql::list(&partition.iter().filter(|key| counts(key)).cloned().collect_vec());
+        let order = order
+            .iter()
+            .filter(|key| counts(&key.key))
+            .map(|key| Sql::atom(self.sort_key(key)).holding(&key.key))
+            .collect_vec();
         let order = Sql::list(&order);
         [(keys, "PARTITION"), (order, "ORDER")].map(|(keys, word)| {
             (!keys.text.is_empty()).then(|| sql!(Atom, [keys], "{word} BY {keys}"))
@@ -228,15 +246,21 @@ impl Writer<'_> {
                 (frame.exclude != Exclusion::NoOthers).then(|| Sql::atom(frame.exclude.clause())),
             );
         }
-        if call.distinct && matches!(self.dialect, Dialect::Postgres | Dialect::Sqlite) {
+        if call.distinct
+            && matches!(self.dialect, Dialect::Postgres | Dialect::Sqlite | Dialect::MySql)
+            && !self.is_at_home()
+        {
             return Err(self.cannot("DISTINCT in a window function"));
         }
         let window = clauses.iter().fold(Sql::atom(clauses.iter().format(" ")), Sql::holding);
-        let args = self.scalars(&call.args, columns)?;
+        let types = call.args.iter().map(|&arg| self.graph.ty(arg)).collect_vec();
+        let args = self.scalars(&call.args, columns)?.into_iter().zip(&types);
+        let args = args.map(|(arg, &ty)| self.typed(arg, ty)).collect();
         let WindowCall { func, ty, distinct, ignore_nulls, .. } = *call;
         self.apply(&Call {
             func,
             args,
+            argument: types.first().copied().unwrap_or(Type::UNKNOWN),
             ty,
             distinct,
             ignore_nulls,
@@ -252,7 +276,7 @@ impl Writer<'_> {
                 if self.dialect == Dialect::Sqlite && self.graph.ty(offset).kind.is_interval() {
                     return Err(self.cannot("a frame that is bounded by an interval"));
                 }
-                format!("{} {}", self.scalar(offset, columns)?, bound.words())
+                format!("{} {}", self.plain_scalar(offset, columns)?, bound.words())
             }
             _ => bound.words().to_owned(),
         })
@@ -261,8 +285,8 @@ impl Writer<'_> {
     /// Writes the call as one of the dialect's functions, or as a formula over several.
     fn apply(&self, call: &Call) -> Result<Sql> {
         use AggFunc::*;
-        use Dialect::{DuckDb, Postgres, Sqlite, Standard};
-        let Call { args, ty, .. } = call;
+        use Dialect::{DuckDb, MySql, Postgres, Sqlite, Standard};
+        let (Call { args, ty, .. }, source) = (call, self.graph.dialect());
         let plain = |name: &str| self.with_clauses(name, args, call);
         let is_boolean = ty.kind == TypeKind::Boolean;
         let extreme = |is_min| match (self.dialect, is_min) {
@@ -273,9 +297,14 @@ impl Writer<'_> {
         };
         let count_all = || self.with_clauses("COUNT", &[Sql::atom("*")], call);
         match (call.func.kind(), self.dialect, &**args) {
+            (Native(native), ..) if self.is_at_home() => self.native_aggregate(native, call),
+            (Native(native), ..) => {
+                self.apply(&Call { func: self.translated_aggregate(native)?, ..call.clone() })
+            }
             (LiteralAgg, _, [value]) => Ok(value.clone()),
             (Count, _, []) => count_all(),
             (Count, DuckDb | Postgres | Sqlite, [_, _, ..]) => self.count_rows(call),
+            (Count, MySql, [_, _, ..]) if !call.distinct => self.count_rows(call),
             (Count, ..) => plain("COUNT"),
             (CountIf, _, [test]) => self.with_clauses(
                 "COUNT",
@@ -284,8 +313,11 @@ impl Writer<'_> {
             ),
             (Sum | Sum0, ..) => {
                 let mut sum = plain("SUM")?;
-                // PostgreSQL's sum of BIGINT is NUMERIC, which would not divide as an integer.
-                if self.dialect == Postgres && ty.kind == TypeKind::BigInt {
+                let own = self.dialect.aggregate_type(Sum, &[call.argument]);
+                if let Some(own) = own.filter(|_| source.is_engine()) {
+                    sum = self.cast(sum, own, *ty)?;
+                } else if self.dialect == Postgres && ty.kind == TypeKind::BigInt {
+                    // Its sum of BIGINT is NUMERIC, which would not divide as an integer.
                     sum = sum.cast("BIGINT");
                 }
                 Ok(if call.func == Sum0 {
@@ -293,6 +325,23 @@ impl Writer<'_> {
                 } else {
                     sum
                 })
+            }
+            // The average of integers is an integer in Calcite alone.
+            (Avg, Standard, [value]) if source.is_engine() && call.argument.kind.is_integer() => {
+                self.with_clauses(
+                    "AVG",
+                    &[self.cast(value.clone(), call.argument, Type::DOUBLE)?],
+                    call,
+                )
+            }
+            (Avg, ..) if self.dialect.is_engine() && ty.kind.is_integer() => {
+                self.cast(plain("AVG")?, Type::DOUBLE, *ty)
+            }
+            (StddevPop | StddevSamp | VarPop | VarSamp, MySql, _) => {
+                plain(self.graph.agg_func_name(call.func.kind()))
+            }
+            (ListAgg, MySql, [_] | [_, _]) if call.window.is_none() => {
+                self.with_clauses("GROUP_CONCAT", args, call)
             }
             (Min | AnyValue, ..) => extreme(true),
             (Max, ..) => extreme(false),
@@ -354,8 +403,34 @@ impl Writer<'_> {
         }
     }
 
+    fn native_aggregate(&self, native: Native, call: &Call) -> Result<Sql> {
+        let text = self.graph.native_text(native);
+        let (Some((before, _)), Some(window)) = (text.split_once(" OVER ("), &call.window) else {
+            return self.with_clauses(text, &call.args, call);
+        };
+        let mut args = call.args.clone();
+        args.insert(
+            before.matches(HOLE).count().min(args.len()),
+            Sql { level: Level::Atom, ..window.clone() },
+        );
+        Ok(Sql { level: Level::Atom, ..filled(text, &args).with(Holds::WINDOW) })
+    }
+
     /// `name(args)` with the clauses of `call`.
-    fn with_clauses(&self, name: &str, args: &[Sql], call: &Call) -> Result<Sql> {
+    fn with_clauses(&self, name: &str, mut args: &[Sql], call: &Call) -> Result<Sql> {
+        let traits =
+            if let AggFunc::Native(native) = call.func { native.traits() } else { Traits::empty() };
+        if let (Some(test), Dialect::MySql, [first, rest @ ..]) = (&call.filter, self.dialect, args)
+        {
+            // It has no FILTER, and all its aggregates but those of JSON skip NULL.
+            let value = if &*first.text == "*" { &Sql::atom(1) } else { first };
+            let args =
+                [&[sql!(Atom, [test, value], "CASE WHEN {test} THEN {value} END")], rest].concat();
+            return self.with_clauses(name, &args, &Call { filter: None, ..call.clone() });
+        }
+        let has_separator = traits.contains(Traits::SEPARATOR)
+            || self.dialect == Dialect::MySql && call.func == AggFunc::ListAgg && args.len() == 2;
+        let separator = has_separator.then(|| args.split_off_last()).flatten();
         let args = Sql::list(args);
         let mut inside =
             format!("{}{args}", if call.distinct && &*args.text != "*" { "DISTINCT " } else { "" });
@@ -367,7 +442,16 @@ impl Writer<'_> {
             (true, _) => return Err(self.cannot("IGNORE NULLS")),
         }
         match &call.order {
-            Some(keys) if name.ends_with("_AGG") => inside += &format!(" ORDER BY {keys}"),
+            Some(keys) if traits.contains(Traits::WITHIN_GROUP) => {
+                after += &format!(" WITHIN GROUP (ORDER BY {keys})")
+            }
+            Some(keys)
+                if name.ends_with("_AGG")
+                    || name == "GROUP_CONCAT"
+                    || matches!(call.func, AggFunc::Native(_)) =>
+            {
+                inside += &format!(" ORDER BY {keys}")
+            }
             Some(keys)
                 if name == "LISTAGG"
                     || name.starts_with("PERCENTILE")
@@ -377,6 +461,7 @@ impl Writer<'_> {
             }
             _ => {}
         }
+        inside.extend(separator.map(|text| format!(" SEPARATOR {text}")));
         after.extend(call.filter.iter().map(|test| format!(" FILTER (WHERE {test})")));
         after.extend(call.window.iter().map(|window| format!(" OVER ({window})")));
         let holds = if call.window.is_some() { Holds::WINDOW } else { Holds::AGGREGATE };

@@ -17,7 +17,11 @@ impl Writer<'_> {
             }
         };
         let divides = |(size, _): &&(u32, &str)| (amount % BigDecimal::from(*size)).is_zero();
-        let &(size, unit) = units.iter().find(divides).unwrap_or(&units[units.len() - 1]);
+        // To an engine, 24 hours are not always a day.
+        let own = ty.kind.interval_units().filter(|_| self.graph.dialect().is_engine());
+        let mut from_own =
+            units.iter().skip_while(|(_, unit)| own.is_some_and(|own| own.0 != *unit));
+        let &(size, unit) = from_own.find(divides).unwrap_or(&units[units.len() - 1]);
         let count = (amount / size).normalized().to_plain_string();
         let digits = count.trim_start_matches('-').chars().take_while(char::is_ascii_digit).count();
         Sql::atom(match self.dialect {
@@ -38,6 +42,8 @@ impl Writer<'_> {
         let (moment, span) = if types[0].kind.is_interval() { (1, 0) } else { (0, 1) };
         if !types[span].kind.is_interval() {
             return self.difference(&args[0], &args[1], types[span], ty);
+        } else if self.dialect == Dialect::MySql && !args[span].text.starts_with("INTERVAL '") {
+            return Err(self.cannot("an interval that is not a literal"));
         } else if self.dialect != Dialect::Sqlite {
             let sum = args[moment].binary(Level::Sum, operator, &args[span]);
             // Elsewhere a date and an interval make a timestamp.
@@ -75,6 +81,7 @@ impl Writer<'_> {
                     &self.type_name(ty)?["INTERVAL ".len()..]
                 )
             }
+            Dialect::MySql => return Err(self.cannot("an interval between two times")),
             Dialect::Sqlite if ty.kind.is_month_interval() => {
                 return Err(self.cannot("a difference in months"));
             }
@@ -119,7 +126,18 @@ impl Writer<'_> {
             |pattern| sql!(Atom, [value], "CAST(STRFTIME('%{pattern}', {value}) AS INTEGER)");
         let extracted = sql!(Atom, [value], "EXTRACT({unit} FROM {value})");
         let number = match (self.dialect, unit) {
-            (Dialect::Standard, _) => return Ok(extracted),
+            (Dialect::Standard, _)
+            | (
+                Dialect::MySql,
+                "YEAR" | "QUARTER" | "MONTH" | "DAY" | "HOUR" | "MINUTE" | "SECOND",
+            ) => return Ok(extracted),
+            (Dialect::MySql, "DOW") => {
+                return Ok(Sql::call("DAYOFWEEK", std::slice::from_ref(value)));
+            }
+            (Dialect::MySql, "DOY") => {
+                return Ok(Sql::call("DAYOFYEAR", std::slice::from_ref(value)));
+            }
+            (Dialect::MySql, _) => return Err(unsupported()),
             (Dialect::DuckDb, "EPOCH")
             | (Dialect::Postgres, "SECOND" | "MILLISECOND" | "EPOCH") => {
                 Sql::call("FLOOR", &[extracted]).cast("BIGINT")
@@ -163,6 +181,11 @@ impl Writer<'_> {
                 let moment =
                     if ty.kind == TypeKind::Date { value.cast("TIMESTAMP") } else { value.clone() };
                 Ok(sql!(Atom, [value], "DATE_TRUNC('{unit}', {moment})").cast(&self.type_name(ty)?))
+            }
+            (Dialect::MySql, Some(index)) if index < patterns.len() => {
+                let pattern = patterns[index].replace("%M", "%i");
+                Ok(sql!(Atom, [value], "DATE_FORMAT({value}, '{pattern}')")
+                    .cast(&self.type_name(ty)?))
             }
             (Dialect::Sqlite, Some(index)) if index < patterns.len() => {
                 let pattern = if ty.kind == TypeKind::Date {

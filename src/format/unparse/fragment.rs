@@ -11,6 +11,10 @@ use crate::{Error, Result};
 /// No name or string may hold it.
 pub(super) const BREAK: char = '\0';
 
+/// Stands around the number of a parameter until the end. It is no character, and no name or
+/// string may hold it either.
+pub(super) const PARAMETER: char = '\u{10ffff}';
+
 pub(super) fn indented(text: &str) -> String {
     text.replace(BREAK, "\0  ")
 }
@@ -20,15 +24,13 @@ pub(super) fn bracketed(query: &str) -> String {
     format!("({BREAK}  {})", indented(query))
 }
 
-fn quoted(text: &str, quote: &str) -> Result<String> {
-    if text.contains(BREAK) {
-        return Err(Error::input("SQL cannot hold a name or string with a NUL character"));
+pub(super) fn quoted(text: &str, quote: &str) -> Result<String> {
+    if text.contains([BREAK, PARAMETER]) {
+        return Err(Error::input(
+            "SQL cannot hold a name or string with a NUL character or U+10FFFF",
+        ));
     }
     Ok(format!("{quote}{}{quote}", text.replace(quote, &quote.repeat(2))))
-}
-
-pub(super) fn identifier(name: &str) -> Result<String> {
-    quoted(name, "\"")
 }
 
 pub(super) fn string(text: &str) -> Result<String> {

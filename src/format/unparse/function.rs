@@ -1,8 +1,8 @@
 //! Scalar functions, which each dialect names and defines in its own way.
 
-use super::Dialect::{DuckDb, Postgres, Sqlite, Standard};
+use super::Dialect::{DuckDb, MySql, Postgres, Sqlite, Standard};
 use super::Writer;
-use super::fragment::{Holds, Level, Sql, identifier, sql};
+use super::fragment::{Holds, Level, Sql, sql};
 use crate::plan::{Expr, Func, Name, Type, TypeKind, Value};
 use crate::{Error, Result};
 
@@ -18,7 +18,7 @@ impl Writer<'_> {
                 Err(self.cannot(format_args!("`{name}` of a row of unknown type")))
             }
             _ if is_plain => Ok(name.to_owned()),
-            _ => identifier(name),
+            _ => self.identifier(name),
         }
     }
 
@@ -57,7 +57,7 @@ impl Writer<'_> {
                 let (characters, value) =
                     (self.scalar(characters, columns)?, self.scalar(value, columns)?);
                 Ok(match self.dialect {
-                    Standard | Postgres => sql!(
+                    Standard | Postgres | MySql => sql!(
                         Atom,
                         [characters, value],
                         "TRIM({} {characters} FROM {value})",
@@ -87,6 +87,13 @@ impl Writer<'_> {
             (Similar, Standard | Postgres, [value, pattern]) => {
                 value.binary(Level::Comparison, "SIMILAR TO", pattern)
             }
+            (Concat | ConcatAll, MySql, _) => call("CONCAT"),
+            (Truncate, MySql, [value]) if !is_whole => self.cut(value.clone(), ty, 0),
+            (Truncate, MySql, [_, _]) => call("TRUNCATE"),
+            (Chr | Cbrt | Sinh | Cosh | Tanh | SplitPart | StartsWith | Cardinality, MySql, _) => {
+                return Err(self.no_function(graph.func_name(func)));
+            }
+            (Greatest | Least, MySql, [_, _, ..]) => call(graph.func_name(func)),
             (Concat | ConcatAll, ..) => Sql::chain(Level::Concatenation, "||", args),
             (Mod, DuckDb | Sqlite, _) if is_whole => Sql::chain(Level::Product, "%", args),
             (Floor | Ceil | Round | Truncate, _, [value]) if is_whole => value.clone(),
@@ -232,10 +239,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn random(&self, func: Func, args: &[Sql]) -> Result<Sql> {
-        let fraction = Sql::atom(if self.dialect == Sqlite {
-            "(RANDOM() / 18446744073709551616.0 + 0.5)"
-        } else {
-            "RANDOM()"
+        let fraction = Sql::atom(match self.dialect {
+            Sqlite => "(RANDOM() / 18446744073709551616.0 + 0.5)",
+            MySql => "RAND()",
+            _ => "RANDOM()",
         });
         let value = match (func, self.dialect, args) {
             (Func::RandInteger, Standard, _) => Sql::call("RAND_INTEGER", args),
@@ -249,7 +256,7 @@ impl Writer<'_> {
         Ok(value.with(Holds::VOLATILE))
     }
 
-    fn like(&self, func: Func, exprs: &[Expr], args: &[Sql]) -> Result<Sql> {
+    pub(super) fn like(&self, func: Func, exprs: &[Expr], args: &[Sql]) -> Result<Sql> {
         let text = |index: usize| match self.graph.as_literal(*exprs.get(index)?)? {
             Value::String(text) => Some(&**text),
             _ => None,
@@ -276,7 +283,7 @@ impl Writer<'_> {
                 (operator, escape) = ("GLOB", None);
             }
             (Sqlite, _) => operator = "LIKE",
-            (Standard, Func::ILike) => {
+            (Standard | MySql, Func::ILike) => {
                 (value, pattern, operator) =
                     (Sql::call("LOWER", &[value]), Sql::call("LOWER", &[pattern]), "LIKE");
             }
@@ -285,6 +292,13 @@ impl Writer<'_> {
                 escape.get_or_insert(Sql::atom("''"));
             }
             _ => {}
+        }
+        // MySQL cannot be told that.
+        if self.dialect == MySql
+            && escape.is_none()
+            && text(1).is_none_or(|like| like.contains('\\'))
+        {
+            pattern = Sql::call("REPLACE", &[pattern, self.string("\\")?, self.string("\\\\")?]);
         }
         let test = value.binary(Level::Comparison, operator, &pattern);
         Ok(match escape {

@@ -81,7 +81,7 @@ impl Writer<'_> {
         }
         // If only its WHERE reads the left row, that can be the condition of an ordinary join.
         let mut right = self.side(right, &Columns::new(), true, join_type.pads_right(), false)?;
-        if right.from.is_correlated {
+        if right.from.is_correlated && !right.from.is_function {
             if !right.filters.is_empty() || right.from.is_join || !right.from.text.starts_with('(')
             {
                 right = self.wrap(right)?;
@@ -221,21 +221,25 @@ impl Writer<'_> {
         let keyword = match join_type {
             JoinType::Left => "LEFT JOIN",
             JoinType::Right => "RIGHT JOIN",
+            JoinType::Full if self.dialect == Dialect::MySql => {
+                return Err(self.cannot("a FULL JOIN"));
+            }
             JoinType::Full => "FULL JOIN",
             JoinType::Asof if self.dialect == Dialect::DuckDb => "ASOF JOIN",
             JoinType::LeftAsof if self.dialect == Dialect::DuckDb => "ASOF LEFT JOIN",
             JoinType::Asof | JoinType::LeftAsof => return Err(self.cannot("an ASOF join")),
-            _ if on.is_empty() => "CROSS JOIN",
+            // To SQLite, that would fix the order of the joins.
+            _ if on.is_empty() && self.dialect != Dialect::Sqlite => "CROSS JOIN",
             _ => "JOIN",
         };
         let table = if right.is_join { format!("({})", indented(&right.text)) } else { right.text };
         let condition =
             if on.is_empty() { Sql::atom("TRUE") } else { Sql::chain(Level::And, "AND", on) };
         left.text += &format!("{BREAK}{keyword} {table}");
-        if keyword != "CROSS JOIN" {
+        if !on.is_empty() || !matches!(keyword, "CROSS JOIN" | "JOIN") {
             left.text += &format!(" ON {}", indented(&condition.text));
         }
-        left.is_join = true;
+        (left.is_join, left.is_function) = (true, false);
         left.is_correlated |= right.is_correlated || condition.holds.contains(Holds::OUTER_COLUMN);
         left.depth = left.depth.max(right.depth + usize::from(right.is_join)).max(condition.depth);
         if left.depth > MAX_QUERY_DEPTH {

@@ -2,19 +2,55 @@
 
 use std::ops::Bound;
 
+use bigdecimal::ToPrimitive;
 use itertools::Itertools;
 
 use super::fragment::{Holds, Level, Sql, sql, string};
 use super::{Dialect, Writer};
 use crate::Result;
-use crate::plan::{Sarg, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{BigDecimal, Sarg, Type, TypeKind, UnknownAs, Value};
 
 fn number(text: String) -> Sql {
     Sql::new(if text.starts_with('-') { Level::Sign } else { Level::Atom }, text)
 }
 
 impl Writer<'_> {
+    /// A literal, which has its type to the engine too if the plan has an engine's meaning.
     pub(super) fn literal(&self, value: &Value, ty: Type) -> Result<Sql> {
+        match value {
+            Value::Exact(number) if self.graph.dialect().is_engine() => {
+                self.typed_number(number, ty)
+            }
+            _ => self.plain_literal(value, ty),
+        }
+    }
+
+    /// An exact number, with a cast if the engine would give it another type than `ty`.
+    pub(super) fn typed_number(&self, value: &BigDecimal, ty: Type) -> Result<Sql> {
+        use Dialect::{DuckDb, MySql, Postgres, Sqlite};
+        let plain = self.plain_literal(&Value::Exact(value.clone()), ty)?;
+        let own = if value.to_i32().is_some() { Type::INTEGER } else { Type::BIGINT };
+        let is_whole = !plain.text.contains('.');
+        let is_other = match (self.dialect, self.graph.dialect()) {
+            (Postgres | DuckDb, MySql | Sqlite) if ty.kind.is_integer() => false,
+            (Postgres | DuckDb, Dialect::Standard) => {
+                ty.kind == TypeKind::BigInt && own != Type::BIGINT
+            }
+            (Postgres | DuckDb, _) if ty.kind.is_integer() => !own.is_alike(ty),
+            // Its decimals overflow at 18 digits unless one has more.
+            (DuckDb, DuckDb) => is_whole || ty.digits().0 > 18 && value.digits() <= 18,
+            (Postgres | MySql, _) => is_whole && ty.kind == TypeKind::Decimal,
+            _ => false,
+        };
+        if is_other && ty.kind.is_exact() {
+            Ok(plain.cast(&self.type_name(ty)?))
+        } else {
+            Ok(plain)
+        }
+    }
+
+    pub(super) fn plain_literal(&self, value: &Value, ty: Type) -> Result<Sql> {
+        let source = self.graph.dialect();
         let is_sqlite = self.dialect == Dialect::Sqlite;
         let datetime = |keyword: &str| match self.graph.value_text(value, ty) {
             _ if !matches!(
@@ -24,18 +60,32 @@ impl Writer<'_> {
             {
                 Err(self.cannot(format_args!("a literal of type {}", ty.kind.name())))
             }
+            // To these, the digits after the point are no part of the type.
+            text if source.is_engine() && self.dialect != Dialect::MySql && text.contains('.') => {
+                let text = text.trim_end_matches('0').trim_end_matches('.');
+                let keyword = if is_sqlite { "" } else { keyword };
+                Ok(Sql::atom(format!("{keyword} '{text}'").trim_start()))
+            }
             text if is_sqlite => Ok(Sql::atom(format_args!("'{text}'"))),
             text => Ok(Sql::atom(format_args!("{keyword} '{text}'"))),
         };
         Ok(match value {
             Value::Null => match self.type_name(ty) {
+                // In MySQL the cast would bring a collation along.
+                _ if self.dialect == Dialect::MySql
+                    && !ty.kind.is_numeric()
+                    && !ty.kind.is_datetime() =>
+                {
+                    Sql::atom("NULL")
+                }
                 Ok(name) if !is_sqlite => Sql::atom("NULL").cast(&name),
                 _ => Sql::atom("NULL"),
             },
             Value::Bool(value) => Sql::atom(if *value { "TRUE" } else { "FALSE" }),
             Value::Exact(value) => {
                 // Without a point it would be an integer, and divide as one.
-                let needs_point = !ty.kind.is_integer()
+                let needs_point = !source.is_engine()
+                    && !ty.kind.is_integer()
                     && ty.kind.is_numeric()
                     && value.fractional_digit_count() <= 0;
                 number(value.to_plain_string() + if needs_point { ".0" } else { "" })
@@ -64,11 +114,12 @@ impl Writer<'_> {
 
     pub(super) fn string(&self, text: &str) -> Result<Sql> {
         // A setting decides what a backslash is in PostgreSQL's plain strings.
-        let is_escaped = self.dialect == Dialect::Postgres && text.contains('\\');
-        let quoted = if is_escaped {
-            format!("E{}", string(text)?.replace('\\', "\\\\"))
-        } else {
-            string(text)?
+        let quoted = match self.dialect {
+            Dialect::Postgres if text.contains('\\') => {
+                format!("E{}", string(text)?.replace('\\', "\\\\"))
+            }
+            Dialect::MySql => string(text)?.replace('\\', "\\\\"),
+            _ => string(text)?,
         };
         Ok(Sql::new(Level::String, quoted))
     }
@@ -79,7 +130,11 @@ impl Writer<'_> {
             Dialect::Postgres if value.is_finite() => {
                 number(format!("{value:E}")).cast("DOUBLE PRECISION")
             }
+            Dialect::Sqlite if value.is_finite() && self.is_at_home() => {
+                number(format!("{value:?}"))
+            }
             _ if value.is_finite() => number(format!("{value:E}")),
+            Dialect::MySql => return Err(self.cannot("NaN or an infinity")),
             Dialect::Sqlite if value.is_nan() => return Err(self.cannot("NaN")),
             Dialect::Sqlite => number(if value < 0.0 { "-9E999" } else { "9E999" }.into()),
             _ => self
@@ -97,7 +152,7 @@ impl Writer<'_> {
         ty: Type,
     ) -> Result<Sql> {
         let literal = |value: &Value| {
-            let written = self.literal(value, ty)?;
+            let written = self.plain_literal(value, ty)?;
             Ok(if subject_type.kind == TypeKind::Char { written.unpadded() } else { written })
         };
         let subject = &if ty.kind == TypeKind::Char { subject.unpadded() } else { subject.clone() };

@@ -10,10 +10,15 @@ mod fragment;
 mod function;
 mod join;
 mod literal;
+mod native;
+mod parameter;
 mod relation;
 mod scalar;
 mod select;
 mod table;
+mod translate;
+
+use itertools::Itertools;
 
 use self::fragment::{BREAK, Sql};
 use crate::plan::{Dialect, Graph, Names, Plan, Rel, Type, Variable};
@@ -51,21 +56,43 @@ pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
         return Err(too_large());
     }
     let mut writer = Writer::new(&plan.graph, dialect);
-    let mut select = writer.relation(plan.root)?;
-    if plan.sort_columns > 0 {
-        if select.set_operator.is_some() || select.is_total() {
-            select = writer.wrap_in_order(select)?;
-        }
-        select.columns.truncate(select.columns.len().saturating_sub(plan.sort_columns));
+    if let Some(query) = writer.whole_query(plan.root)? {
+        return Ok(query + "\n");
     }
-    Ok(writer.search_path()? + &writer.render(&select)?.replace(BREAK, "\n") + "\n")
+    let mut select = writer.relation(plan.root)?;
+    let has_titles = || {
+        select
+            .names
+            .iter()
+            .map(|&name| plan.graph.text(name))
+            .eq(plan.titles.iter().map(|it| &**it))
+    };
+    // A set operation has the names of its first branch, which is already written.
+    let is_misnamed = select.set_operator.is_some()
+        && !plan.titles.is_empty()
+        && !(has_titles() && plan.titles.iter().all_unique());
+    if is_misnamed || plan.sort_columns > 0 && (select.set_operator.is_some() || select.is_total())
+    {
+        select = writer.wrap_in_order(select)?;
+    }
+    select.columns.truncate(select.columns.len().saturating_sub(plan.sort_columns));
+    let text = match plan.titles.len() == select.columns.len()
+        && !plan.titles.iter().any(|it| it.is_empty())
+    {
+        true => writer.render_as(
+            &select,
+            plan.titles.iter().map(|it| writer.identifier(it)).try_collect()?,
+        )?,
+        false => writer.render(&select)?,
+    };
+    Ok(writer.search_path()? + &writer.finish(&text, plan.parameter_count)?)
 }
 
 /// The plan under `root` as a query on tables that are in no schema.
 pub(crate) fn standalone_sql(graph: &Graph, root: Rel, dialect: Dialect) -> Result<String> {
     let mut writer = Writer { names_schemas: false, ..Writer::new(graph, dialect) };
     let select = writer.relation(root)?;
-    Ok(writer.render(&select)?.replace(BREAK, "\n") + "\n")
+    writer.finish(&writer.render(&select)?, 0)
 }
 
 /// The dialect's name for a type, or Calcite's if it has none.
@@ -88,6 +115,8 @@ struct Writer<'g> {
     /// How many operators have been written, counting a shared one each time.
     operators: usize,
     scalar_depth: usize,
+    /// Whether a query has been copied as it was written.
+    has_own_text: bool,
 }
 
 /// The row that correlation variables hold.
@@ -110,7 +139,16 @@ impl<'g> Writer<'g> {
             bindings: Vec::new(),
             operators: 0,
             scalar_depth: 0,
+            has_own_text: false,
         }
+    }
+
+    fn finish(&self, text: &str, parameter_count: usize) -> Result<String> {
+        Ok(self.with_parameters(text, parameter_count)?.replace(BREAK, "\n") + "\n")
+    }
+
+    fn identifier(&self, name: &str) -> Result<String> {
+        fragment::quoted(name, if self.dialect == Dialect::MySql { "`" } else { "\"" })
     }
 
     fn cannot(&self, what: impl std::fmt::Display) -> Error {

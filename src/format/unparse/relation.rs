@@ -6,7 +6,9 @@ use super::{
     Binding, Dialect, MAX_OPERATORS, MAX_QUERY_DEPTH, MAX_SQL, Writer, too_deep, too_large,
 };
 use crate::Result;
-use crate::plan::{Expr, Nulls, Op, Rel, SetKind, SetOp, Sort, TypeKind, Variable, Window};
+use crate::plan::{
+    Expr, Nulls, Op, Rel, SetKind, SetOp, Sort, SortKey, TypeKind, Variable, Window,
+};
 use crate::util::deep;
 
 /// The longest expression that is put inside another rather than given a name.
@@ -61,6 +63,9 @@ impl Writer<'_> {
             Op::Window(window) => self.window(&window, inputs[0]),
             // Where rows are makes no difference to which they are.
             Op::Exchange(_) => self.relation(inputs[0]),
+            Op::Custom(_) if graph.is_fence(rel) => {
+                Ok(Select { is_sealed: true, ..self.relation(inputs[0])? })
+            }
             Op::Sample(sample) => self.sample(&sample, inputs[0]),
             Op::Uncollect(uncollect) => self.uncollect(&uncollect, rel),
             Op::TableFunction(function) if inputs.is_empty() => self.table_function(&function),
@@ -158,6 +163,7 @@ impl Writer<'_> {
             |(column, &uses): (&Sql, &usize)| uses > 0 && column.holds.contains(Holds::AGGREGATE);
         let used = || input.columns.iter().zip(&uses);
         if input.set_operator.is_some()
+            || input.is_sealed
             || !used().all(fits)
             || input.is_total() && !used().any(is_aggregate)
             || exprs.iter().any(|&expr| self.graph.has_over(expr)) && !input.takes_filter()
@@ -190,7 +196,10 @@ impl Writer<'_> {
     fn sort(&mut self, sort: &Sort, input: Rel) -> Result<Select> {
         let mut select = self.relation(input)?;
         let is_volatile = |key: usize| select.columns[key].holds.contains(Holds::VOLATILE);
-        if select.is_limited() || sort.collation.iter().any(|key| is_volatile(key.key)) {
+        let is_set = select.set_operator.is_some();
+        let needs_name =
+            |key: &SortKey<usize>| is_volatile(key.key) || is_set && self.sorts_nulls_apart(key);
+        if select.is_limited() || sort.collation.iter().any(needs_name) {
             select = self.wrap_in_order(select)?;
         }
         if !sort.collation.is_empty() {
@@ -205,8 +214,8 @@ impl Writer<'_> {
             }))
             .collect();
         }
-        select.offset = sort.offset.map(|count| self.scalar(count, &[])).transpose()?;
-        select.fetch = sort.fetch.map(|count| self.scalar(count, &[])).transpose()?;
+        select.offset = sort.offset.map(|count| self.plain_scalar(count, &[])).transpose()?;
+        select.fetch = sort.fetch.map(|count| self.plain_scalar(count, &[])).transpose()?;
         select.is_single_row |=
             select.fetch.as_ref().is_some_and(|count| matches!(&*count.text, "0" | "1"));
         Ok(select)
@@ -262,9 +271,12 @@ impl Writer<'_> {
     ) -> Result<Select> {
         let mut branch = branch.unordered();
         let is_first = set.set_operator.is_none();
-        let continues = branch
-            .set_operator
-            .is_none_or(|inner| inner == operator && (is_first || operator.starts_with("UNION")));
+        branch.is_sealed &= !branch.order.is_empty() || !is_first && branch.set_operator.is_some();
+        // SQLite's set operators all bind alike.
+        let is_chain = is_first && self.dialect == Dialect::Sqlite;
+        let continues = branch.set_operator.is_none_or(|inner| {
+            is_chain || inner == operator && (is_first || operator.starts_with("UNION"))
+        });
         if is_first && branch.set_operator == Some(operator) && !branch.is_limited() {
             return Ok(branch);
         }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::fragment::{Holds, Level, Sql, identifier, sql};
+use super::fragment::{Holds, Level, Sql, sql};
 use super::{Dialect, MAX_SCALAR_DEPTH, MAX_SQL, Writer, too_deep, too_large};
 use crate::plan::{
     Expr, Func, Names, Scalar, SubQuery, SubQueryKind, Type, TypeKind, Value, Variable,
@@ -23,6 +23,9 @@ impl Writer<'_> {
 
     /// Values of which any may be the result. Calcite pads such strings to one length.
     pub(super) fn alternatives(&mut self, exprs: &[Expr], columns: &[Sql]) -> Result<Vec<Sql>> {
+        if self.graph.dialect().is_engine() {
+            return self.engine_alternatives(exprs, columns);
+        }
         let mut values = self.scalars(exprs, columns)?;
         for (value, &expr) in values.iter_mut().zip(exprs) {
             let ty = self.graph.ty(expr);
@@ -34,6 +37,38 @@ impl Writer<'_> {
             }
         }
         Ok(values)
+    }
+
+    /// The same for an engine's values, without their casts if the engine will make them again.
+    fn engine_alternatives(&mut self, exprs: &[Expr], columns: &[Sql]) -> Result<Vec<Sql>> {
+        let (graph, source) = (self.graph, self.graph.dialect());
+        let bare = |&expr: &Expr| match (graph.func(expr), graph.args(expr)) {
+            (Some(Func::Cast), &[inner]) => inner,
+            _ => expr,
+        };
+        let own_type = |expr| match graph.as_literal(expr) {
+            Some(Value::Null) => None,
+            Some(Value::Exact(number)) if number.fractional_digit_count() == 0 => {
+                Some(if number.digits() < 10 { Type::INTEGER } else { Type::UNKNOWN })
+            }
+            _ => Some(graph.ty(expr)),
+        };
+        let common = |a, b| source.common_type(a, b).unwrap_or(Type::UNKNOWN);
+        let made = exprs.iter().map(bare).filter_map(own_type).reduce(common);
+        let wanted = exprs.iter().map(|&expr| graph.ty(expr)).reduce(common);
+        if !made.zip(wanted).is_some_and(|(made, wanted)| made.is_alike(wanted)) {
+            return self.scalars(exprs, columns);
+        }
+        exprs.iter().map(|expr| self.plain_scalar(bare(expr), columns)).collect()
+    }
+
+    /// The scalar, in a place where only the value of a literal counts, and not its type.
+    pub(super) fn plain_scalar(&mut self, expr: Expr, columns: &[Sql]) -> Result<Sql> {
+        match self.graph.as_literal(expr) {
+            Some(Value::Null) if self.graph.dialect().is_engine() => Ok(Sql::atom("NULL")),
+            Some(value) => self.plain_literal(value, self.graph.ty(expr)),
+            None => self.scalar(expr, columns),
+        }
     }
 
     /// The scalar, where `columns` are the values of the input's columns.
@@ -55,12 +90,7 @@ impl Writer<'_> {
         match graph.scalar(expr) {
             Scalar::Column(index) => columns.get(index).cloned().ok_or_else(|| unsupported(self)),
             Scalar::Literal(value) => self.literal(&value, graph.ty(expr)),
-            // Merging operators moves and repeats them, so each is numbered.
-            Scalar::Parameter(index) => Ok(Sql::atom(match self.dialect {
-                Dialect::Standard => format!(":p{}", index + 1),
-                Dialect::DuckDb | Dialect::Postgres => format!("${}", index + 1),
-                Dialect::Sqlite | Dialect::MySql => format!("?{}", index + 1),
-            })),
+            Scalar::Parameter(index) => Ok(super::parameter::marked(index)),
             Scalar::Call(func, args) => {
                 let written = self.call(func, &args, graph.ty(expr), columns)?;
                 Ok(if graph.is_deterministic(expr) {
@@ -74,11 +104,13 @@ impl Writer<'_> {
                 Scalar::Call(Func::Row, fields) if index < fields.len() => {
                     self.scalar(fields[index], columns)
                 }
-                _ if self.dialect == Dialect::Sqlite => Err(unsupported(self)),
+                _ if matches!(self.dialect, Dialect::Sqlite | Dialect::MySql) => {
+                    Err(unsupported(self))
+                }
                 _ => {
                     let fields = graph.type_table().fields(graph.ty(of)).unwrap_or_default();
                     let name =
-                        identifier(&fields.get(index).ok_or_else(|| unsupported(self))?.name)?;
+                        self.identifier(&fields.get(index).ok_or_else(|| unsupported(self))?.name)?;
                     let row = self.scalar(of, columns)?;
                     Ok(sql!(Atom, [row], "({row}).{name}"))
                 }
@@ -120,7 +152,11 @@ impl Writer<'_> {
 
     fn sub_query(&mut self, query: &SubQuery, ty: Type, columns: &[Sql]) -> Result<Sql> {
         let args = self.scalars(&query.args, columns)?;
-        let select = self.relation(query.plan)?;
+        let mut select = self.relation(query.plan)?;
+        if self.dialect == Dialect::MySql && select.is_limited() && !args.is_empty() {
+            // It takes no LIMIT directly under IN, SOME or ALL.
+            select = self.wrap(select)?;
+        }
         let subject = match &*args {
             [only] => only.above(Level::Comparison),
             _ => Sql::call("", &args),
@@ -177,6 +213,7 @@ impl Writer<'_> {
             return Err(Error::input(format!("`{name}` cannot take {} arguments", exprs.len())));
         }
         match (func, exprs) {
+            (Func::Native(native), _) => return self.native(native, exprs, ty, columns),
             (Func::Search, &[subject, sarg])
                 if let Some(Value::Sarg(sarg)) = graph.as_literal(sarg) =>
             {
@@ -199,7 +236,21 @@ impl Writer<'_> {
             }
             _ => {}
         }
-        let args = self.scalars(exprs, columns)?;
+        let mut args = self.scalars(exprs, columns)?;
+        for (arg, &expr) in args.iter_mut().zip(exprs) {
+            match graph.as_literal(expr) {
+                Some(value @ Value::Exact(_)) if func.reversed().is_some() => {
+                    *arg = self.plain_literal(value, graph.ty(expr))?;
+                }
+                // Its type decides when the result overflows.
+                Some(Value::Exact(number))
+                    if matches!(func, Func::Add | Func::Subtract | Func::Multiply) =>
+                {
+                    *arg = self.typed_number(number, graph.ty(expr))?;
+                }
+                _ => {}
+            }
+        }
         Ok(match (func, &*args) {
             (Func::And, _) => Sql::chain(Level::And, "AND", &args),
             (Func::Or, _) => Sql::chain(Level::Or, "OR", &args),
@@ -209,7 +260,10 @@ impl Writer<'_> {
                 let is_padded = types.iter().all(|ty| ty.kind == TypeKind::Char);
                 let (a, b) =
                     if is_padded { (a.unpadded(), b.unpadded()) } else { (a.clone(), b.clone()) };
-                a.binary(Level::Comparison, name, &b)
+                match func {
+                    _ if func.is_comparison() => a.binary(Level::Comparison, name, &b),
+                    _ => self.distinctness(&a, &b, func == Func::IsDistinctFrom),
+                }
             }
             (_, [value]) if (Func::IsNull..=Func::IsNotFalse).contains(&func) => {
                 value.postfix(name)
@@ -232,7 +286,24 @@ impl Writer<'_> {
         })
     }
 
-    fn divide(&self, a: &Sql, b: &Sql, func: Func, types: &[Type], ty: Type) -> Result<Sql> {
+    /// `a IS DISTINCT FROM b`, or its opposite.
+    pub(super) fn distinctness(&self, a: &Sql, b: &Sql, is_distinct: bool) -> Sql {
+        match (self.dialect, is_distinct) {
+            (Dialect::MySql, true) => self.distinctness(a, b, false).not(),
+            (Dialect::MySql, false) => a.binary(Level::Comparison, "<=>", b),
+            (_, true) => a.binary(Level::Comparison, "IS DISTINCT FROM", b),
+            (_, false) => a.binary(Level::Comparison, "IS NOT DISTINCT FROM", b),
+        }
+    }
+
+    pub(super) fn divide(
+        &self,
+        a: &Sql,
+        b: &Sql,
+        func: Func,
+        types: &[Type],
+        ty: Type,
+    ) -> Result<Sql> {
         let is_whole = types.iter().all(|ty| ty.kind.is_integer());
         Ok(match self.dialect {
             _ if func == Func::IntegerDivide && !is_whole => {
@@ -240,6 +311,7 @@ impl Writer<'_> {
                 return self.cast(quotient, Type::DOUBLE, Type::BIGINT);
             }
             Dialect::DuckDb if is_whole => a.binary(Level::Product, "//", b),
+            Dialect::MySql if is_whole => a.binary(Level::Product, "DIV", b),
             // SQLite holds a DECIMAL without a fraction as an integer.
             Dialect::Sqlite if !is_whole && !ty.kind.is_interval() => {
                 a.cast("REAL").binary(Level::Product, "/", b)
@@ -250,8 +322,8 @@ impl Writer<'_> {
 
     fn case(&mut self, exprs: &[Expr], columns: &[Sql]) -> Result<Sql> {
         let mut parts = Vec::new();
-        for pair in exprs.chunks(2) {
-            let result = self.alternatives(&pair[pair.len() - 1..], columns)?.remove(0);
+        let results = exprs.chunks(2).map(|pair| pair[pair.len() - 1]).collect_vec();
+        for (pair, result) in exprs.chunks(2).zip(self.alternatives(&results, columns)?) {
             match pair {
                 [test, _] => {
                     let test = self.scalar(*test, columns)?;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::fragment::{BREAK, Holds, Level, Sql, bracketed, identifier, indented, sql};
+use super::fragment::{BREAK, Holds, Level, Sql, bracketed, indented, sql};
 use super::{Dialect, MAX_QUERY_DEPTH, MAX_SQL, Writer, too_deep, too_large};
 use crate::Result;
 use crate::plan::{Direction, Names, Nulls, SortKey};
@@ -13,7 +13,7 @@ use crate::util::{HashMap, HashSet};
 /// A longer list of columns or conditions gets a line for each item.
 const LINE_WIDTH: usize = 90;
 
-/// PostgreSQL cuts names off at 63 bytes.
+/// PostgreSQL cuts names off at 63 bytes, and MySQL refuses longer ones.
 const MAX_NAME: usize = 63;
 
 /// The FROM clause.
@@ -26,6 +26,8 @@ pub(super) struct Tables {
     pub is_correlated: bool,
     /// How many levels of queries it has inside.
     pub depth: usize,
+    /// Whether it is one call of an engine's function, which may read the tables before it.
+    pub is_function: bool,
 }
 
 #[derive(Clone, Default)]
@@ -47,11 +49,14 @@ pub(super) struct Select {
     pub set_operator: Option<&'static str>,
     /// Whether it is known to give one row at most.
     pub is_single_row: bool,
+    /// Whether it is under a fence: it takes no further clause, and keeps its order.
+    pub is_sealed: bool,
 }
 
 impl Select {
+    /// Whether a clause that is added would come too early, and its order counts.
     pub fn is_limited(&self) -> bool {
-        self.offset.is_some() || self.fetch.is_some()
+        self.offset.is_some() || self.fetch.is_some() || self.is_sealed
     }
 
     /// Whether its rows are those of `from` that pass `filters`.
@@ -108,7 +113,7 @@ impl Writer<'_> {
             *number += 1;
             alias = format!("{stem}{number}");
         }
-        identifier(&alias)
+        self.identifier(&alias)
     }
 
     /// A quoted name for each column. No two differ only in letter case.
@@ -116,15 +121,19 @@ impl Writer<'_> {
         let (mut taken, mut numbers) = (HashSet::default(), HashMap::default());
         let distinct = |index| {
             let stem = names.get(index).map_or("", |&name| self.graph.text(name));
-            let limit = if self.dialect == Dialect::Postgres { MAX_NAME } else { usize::MAX };
+            let is_short = matches!(self.dialect, Dialect::Postgres | Dialect::MySql);
+            let limit = if is_short { MAX_NAME } else { usize::MAX };
             let stem = if stem.is_empty() { "column" } else { stem };
             let mut name = stem[..stem.floor_char_boundary(limit)].to_owned();
+            if self.dialect == Dialect::MySql && name.ends_with(' ') {
+                name = format!("{}_", name.trim_end());
+            }
             while !taken.insert(name.to_lowercase()) {
                 let number = numbers.entry(stem).or_insert(1);
                 *number += 1;
                 name = format!("{}_{number}", &stem[..stem.floor_char_boundary(limit - 8)]);
             }
-            identifier(&name)
+            self.identifier(&name)
         };
         (0..count).map(distinct).collect()
     }
@@ -140,7 +149,13 @@ impl Writer<'_> {
         let names = self.column_names(&select.names, select.columns.len())?;
         Ok(Select {
             columns: names.iter().map(|name| Sql::column(&alias, name)).collect(),
-            from: Tables { text, is_join: false, is_correlated: select.is_correlated(), depth },
+            from: Tables {
+                text,
+                is_join: false,
+                is_correlated: select.is_correlated(),
+                depth,
+                is_function: false,
+            },
             names: select.names,
             is_single_row: select.is_single_row,
             ..Select::default()
@@ -178,7 +193,11 @@ impl Writer<'_> {
     /// `EXISTS (SELECT ...)`
     pub(super) fn exists(&self, select: Select) -> Result<Sql> {
         let mut select = select.unordered();
-        if select.set_operator.is_none() && !select.is_total() && select.order.is_empty() {
+        if select.set_operator.is_none()
+            && !select.is_total()
+            && select.order.is_empty()
+            && !select.is_sealed
+        {
             select.columns.clear();
         }
         let query = self.nested(&select)?;
@@ -186,21 +205,31 @@ impl Writer<'_> {
     }
 
     pub(super) fn render(&self, select: &Select) -> Result<String> {
+        self.render_as(select, self.column_names(&select.names, select.columns.len())?)
+    }
+
+    /// The text of `select` with these quoted names for its columns, which may repeat.
+    pub(super) fn render_as(&self, select: &Select, names: Vec<String>) -> Result<String> {
         let length: usize = select.scalars().map(|sql| sql.text.len()).sum();
         if length + select.from.text.len() > MAX_SQL {
             return Err(too_large());
         }
-        let names = self.column_names(&select.names, select.columns.len())?;
         let mut text = match select.set_operator {
             Some(_) => select.from.text.clone(),
             None => self.body(select, &names),
         };
         if !select.order.is_empty() {
             let shown: HashMap<_, _> =
-                select.columns.iter().map(|c| &c.text).zip(&names).rev().collect();
+                select.columns.iter().map(|c| &c.text).zip(0..names.len()).rev().collect();
+            let are_distinct = names.iter().map(|name| name.to_lowercase()).all_unique();
             let key = |key: &SortKey<Sql>| match shown.get(&key.key.text) {
-                Some(name) if select.set_operator.is_none() && key.key.level != Level::Column => {
-                    self.sort_key(&key.with_key(Sql::atom(name)))
+                Some(&at)
+                    if select.set_operator.is_none()
+                        && key.key.level != Level::Column
+                        && !self.sorts_nulls_apart(key) =>
+                {
+                    let name = if are_distinct { Sql::atom(&names[at]) } else { Sql::atom(at + 1) };
+                    self.sort_key(&key.with_key(name))
                 }
                 _ => self.sort_key(key),
             };
@@ -214,7 +243,10 @@ impl Writer<'_> {
         let mut text = String::new();
         let item = |(value, name): (&Sql, &String)| {
             let has_name = value.level == Level::Column
-                && value.text.strip_suffix(name.as_str()).is_some_and(|rest| rest.ends_with("\"."));
+                && value
+                    .text
+                    .strip_suffix(name.as_str())
+                    .is_some_and(|rest| rest.ends_with("\".") || rest.ends_with("`."));
             if has_name { value.to_string() } else { format!("{value} AS {name}") }
         };
         clause(&mut text, "SELECT", select.columns.iter().zip(names).map(item), ",", "");
@@ -225,6 +257,10 @@ impl Writer<'_> {
             _ = write!(text, "{BREAK}FROM {}", select.from.text);
         } else if self.dialect == Dialect::Standard {
             _ = write!(text, "{BREAK}FROM (VALUES (0)) AS \"one\" (\"zero\")");
+        } else if self.dialect == Dialect::MySql
+            && !(select.filters.is_empty() && select.having.is_empty())
+        {
+            _ = write!(text, "{BREAK}FROM DUAL");
         }
         let terms = |terms: &[Sql]| match terms {
             [only] => vec![only.to_string()],
@@ -237,13 +273,21 @@ impl Writer<'_> {
         text
     }
 
+    /// Whether NULL needs a key of its own to be put in its place, as MySQL only puts it low.
+    pub(super) fn sorts_nulls_apart<T>(&self, key: &SortKey<T>) -> bool {
+        self.dialect == Dialect::MySql && key.nulls == key.direction.default_nulls()
+    }
+
     pub(super) fn sort_key(&self, key: &SortKey<Sql>) -> String {
         let direction = if key.direction == Direction::Descending { " DESC" } else { "" };
+        if self.sorts_nulls_apart(key) {
+            return format!("{}{direction}, {}{direction}", key.key.postfix("IS NULL"), key.key);
+        }
         // DuckDB's default can be set, and the standard leaves it open.
         let default = match (self.dialect, key.direction) {
             (Dialect::Postgres, direction) => direction.default_nulls(),
-            (Dialect::Sqlite, Direction::Ascending) => Nulls::First,
-            (Dialect::Sqlite, Direction::Descending) => Nulls::Last,
+            (Dialect::Sqlite | Dialect::MySql, Direction::Ascending) => Nulls::First,
+            (Dialect::Sqlite | Dialect::MySql, Direction::Descending) => Nulls::Last,
             _ => Nulls::Unspecified,
         };
         let nulls = match key.nulls {
@@ -260,8 +304,11 @@ impl Writer<'_> {
             text.extend(fetch.iter().map(|count| format!("{BREAK}FETCH NEXT {count} ROWS ONLY")));
             return;
         }
-        let unlimited =
-            (self.dialect == Dialect::Sqlite && offset.is_some()).then(|| Sql::atom(-1));
+        let unlimited = match self.dialect {
+            Dialect::Sqlite => offset.as_ref().map(|_| Sql::atom(-1)),
+            Dialect::MySql => offset.as_ref().map(|_| Sql::atom(u64::MAX)),
+            _ => None,
+        };
         text.extend(
             fetch.as_ref().or(unlimited.as_ref()).map(|count| format!("{BREAK}LIMIT {count}")),
         );
@@ -278,7 +325,8 @@ fn clause(
     before: &str,
 ) {
     let items: Vec<_> = items.into_iter().collect();
-    let width: usize = items.iter().map(|item| item.len() + after.len() + before.len() + 1).sum();
+    let width: usize =
+        items.iter().map(|item| item.chars().count() + after.len() + before.len() + 1).sum();
     let items = match &*items {
         [] => return,
         [_] => items.concat(),

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::fragment::{BREAK, Holds, Level, Sql, bracketed, identifier, sql};
+use super::fragment::{BREAK, Holds, Level, Sql, bracketed, sql};
 use super::select::{Select, Tables};
 use super::{Dialect, Writer};
 use crate::plan::{
-    Func, Kind, Names, Rel, Sample, Table, TableFunction, TypeKind, Uncollect, Value, Values,
+    Expr, Func, Kind, Names, Rel, Row, Sample, Table, TableFunction, Traits, Type, TypeKind,
+    Uncollect, Value, Values,
 };
 use crate::{Error, Result};
 
@@ -22,8 +23,11 @@ fn reading(text: String, alias: &str, names: &[String]) -> Select {
 
 impl Writer<'_> {
     pub(super) fn scan(&mut self, table: &Table) -> Result<Select> {
-        let declared = self.graph.catalog().table(&table.name);
-        if declared.is_none() && table.columns.iter().all(|column| column.ty.kind.is_unknown()) {
+        let declared = self.graph.catalog().table(&table.name).filter(|_| !table.is_view);
+        if declared.is_none()
+            && !table.is_view
+            && table.columns.iter().all(|column| column.ty.kind.is_unknown())
+        {
             let message =
                 format!("SQL needs the names of the columns of `{}`", table.name.join("."));
             return Err(Error::input(message).with_help("supply a schema"));
@@ -33,14 +37,14 @@ impl Writer<'_> {
         let path = self.graph.catalog().search_path.as_ref().filter(|_| name.len() == 1);
         let name = [path.map_or(&[][..], |path| path.home()), name].concat();
         let name = &name[if self.names_schemas { 0 } else { name.len().saturating_sub(1) }..];
-        let parts: Vec<_> = name.iter().map(|part| identifier(part)).try_collect()?;
+        let parts: Vec<_> = name.iter().map(|part| self.identifier(part)).try_collect()?;
         let alias = self.alias(name.last().map_or("t", |last| last))?;
         let text = match &*parts {
             [only] if *only == alias => alias.clone(),
             _ => format!("{} AS {alias}", parts.join(".")),
         };
         let names: Vec<_> =
-            table.columns.iter().map(|column| identifier(&column.name)).try_collect()?;
+            table.columns.iter().map(|column| self.identifier(&column.name)).try_collect()?;
         Ok(reading(text, &alias, &names))
     }
 
@@ -52,7 +56,8 @@ impl Writer<'_> {
         if !is_needed || !self.names_schemas {
             return Ok(String::new());
         }
-        let parts = |name: &Vec<_>| name.iter().map(|part: &Arc<str>| identifier(part)).collect();
+        let parts =
+            |name: &Vec<_>| name.iter().map(|part: &Arc<str>| self.identifier(part)).collect();
         let schemas: Vec<Vec<_>> = schemas.iter().map(parts).collect::<Result<_>>()?;
         let list = schemas.iter().map(|parts| parts.join(".")).join(",");
         Ok(match self.dialect {
@@ -73,9 +78,15 @@ impl Writer<'_> {
             };
             return Ok(Select { columns, filters, is_single_row: true, ..Select::default() });
         }
+        if self.dialect == Dialect::MySql {
+            return values.rows().try_fold(Select::default(), |union, row| {
+                let (columns, names) = (self.cells(row)?, values.row.names.clone());
+                self.add_branch(union, "UNION ALL", Select { columns, names, ..Select::default() })
+            });
+        }
         let mut rows = Vec::new();
         for row in values.rows() {
-            let mut cells = self.alternatives(row, &[])?;
+            let mut cells = self.cells(row)?;
             cells.extend(row.is_empty().then(|| Sql::atom(0)));
             rows.push(format!("({})", Sql::list(&cells)));
         }
@@ -94,6 +105,14 @@ impl Writer<'_> {
         Ok(select)
     }
 
+    fn cells(&mut self, row: &[Expr]) -> Result<Vec<Sql>> {
+        if self.graph.dialect().is_engine() {
+            self.scalars(row, &[])
+        } else {
+            self.alternatives(row, &[])
+        }
+    }
+
     /// `source AS t (a, b)`
     fn named(&mut self, source: &str, names: &Names, count: usize) -> Result<Select> {
         let (alias, names) = (self.alias("t")?, self.column_names(names, count)?);
@@ -102,14 +121,39 @@ impl Writer<'_> {
 
     pub(super) fn table_function(&mut self, function: &TableFunction) -> Result<Select> {
         let call = self.scalar(function.call, &[])?;
-        let source = match self.dialect {
-            Dialect::Standard => format!("TABLE({call})"),
-            Dialect::DuckDb | Dialect::Postgres => call.to_string(),
-            Dialect::Sqlite | Dialect::MySql => return Err(self.cannot("a table function")),
+        let native = match self.graph.func(function.call) {
+            Some(Func::Native(native)) => Some(native),
+            _ => None,
         };
-        let mut select = self.named(&source, &function.row.names, function.row.types.len())?;
+        let is_query = native.is_some_and(|native| native.has(Traits::QUERY));
+        let (Row { names, types }, takes_names) =
+            (&function.row, !matches!(self.dialect, Dialect::Sqlite | Dialect::MySql));
+        let source = match self.dialect {
+            _ if is_query => bracketed(&call.text),
+            Dialect::Standard => format!("TABLE({call})"),
+            _ if takes_names || native.is_some() => call.to_string(),
+            _ => return Err(self.cannot("a table function")),
+        };
+        let mut select = if takes_names {
+            self.named(&source, names, types.len())?
+        } else {
+            let names: Vec<_> =
+                names.iter().map(|&name| self.identifier(self.graph.text(name))).try_collect()?;
+            let alias = self.alias("t")?;
+            reading(format!("{source} AS {alias}"), &alias, &names)
+        };
+        select.from.is_function = native.is_some() && !is_query;
         select.from.is_correlated = call.holds.contains(Holds::OUTER_COLUMN);
         Ok(select)
+    }
+
+    /// The text of a query that was kept whole, if that is the plan under `root`.
+    pub(super) fn whole_query(&mut self, root: Rel) -> Result<Option<String>> {
+        let function = self.graph.get::<TableFunction>(root).filter(|function| {
+            matches!(self.graph.func(function.call), Some(Func::Native(_)))
+                && *function.row.types == [Type::UNKNOWN_COLUMNS]
+        });
+        function.map(|function| Ok(self.scalar(function.call, &[])?.to_string())).transpose()
     }
 
     pub(super) fn uncollect(&mut self, uncollect: &Uncollect, rel: Rel) -> Result<Select> {
@@ -145,7 +189,9 @@ impl Writer<'_> {
 
     pub(super) fn sample(&mut self, sample: &Sample, input: Rel) -> Result<Select> {
         let mut select = self.relation(input)?.unordered();
-        if self.graph.kind(input) == Kind::Scan && self.dialect != Dialect::Sqlite {
+        if self.graph.kind(input) == Kind::Scan
+            && !matches!(self.dialect, Dialect::Sqlite | Dialect::MySql)
+        {
             let method = if sample.bernoulli { "BERNOULLI" } else { "SYSTEM" };
             let percent = (&sample.rate * 100u8).normalized().to_plain_string();
             let unit = if self.dialect == Dialect::DuckDb { " PERCENT" } else { "" };

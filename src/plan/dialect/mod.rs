@@ -13,8 +13,7 @@ mod typing;
 
 use std::str::FromStr;
 
-use self::facts::Facts;
-pub(crate) use self::facts::{Gives, Role};
+pub(crate) use self::facts::{Facts, Gives, Role};
 pub(crate) use self::typing::{HUGE_INTEGER, NUMBER, TEXT};
 use crate::{Error, Result};
 

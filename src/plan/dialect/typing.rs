@@ -25,7 +25,7 @@ impl Type {
     }
 
     /// Whether the two are one type to an engine. Nothing is known of two that lack even a name.
-    fn is_alike(self, other: Self) -> bool {
+    pub(crate) fn is_alike(self, other: Self) -> bool {
         let sized =
             |ty: Self| if ty.kind == TypeKind::Varchar { ty.with_precision(-1) } else { ty };
         sized(self).equals_sans_nullability(sized(other))

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Helpers;
 use crate::builder::Builder;
-use crate::metadata::Metadata;
+use crate::metadata::{Metadata, cast_keeps_order};
 use crate::plan::{
     AggCall, Aggregate, Collation, Columns, Expr, Exprs, Func, Graph, JoinType, Kind, Names, Op,
     Project, Rel, Scalar, SetKind, SetOp, Type, TypeKind, Variables,
@@ -44,6 +44,12 @@ fn add_plan_helpers(helpers: &mut Helpers) {
         .add("same-convention", |g: G, a: Rel, b: Rel| g.convention(a) == g.convention(b))
         .add("is-minus", |g: G, plan: Rel| g.kind(plan) == Kind::Minus)
         .add("is-all", |g: G, plan: Rel| matches!(g.op(plan), Op::SetOp(SetOp { all: true, .. })))
+        .add("keeps-all-rows", |g: G, plan: Rel| {
+            matches!(g.op(plan), Op::SetOp(SetOp { kind: SetKind::Union, all: true, .. }))
+        })
+        .add("judges-equals-alike", |g: G, condition: Expr| {
+            simplify::judges_equals_alike(g, condition)
+        })
         .add("is-empty-values", |g: G, plan: Rel| is_empty_values(g, plan))
         .add("without-empty-values", |g: G, mut plans: Vec<Rel>| {
             plans.retain(|&plan| !is_empty_values(g, plan));
@@ -237,23 +243,15 @@ fn map_keys(graph: G, keys: Collation, exprs: Exprs) -> Option<Collation> {
             // A cast that makes distinct values equal leaves their order to the later keys.
             (Some(Func::Cast), &[inner]) => {
                 let is_last = position + 1 == keys.len();
-                let (from, to) = (graph.ty(inner).kind, graph.ty(expr).kind);
-                (keeps_order(from, to) && (is_last || !may_merge_values(graph, inner, expr)))
-                    .then_some(inner)?
+                (cast_keeps_order(graph.ty(inner), graph.ty(expr))
+                    && (is_last || !may_merge_values(graph, inner, expr)))
+                .then_some(inner)?
             }
             _ => expr,
         };
         Some(key.with_key(graph.as_column(column)?))
     });
     Some(below.collect::<Option<Vec<_>>>()?.into_iter().unique_by(|key| key.key).collect())
-}
-
-fn keeps_order(from: TypeKind, to: TypeKind) -> bool {
-    let changes = |a: TypeKind, b: TypeKind| {
-        a.is_character() && (b.is_numeric() || b.is_interval())
-            || a == TypeKind::Timestamp && b == TypeKind::Time
-    };
-    !changes(from, to) && !changes(to, from)
 }
 
 fn may_merge_values(graph: &Graph, inner: Expr, cast: Expr) -> bool {

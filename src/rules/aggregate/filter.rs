@@ -12,7 +12,7 @@ use crate::plan::{
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::scope::reads_any;
-use crate::simplify::{Simplifier, conjunctions};
+use crate::simplify::{Simplifier, conjunctions, judges_equals_alike};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     vec![
@@ -79,6 +79,7 @@ fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         };
         aggregate.grouping_sets().iter().all(covers)
             && graph.is_deterministic(term)
+            && judges_equals_alike(graph, term)
             && !reads_any(graph, term, &filter.variables)
     };
     let (mut pushed, kept): (Vec<_>, Vec<_>) =
@@ -102,6 +103,7 @@ fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(
         !group.is_empty()
             && graph.is_deterministic(filter.condition)
+            && judges_equals_alike(graph, filter.condition)
             && !reads_any(graph, filter.condition, &filter.variables),
         "the condition keeps or drops whole groups",
     )?;

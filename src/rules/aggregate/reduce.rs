@@ -7,7 +7,8 @@ use super::keys::constant_argument;
 use super::{Extended, has_empty_set, logical_aggregate, rule};
 use crate::builder::{Builder, GroupKey};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, BigDecimal, Expr, Func, Graph, List, Rel, Type, TypeKind, Value,
+    AggCall, AggFunc, Aggregate, BigDecimal, Dialect, Expr, Func, Graph, List, Rel, Traits, Type,
+    TypeKind, Value,
 };
 use crate::rule::{Call, SharedRule};
 use crate::simplify::{self, ensure_type};
@@ -91,7 +92,10 @@ impl Reducer<'_> {
         }
         let value = match (call.func.kind(), &*call.args) {
             (Sum, &[x]) => return Some(self.sum(call, x)),
+            (Avg, &[x]) if self.graph.dialect().is_engine() => return self.engine_average(call, x),
             (Avg, &[x]) => self.average(call, x),
+            // An engine's statistics are more exact than these formulas.
+            _ if self.graph.dialect().is_engine() => return None,
             // The distinct squares are not the squares of the distinct values.
             _ if call.distinct => return None,
             (VarPop, &[x]) => self.variance(call, x, false),
@@ -181,6 +185,29 @@ impl Reducer<'_> {
         let count = self.apply(call, AggFunc::Count, [x]);
         let sum = self.as_type(sum, call.ty);
         self.graph.call(Func::Divide, [sum, count])
+    }
+
+    /// The quotient that an engine's AVG is, to the last digit.
+    fn engine_average(&mut self, call: &AggCall, mut x: usize) -> Option<Expr> {
+        let (dialect, argument) = (self.graph.dialect(), self.graph.ty(self.arguments[x]));
+        match (dialect, argument.kind) {
+            // DuckDB scales a decimal's count, and not its sum.
+            (Dialect::DuckDb, TypeKind::Decimal) => return None,
+            (Dialect::Sqlite, _) if call.distinct => return None,
+            (Dialect::Sqlite, _) => {
+                let real = self.as_type(self.arguments[x], Type::DOUBLE);
+                x = self.arguments.register(self.graph, real);
+            }
+            _ => _ = dialect.aggregate_type(AggFunc::Sum, &[argument])?,
+        }
+        let mut sum = self.apply(call, AggFunc::Sum, [x]);
+        if dialect == Dialect::Postgres {
+            sum = self.as_type(sum, call.ty);
+        }
+        let args = [sum, self.apply(call, AggFunc::Count, [x])];
+        let divide = self.graph.native_operator("/", Traits::STRICT);
+        let quotient = self.graph.typed_call(divide, call.ty, args);
+        Some(ensure_type(self.graph, quotient, call.ty, false))
     }
 
     /// `(SUM(x * x) - SUM(x) * SUM(x) / n) / n`

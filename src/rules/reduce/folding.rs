@@ -55,7 +55,9 @@ impl<'a> Reducer<'a> {
         let parts = finder.found;
         let closed: Vec<_> = parts.iter().map(|&part| fixed.apply(graph, part, false)).collect();
         // Calcite compiles them all into one program, so one that fails leaves all as they are.
-        let values: Option<Vec<_>> = closed.iter().map(|&it| eval::constant(graph, it)).collect();
+        let is_engine = graph.dialect().is_engine();
+        let value = |&it: &Expr| eval::constant(graph, it).or(is_engine.then_some(it));
+        let values: Option<Vec<_>> = closed.iter().map(value).collect();
         let pairs: Vec<_> = parts.into_iter().zip(values.unwrap_or(closed)).collect();
         let prints_alike = |&(part, value): &(Expr, Expr)| {
             part == value
@@ -156,9 +158,12 @@ impl Finder<'_> {
             return constancy;
         }
         let constancy = deep(|| match graph.scalar(expr) {
-            Scalar::Call(func, args) => {
-                self.call(&args, graph.is_deterministic(expr) && !func.is_dynamic())
-            }
+            Scalar::Call(func, args) => self.call(
+                &args,
+                graph.is_deterministic(expr)
+                    && !func.is_dynamic()
+                    && !matches!(func, Func::Native(_)),
+            ),
             Scalar::SubQuery(query) => self.call(&query.args, true),
             Scalar::Over(mut over) => {
                 over.frame.offsets_mut().for_each(|offset| self.root(*offset));

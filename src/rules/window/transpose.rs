@@ -79,6 +79,7 @@ fn filter_partitions(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         simplify::conjunctions(graph, filter.condition).into_iter().partition(|&term| {
             graph.columns_used(&[term]).is_subset(&window.groups[0].partition)
                 && !graph.is_volatile(term)
+                && simplify::judges_equals_alike(graph, term)
                 && !reads_any(graph, term, &variables)
         });
     let filtered = Builder::on(graph, input).filter(pushed).build();

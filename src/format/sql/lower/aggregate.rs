@@ -6,7 +6,7 @@ use super::Lowering;
 use super::select::item_name;
 use crate::Result;
 use crate::builder::{GroupKey, Projection};
-use crate::format::sql::tree::{Aggregate, Form, Grouping, Has, Item, Term};
+use crate::format::sql::tree::{Aggregate, Form, Grouping, Has, Item, Select, Term};
 use crate::plan::{AggCall, AggFunc, Columns, Expr, Field, Func, Name, Rel};
 use crate::util::{HashMap, HashSet, IndexMap, IndexSet};
 
@@ -25,7 +25,7 @@ impl Lowering<'_> {
         &mut self,
         input: Rel,
         grouping: &Grouping,
-        having: Option<Term>,
+        &Select { having, ref lifted, .. }: &Select,
         items: &[Item],
         columns: &[Field],
     ) -> Result<Rel> {
@@ -36,7 +36,8 @@ impl Lowering<'_> {
         // A key or a call is named after the last item that is just it.
         let aliases =
             terms.iter().copied().zip(names.iter().copied()).take(columns.len()).collect();
-        let results = terms.iter().copied().chain(having).collect_vec();
+        let results =
+            terms.iter().copied().chain(having).chain(lifted.iter().copied()).collect_vec();
         let grouped = self.group(input, grouping, &results, &aliases)?;
 
         let mut condition =
@@ -138,6 +139,7 @@ impl Lowering<'_> {
         let ignore_nulls = source.ignore_nulls;
         let mut call =
             AggCall { distinct, approximate, ignore_nulls, ..AggCall::new(func, args, ty) };
+        call.constants = self.each(&source.constants)?.into();
         if let Some(filter) = source.filter {
             let mut filter = self.scalar(filter)?;
             if self.graph.ty(filter).nullable {

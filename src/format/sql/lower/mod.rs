@@ -90,7 +90,7 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// Only the `outermost` query keeps an ORDER BY that has no OFFSET or FETCH.
+    /// Only the `outermost` query or a fenced one keeps an ORDER BY that has no OFFSET or FETCH.
     fn query(&mut self, query: QueryId, outermost: bool) -> Result<Rel> {
         if let Some(&rel) = self.built.get(&query) {
             return Ok(rel);
@@ -98,7 +98,7 @@ impl<'a> Lowering<'a> {
         self.step(20)?;
         let (variables, source) = (self.owners.len(), &self.tree[query]);
         let rel = deep(|| match &source.body {
-            Body::Select(select) => self.select(select, &source.columns, outermost),
+            Body::Select(select) => self.select(select, source, outermost),
             Body::Values(rows) => self.values(rows, &source.columns),
             &Body::SetOp { kind: SetKind::Union, all, .. } => self.union(query, all),
             &Body::SetOp { kind, all, inputs: [left, right] } => {
@@ -106,6 +106,7 @@ impl<'a> Lowering<'a> {
                 Ok(self.graph.add(SetOp::new(kind, all), &inputs))
             }
         })?;
+        let rel = if source.is_fenced && !outermost { self.graph.fence(rel) } else { rel };
         if self.owners.len() == variables {
             self.built.insert(query, rel);
         }
@@ -117,6 +118,7 @@ impl<'a> Lowering<'a> {
         let mut branches = Vec::new();
         while let Body::SetOp { kind: SetKind::Union, all: own, inputs } = self.tree[query].body
             && own == all
+            && (branches.is_empty() || !self.tree[query].is_fenced)
         {
             branches.push(inputs[1]);
             query = inputs[0];

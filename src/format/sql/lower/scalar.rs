@@ -5,15 +5,12 @@ use itertools::Itertools;
 use super::{Lowering, MAX_STEPS};
 use crate::Result;
 use crate::builder::Builder;
-use crate::format::sql::tree::{Form, Has, Node, QueryId, Term};
+use crate::format::sql::tree::{Form, Has, LONG_LIST, Node, QueryId, Term};
 use crate::plan::{
     Expr, Func, Kind, Names, Rel, Row, Scalar, SetKind, Sort, SubQueryKind, Type, TypeKind,
 };
 use crate::simplify;
 use crate::util::deep;
-
-/// From this many values on, the list of an IN becomes a sub-query.
-const LONG_LIST: usize = 20;
 
 impl Lowering<'_> {
     /// The expressions of one clause.
@@ -75,7 +72,8 @@ impl Lowering<'_> {
                 let ty = self.frame().types[position];
                 self.graph.column(position, ty)
             }
-            Form::Column(scope, position) => self.outer_column(term, scope, position)?,
+            Form::Column(scope, position) => self.outer_column(term, scope, Some(position))?,
+            Form::Outer(scope, aggregate) => self.outer_column(aggregate, scope, None)?,
             Form::Literal(ref value) => self.graph.literal(value.clone(), ty),
             Form::Parameter(index) => self.graph.parameter(index, ty),
             Form::LambdaParameter(index, name) => self.graph.lambda_parameter(index, name, ty),
@@ -85,7 +83,7 @@ impl Lowering<'_> {
             }
             Form::List { kind, width } => self.list(kind, &args[..width], &args[width..])?,
             Form::SubQuery(kind, query) => self.sub_query(kind, query, args)?,
-            Form::Over(ref call, ref window) => self.over(call, window)?,
+            Form::Over(ref call, ref window) => self.over(call, window, ty)?,
             Form::Aggregate(_) => unreachable!("an aggregate makes its query grouped"),
             _ => {
                 let args = self.each(args)?;
@@ -106,6 +104,7 @@ impl Lowering<'_> {
                 graph.call(Func::And, bounds)
             }
             (Form::TypedCall(Func::Cast), &[value]) => self.cast(value, ty),
+            (&Form::TypedCall(Func::Native(native)), _) => graph.native_call(native, ty, &args),
             (Form::TypedCall(Func::SafeCast), _) => graph.typed_call(Func::SafeCast, ty, args),
             (&Form::TypedCall(func), _) => graph.typed_call(func, ty.with_nullable(nullable), args),
             (Form::Call(Func::CastNotNull), &[value]) => {
@@ -118,7 +117,9 @@ impl Lowering<'_> {
                 let [value, default] = [value, default].map(|result| self.cast(result, ty));
                 self.graph.typed_call(Func::Case, ty, [test, value, default])
             }
-            (&Form::Call(func @ (Func::IsDistinctFrom | Func::IsNotDistinctFrom)), &[a, b]) => {
+            (&Form::Call(func @ (Func::IsDistinctFrom | Func::IsNotDistinctFrom)), &[a, b])
+                if !graph.dialect().is_engine() =>
+            {
                 let (outer, inner, test, verdict) = match func {
                     Func::IsDistinctFrom => (Func::And, Func::Or, Func::IsNotNull, Func::IsNotTrue),
                     _ => (Func::Or, Func::And, Func::IsNull, Func::IsTrue),
@@ -137,7 +138,8 @@ impl Lowering<'_> {
     /// A comparison. A string that meets a VARCHAR of any length becomes one.
     fn compare(&mut self, func: Func, mut sides: [Expr; 2]) -> Expr {
         let (text, types) = (Type::new(TypeKind::Varchar), sides.map(|side| self.graph.ty(side)));
-        if types.iter().all(|ty| ty.kind.is_character())
+        if !self.graph.dialect().is_engine()
+            && types.iter().all(|ty| ty.kind.is_character())
             && types.iter().any(|ty| ty.equals_sans_nullability(text))
         {
             sides = sides.map(|side| simplify::ensure_type(self.graph, side, text, true));
@@ -295,7 +297,10 @@ impl Lowering<'_> {
     }
 
     fn list(&mut self, kind: SubQueryKind, keys: &[Term], values: &[Term]) -> Result<Expr> {
-        if values.len() >= LONG_LIST * keys.len()
+        if values.len() >= LONG_LIST && self.graph.dialect().is_engine() {
+            let (key, values) = (self.scalar(keys[0])?, self.each(values)?);
+            return Ok(simplify::in_list(self.graph, key, &values));
+        } else if values.len() >= LONG_LIST * keys.len()
             && values.iter().all(|&value| self.is_constant(value))
         {
             let plan = self.listed_rows(values, keys.len())?;

@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::{Frame, Lowering};
 use crate::builder::Projection;
-use crate::format::sql::tree::{Form, Item, Select, Term};
+use crate::format::sql::tree::{Form, Item, Query, Select, Term};
 use crate::plan::{
-    Collation, Columns, Expr, Exprs, Field, Filter, Name, Names, Project, Rel, Sort, SortKey, Value,
+    Collation, Columns, Expr, Exprs, Filter, Name, Names, Project, Rel, Sort, SortKey, Value,
 };
 use crate::util::{HashMap, HashSet, IndexSet};
 use crate::{Result, simplify};
@@ -17,20 +17,20 @@ impl<'a> Lowering<'a> {
     pub(super) fn select(
         &mut self,
         select: &'a Select,
-        columns: &[Field],
+        query: &Query,
         outermost: bool,
     ) -> Result<Rel> {
         let input = if let Some(from) = &select.from { self.from(from)? } else { self.one_row() };
         let (names, types) = (&select.row.names[..], self.graph.types(input).clone());
         let frame = Frame { scope: select.row.scope, names, types, ..Frame::default() };
-        self.within(frame, |this| this.select_from(input, select, columns, outermost))
+        self.within(frame, |this| this.select_from(input, select, query, outermost))
     }
 
     fn select_from(
         &mut self,
         mut rel: Rel,
         select: &Select,
-        columns: &[Field],
+        Query { columns, is_fenced, .. }: &Query,
         outermost: bool,
     ) -> Result<Rel> {
         if let Some(condition) = select.filter {
@@ -43,12 +43,12 @@ impl<'a> Lowering<'a> {
         }
         let is_zero = |count: Term| self.tree[count].form == Form::Literal(Value::from(0));
         let limits = select.fetch.is_some() || select.offset.is_some_and(|offset| !is_zero(offset));
-        let order = if limits || outermost { &select.order[..] } else { &[] };
+        let order = if limits || outermost || *is_fenced { &select.order[..] } else { &[] };
         let (mut items, collation) = self.with_sort_items(select, order);
         let name = Some("QualifyExpression".into());
         items.extend(select.qualify.map(|term| Item { term, name }));
         rel = match &select.grouping {
-            Some(grouping) => self.aggregate(rel, grouping, select.having, &items, columns)?,
+            Some(grouping) => self.aggregate(rel, grouping, select, &items, columns)?,
             None => self.project(rel, &items)?,
         };
         if select.qualify.is_some() {

@@ -17,21 +17,26 @@ struct Uses {
 }
 
 impl Lowering<'_> {
-    /// A reference to `column`, which is at `position` in the row of an enclosing `scope`.
+    /// A reference to `column`, which is at `position` in the row of an enclosing `scope`, or else
+    /// is one of its aggregates.
     pub(super) fn outer_column(
         &mut self,
         column: Term,
         scope: ScopeId,
-        position: usize,
+        position: Option<usize>,
     ) -> Result<Expr> {
         let frame = self.frames.iter_mut().rfind(|frame| frame.scope == scope);
         let frame = frame.expect("names only resolve to the scopes around them");
-        let position = match &frame.grouped {
-            Some((_, columns)) => columns.get(&column).copied().ok_or_else(|| {
-                Error::input(format!("column `{}` is not in GROUP BY", frame.names[position]))
-            })?,
+        let found = match &frame.grouped {
+            Some((_, columns)) => columns.get(&column).copied(),
             None => position,
         };
+        let position = found.ok_or_else(|| {
+            Error::input(match position {
+                Some(position) => format!("column `{}` is not in GROUP BY", frame.names[position]),
+                None => "an aggregate of an enclosing query's columns cannot stand here".into(),
+            })
+        })?;
         let graph = &mut *self.graph;
         let row = *frame.row_type.get_or_insert_with(|| match frame.grouped {
             Some((aggregate, _)) => graph.row_as_type(aggregate),

@@ -10,7 +10,7 @@ use crate::plan::{
 use crate::{Result, simplify};
 
 impl Lowering<'_> {
-    pub(super) fn over(&mut self, call: &Aggregate, window: &Window) -> Result<Expr> {
+    pub(super) fn over(&mut self, call: &Aggregate, window: &Window, ty: Type) -> Result<Expr> {
         let whole = [Bound::Preceding(None), Bound::Following(None)];
         let so_far = [Bound::Preceding(None), Bound::CurrentRow];
         let [lower, upper] = match window.bounds {
@@ -33,6 +33,12 @@ impl Lowering<'_> {
             order,
             Frame { exclude: window.exclude, ..frame },
         );
+        if self.graph.dialect().is_engine() {
+            let is_native = matches!(call.func, AggFunc::Native(_));
+            let ty = if is_native { ty } else { self.window_type(&over, call.func, &args) };
+            let call = WindowCall { args: args.into(), ty, ..over.call.clone() };
+            return Ok(self.graph.over(Over { call, ..over }));
+        }
         let expanded = match (call.func.kind(), &*args) {
             (AggFunc::Avg, &[arg]) => self.average(&over, arg),
             (
@@ -63,7 +69,7 @@ impl Lowering<'_> {
             && matches!(upper, CurrentRow | UnboundedFollowing)
             && matches!(exclude, crate::plan::Exclusion::NoOthers | crate::plan::Exclusion::Ties);
         let types = args.iter().map(|&arg| self.graph.ty(arg)).collect_vec();
-        self.graph.aggregate_type(func, &types, !has_current_row || func == AggFunc::NthValue)
+        self.graph.aggregate_type(func, &types, !has_current_row)
     }
 
     /// `func(args)` over the window of `over`. A SUM that may be NULL says when it is.

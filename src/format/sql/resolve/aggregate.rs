@@ -6,13 +6,11 @@ use sqlparser::ast::{
     NullTreatment, Spanned, WindowFrameBound, WindowFrameUnits,
 };
 
-use super::coerce::VARCHAR;
 use super::scope::Aliases;
-use super::{At, Resolver};
+use super::{At, Mark, Resolver};
 use crate::Result;
 use crate::format::sql::respell::{EXCLUDE, WITHIN_DISTINCT};
 use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
-use crate::plan::Dialect;
 use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name};
 
 impl<'a> Resolver<'a> {
@@ -24,8 +22,6 @@ impl<'a> Resolver<'a> {
             "COUNT_IF" => CountIf,
             "BITAND_AGG" => BitAnd,
             "BITOR_AGG" => BitOr,
-            "STD" | "STDDEV" if self.dialect == Dialect::MySql => StddevPop,
-            "VARIANCE" if self.dialect == Dialect::MySql => VarPop,
             _ => AggFunc::from_name(name)?,
         };
         let is_internal = matches!(func, Sum0 | LiteralAgg | MeasureToValue | MeasureToMeasure);
@@ -33,46 +29,86 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn aggregate(&mut self, func: AggFunc, call: &'a ast::Function) -> Result<Term> {
-        let (name, mentions) = (func.stock_name().unwrap_or_default(), self.mentions.len());
-        let term = if let Some(over) = &call.over {
+        let (name, before) = (func.stock_name().unwrap_or_default(), self.mark());
+        if let Some(over) = &call.over {
             let aggregate = self.aggregate_call(func, call)?;
             let aggregate = self.for_window(aggregate, call)?;
             let window = self.window(over, call)?;
-            if window.bounds.is_some() && !func.allows_frame() {
+            if window.groups {
+                return Err(self.unsupported(call, "a frame of GROUPS"));
+            } else if window.bounds.is_some() && !func.allows_frame() {
                 return Err(self.error(call, format!("{name} cannot have a frame")));
             }
-            let offsets = window.bounds.iter().flatten().filter_map(|bound| match *bound {
-                Bound::Preceding(offset) | Bound::Following(offset) => offset,
-                Bound::CurrentRow => None,
-            });
-            let keys =
-                window.partition.iter().copied().chain(window.order.iter().map(|key| key.key));
-            let args = aggregate.args.iter().copied().chain(keys).chain(offsets).collect_vec();
-            for &arg in &args {
-                self.forbid(arg, Has::OVER, call, "another")?;
-            }
             let ty = self.graph.aggregate_type(aggregate.func, &self.types(&aggregate.args), true);
-            self.tree.add(Form::Over(aggregate.into(), window.into()), ty, args)
+            let term = self.add_over(aggregate, window, ty, call)?;
+            self.mentions.push((term, call.name.span()));
+            return Ok(term);
         } else if func.requires_over() {
             return Err(self.error(call, format!("{name} needs an OVER clause")));
-        } else {
-            let aggregate =
-                self.with_aliases(Aliases::AfterColumns, |this| this.aggregate_call(func, call))?;
-            let keys = aggregate.within_group.iter().map(|key| key.key);
-            let mut args = aggregate.args.iter().copied().chain(keys).collect_vec();
-            let is_ordered_set = matches!(func, AggFunc::PercentileCont | AggFunc::PercentileDisc);
-            if is_ordered_set && aggregate.within_group.len() != 1 {
+        }
+        let aggregate =
+            self.with_aliases(Aliases::AfterColumns, |this| this.aggregate_call(func, call))?;
+        let mut typed = aggregate.args.clone();
+        if matches!(func, AggFunc::PercentileCont | AggFunc::PercentileDisc) {
+            let [key] = *aggregate.within_group else {
                 return Err(self.error(call, format!("{name} needs WITHIN GROUP with one key")));
-            }
-            let typed = if is_ordered_set { &args } else { &aggregate.args };
-            let ty = self.graph.aggregate_type(aggregate.func, &self.types(typed), true);
-            args.extend(aggregate.filter.iter().chain(aggregate.within_distinct.iter().flatten()));
-            for &arg in &args {
-                self.forbid(arg, Has::AGGREGATE | Has::OVER, call, "an aggregate")?;
-            }
-            self.mentions.truncate(mentions);
-            self.tree.add(Form::Aggregate(aggregate.into()), ty, args)
-        };
+            };
+            typed.push(key.key);
+        }
+        let ty = self.graph.aggregate_type(aggregate.func, &self.types(&typed), true);
+        self.add_aggregate(aggregate, ty, call, before)
+    }
+
+    pub(super) fn add_over(
+        &mut self,
+        call: Aggregate,
+        window: Window,
+        ty: Type,
+        at: At,
+    ) -> Result<Term> {
+        let offsets = window.bounds.iter().flatten().filter_map(|bound| bound.offset());
+        let keys = window.partition.iter().copied().chain(window.order.iter().map(|key| key.key));
+        let args = call.args.iter().copied().chain(keys).chain(offsets).collect_vec();
+        for &arg in &args {
+            self.forbid(arg, Has::OVER, at, "another")?;
+        }
+        Ok(self.tree.add(Form::Over(call.into(), window.into()), ty, args))
+    }
+
+    /// The term for an aggregate whose arguments were read since `before`. If they read only the
+    /// columns of enclosing queries, it belongs to the innermost of those.
+    pub(super) fn add_aggregate(
+        &mut self,
+        aggregate: Aggregate,
+        ty: Type,
+        call: &ast::Function,
+        before: Mark,
+    ) -> Result<Term> {
+        let keys = aggregate.within_group.iter().map(|key| key.key);
+        let mut args = aggregate.args.iter().copied().chain(keys).collect_vec();
+        args.extend(aggregate.filter.iter().chain(aggregate.within_distinct.iter().flatten()));
+        let mut owners = Vec::new();
+        for &arg in &args {
+            self.forbid(arg, Has::AGGREGATE | Has::OVER, call, "an aggregate")?;
+            self.tree.visit(arg, |part| {
+                if let Form::SubQuery(_, query) = self.tree[part].form {
+                    owners.extend(self.tree[query].outer_columns.iter().map(|&it| self.owner(it)));
+                }
+                owners.push(self.owner(part));
+                true
+            });
+        }
+        self.mentions.truncate(before.mentions);
+        let mut term = self.tree.add(Form::Aggregate(aggregate.into()), ty, args);
+        let depth = self.scopes.iter().rposition(|scope| owners.contains(&Some(scope.id)));
+        if let Some(depth) = depth.filter(|depth| depth + 1 < self.scopes.len()) {
+            let owner = self.scopes[depth].id;
+            self.scopes[depth].lifted.push(term);
+            term = self.tree.add(Form::Outer(owner, term), ty, Vec::new());
+            let mut read = self.outer_columns.split_off(before.outer_columns);
+            read.retain(|&column| self.owner(column) != Some(owner));
+            self.outer_columns.extend(read.into_iter().chain([term]));
+        }
         self.mentions.push((term, call.name.span()));
         Ok(term)
     }
@@ -82,13 +118,10 @@ impl<'a> Resolver<'a> {
             return Err(self.error(call, "a sub-query needs parentheses of its own"));
         };
         let mut aggregate = Aggregate {
-            func,
-            args: Vec::new(),
             distinct: list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct),
             ignore_nulls: call.null_treatment == Some(NullTreatment::IgnoreNulls),
-            filter: None,
-            within_distinct: None,
             within_group: self.sort_keys(&call.within_group)?,
+            ..Aggregate::new(func, Vec::new())
         };
         let mut args = &list.args[..];
         if let Some((FunctionArg::Unnamed(FunctionArgExpr::Expr(last)), rest)) = args.split_last()
@@ -130,7 +163,7 @@ impl<'a> Resolver<'a> {
         Ok(aggregate)
     }
 
-    /// Respells the aggregates that plans lack, and those whose result the dialect types otherwise.
+    /// Respells the aggregates that plans lack.
     fn adapt(&mut self, call: &mut Aggregate) {
         match (call.func, &mut *call.args) {
             (AggFunc::CountIf, &mut [test]) => {
@@ -141,23 +174,12 @@ impl<'a> Resolver<'a> {
             (AggFunc::Lead | AggFunc::Lag, [value, _, default]) if self.is_untyped(*default) => {
                 *default = self.coerce(*default, self.ty(*value));
             }
-            _ if self.dialect == Dialect::Standard => {}
-            // Calcite's average of integers is an integer, and its list no longer than one item.
-            (func, args) if (AggFunc::Avg..=AggFunc::RegrSyy).contains(&func) => {
-                let integers =
-                    args.iter_mut().filter(|arg| self.ty(**arg).kind.is_integer()).collect_vec();
-                integers.into_iter().for_each(|arg| *arg = self.cast(*arg, Type::DOUBLE));
-            }
-            (AggFunc::ListAgg, [text, ..]) if self.ty(*text).precision().is_some() => {
-                *text = self.cast(*text, VARCHAR);
-            }
             _ => {}
         }
     }
 
     /// `call` without the clauses that a window function cannot have.
-    fn for_window(&mut self, mut call: Aggregate, at: At) -> Result<Aggregate> {
-        use AggFunc::{Avg, BoolAnd, BoolOr, Count, Max, Min, Sum};
+    pub(super) fn for_window(&mut self, mut call: Aggregate, at: At) -> Result<Aggregate> {
         if !call.within_group.is_empty()
             || call.within_distinct.is_some()
             || call.func.is_grouping()
@@ -167,26 +189,33 @@ impl<'a> Resolver<'a> {
             );
         }
         if let Some(filter) = call.filter.take() {
-            if !matches!(call.func, Count | Sum | Min | Max | Avg | BoolAnd | BoolOr) {
+            if !call.func.skips_null() {
                 return Err(self.unsupported(at, "FILTER on this window function"));
             }
             // These skip NULL.
             let args =
                 vec![filter, call.args.pop().unwrap_or_else(|| self.integer(1)), self.null()];
-            call.args.push(self.case(args, at)?);
+            let passed = match self.dialect.is_engine() {
+                true => self.choice(&args[..1], &args[1..]),
+                false => self.case(args, at)?,
+            };
+            call.args.push(passed);
         }
         Ok(call)
     }
 
-    fn sort_keys(&mut self, keys: &'a [ast::OrderByExpr]) -> Result<Vec<SortKey<Term>>> {
+    pub(super) fn sort_keys(&mut self, keys: &'a [ast::OrderByExpr]) -> Result<Vec<SortKey<Term>>> {
         let read = |key: &'a ast::OrderByExpr| {
-            let term = self.scalar(&key.expr)?;
-            self.sort_key(term, &key.options, &key.expr)
+            let ast::OrderByExpr { expr, options, with_fill: None } = key else {
+                return Err(self.unsupported(&key.expr, "WITH FILL"));
+            };
+            let term = self.scalar(expr)?;
+            self.sort_key(term, options, expr)
         };
         keys.iter().map(read).collect()
     }
 
-    fn window(&mut self, over: &'a ast::WindowType, at: At) -> Result<Window> {
+    pub(super) fn window(&mut self, over: &'a ast::WindowType, at: At) -> Result<Window> {
         let (mut specs, mut next) = match over {
             ast::WindowType::WindowSpec(spec) => (vec![spec], spec.window_name.as_ref()),
             ast::WindowType::NamedWindow(name) => (Vec::new(), Some(name)),
@@ -215,8 +244,7 @@ impl<'a> Resolver<'a> {
                 }
             };
         }
-        let mut window =
-            Window { partition: vec![], order: vec![], rows: false, bounds: None, exclude };
+        let mut window = Window { exclude, ..Window::new(Vec::new(), Vec::new()) };
         if let Some(spec) = specs.iter().find(|spec| !spec.partition_by.is_empty()) {
             window.partition =
                 spec.partition_by.iter().map(|key| self.scalar(key)).try_collect()?;
@@ -245,9 +273,7 @@ impl<'a> Resolver<'a> {
         frame: &'a ast::WindowFrame,
         at: At,
     ) -> Result<()> {
-        if frame.units == WindowFrameUnits::Groups {
-            return Err(self.unsupported(at, "a frame of GROUPS"));
-        }
+        window.groups = frame.units == WindowFrameUnits::Groups;
         window.rows = frame.units == WindowFrameUnits::Rows;
         let lower = self.bound(&frame.start_bound, window)?;
         let upper = frame
@@ -277,6 +303,7 @@ impl<'a> Resolver<'a> {
         let Some(offset) = offset.as_deref() else { return Ok(side(None)) };
         let mut distance = self.scalar(offset)?;
         match *window.order {
+            _ if self.dialect.is_engine() || window.groups => {}
             _ if window.rows => distance = self.argument(distance, 'i', offset, "ROWS")?,
             [key] => _ = self.arithmetic(Func::Add, key.key, distance, offset)?,
             _ => {

@@ -3,7 +3,6 @@
 use super::{At, Resolver};
 use crate::Result;
 use crate::format::sql::tree::{Body, Form, QueryId, Term};
-use crate::plan::Dialect::{Postgres, Standard};
 use crate::plan::{Func, Type, TypeKind, Value};
 use crate::util::deep;
 
@@ -84,6 +83,9 @@ impl Resolver<'_> {
 
     /// `term` as a value of `ty`, by a cast if it needs one.
     pub(super) fn coerce(&mut self, term: Term, ty: Type) -> Term {
+        if self.dialect.is_engine() {
+            return self.widened(term, ty);
+        }
         let own = self.ty(term);
         let is_idle = own.equals_sans_nullability(ty)
             || Family::of(ty) == Family::Open
@@ -120,6 +122,7 @@ impl Resolver<'_> {
     pub(super) fn is_untyped(&self, term: Term) -> bool {
         matches!(self.tree[term].form, Form::Parameter(_) | Form::Literal(Value::Null))
             && self.family(term) == Family::Open
+            && !(self.dialect.is_engine() && self.ty(term).has_detail())
     }
 
     /// Gives those of `terms` that wait for a type the type of the first that has one.
@@ -153,7 +156,8 @@ impl Resolver<'_> {
                 rows.iter().map(|row| self.ty(row[position])).collect()
             }
         };
-        self.tree[query].columns[position].ty = self.common_type(&types).unwrap_or(ty);
+        let common = if self.dialect.is_engine() { None } else { self.common_type(&types) };
+        self.tree[query].columns[position].ty = common.unwrap_or(ty);
         self.tree[query].body = body;
     }
 
@@ -242,16 +246,14 @@ impl Resolver<'_> {
 
     /// `term` as a condition.
     pub(super) fn boolean(&mut self, term: Term, at: At, user: &str) -> Result<Term> {
-        match self.family(term) {
-            Family::Boolean | Family::Open => Ok(self.coerce(term, Type::BOOLEAN)),
-            Family::Number if !matches!(self.dialect, Standard | Postgres) => {
-                let zero = self.integer(0);
-                self.compare(Func::Ne, term, zero, at)
-            }
-            _ => {
-                let ty = self.type_name(self.ty(term));
-                Err(self.error(at, format!("{user} needs a BOOLEAN, and this is {ty}")))
-            }
-        }
+        let condition = match self.family(term) {
+            _ if self.dialect.is_engine() => self.engine_condition(term),
+            Family::Boolean | Family::Open => Some(self.coerce(term, Type::BOOLEAN)),
+            _ => None,
+        };
+        condition.ok_or_else(|| {
+            let ty = self.type_name(self.ty(term));
+            self.error(at, format!("{user} needs a BOOLEAN, and this is {ty}"))
+        })
     }
 }

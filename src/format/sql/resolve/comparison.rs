@@ -23,6 +23,9 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn compare(&mut self, func: Func, a: Term, b: Term, at: At) -> Result<Term> {
+        if self.dialect.is_engine() {
+            return Ok(self.engine_compare(func, a, b));
+        }
         let (left, right) = (self.row_parts(a), self.row_parts(b));
         if left.len() > 1 && left.len() == right.len() {
             return self.compare_rows(func, &left, &right, at);
@@ -66,7 +69,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The values of a row constructor, or else `term` alone.
-    fn row_parts(&self, term: Term) -> Vec<Term> {
+    pub(super) fn row_parts(&self, term: Term) -> Vec<Term> {
         let node = &self.tree[term];
         if node.form == Form::Call(Func::Row) { node.args.clone() } else { vec![term] }
     }
@@ -124,7 +127,7 @@ impl<'a> Resolver<'a> {
         at: At,
     ) -> Result<Term> {
         let left = self.scalar(left)?;
-        let (mut keys, query) = (self.row_parts(left), self.query(source)?);
+        let (mut keys, query) = (self.row_parts(left), self.nested_query(source)?);
         if keys.len() != self.tree[query].columns.len() {
             return Err(self.wrong_width(query, keys.len(), source));
         }

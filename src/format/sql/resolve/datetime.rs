@@ -6,7 +6,6 @@ use super::coerce::Family;
 use super::{At, Resolver, bare};
 use crate::Result;
 use crate::format::sql::tree::{Form, Term};
-use crate::plan::Dialect;
 use crate::plan::{BigDecimal, Func, INTERVAL_UNITS, Type, TypeKind, Value};
 
 /// The months or milliseconds in each of [`INTERVAL_UNITS`].
@@ -128,6 +127,15 @@ impl<'a> Resolver<'a> {
         })
     }
 
+    /// An interval of `count` of the unit called `word`, if that is one of whole seconds or more.
+    pub(super) fn whole_interval(count: i32, word: &str) -> Option<(Value, Type)> {
+        let is_spelt_out = word.len() >= 4 || word.eq_ignore_ascii_case("day");
+        let unit =
+            Unit::named(word).filter(|unit| is_spelt_out && unit.length >= LENGTHS[unit.field])?;
+        let length = Value::Interval((i64::from(count) * unit.length).into());
+        Some((length, interval_type(unit.field, unit.field)?))
+    }
+
     /// An interval of one `unit`.
     fn one(&mut self, unit: Unit) -> Term {
         let ty = interval_type(unit.field, unit.field).expect("each field is an interval");
@@ -219,15 +227,7 @@ impl<'a> Resolver<'a> {
         let is_interval = self.ty(value).kind.is_interval();
         let name = func.stock_name().unwrap_or_default();
         let value = if is_interval { value } else { self.argument(value, 'd', of, name)? };
-        let result =
-            self.call(func, if func == Func::Extract { [flag, value] } else { [value, flag] });
-        // Calcite counts the days of the week from 1, and these from 0.
-        let counts_from_zero = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb);
-        if func == Func::Extract && field == "DOW" && counts_from_zero {
-            let one = self.integer(1);
-            return Ok(self.call(Func::Subtract, [result, one]));
-        }
-        Ok(result)
+        Ok(self.call(func, if func == Func::Extract { [flag, value] } else { [value, flag] }))
     }
 
     /// A call of one of the functions on dates that take a unit or stand for arithmetic.

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use sqlparser::ast::{self, Expr, Ident, TableAlias, TableFactor};
 
 use super::scope::Scope;
-use super::{At, Resolver, parts};
+use super::{At, Known, Resolver, parts};
 use crate::format::sql::tree::{Body, Form, From, Has, Item};
-use crate::plan::{BigDecimal, Field, Type, TypeDetail, Value, same_name};
+use crate::plan::{BigDecimal, Dialect, Field, Type, TypeDetail, Value, same_name};
 use crate::util::deep;
 use crate::{Error, Result};
 
@@ -31,27 +31,54 @@ impl<'a> Resolver<'a> {
         position: Position,
     ) -> Result<Part<'a>> {
         match factor {
-            TableFactor::Table { name, alias, args: Some(args), with_ordinality, .. } => {
-                let args = self.expressions(&args.args, factor)?;
-                self.table_function(name, args, *with_ordinality, alias.as_ref())
+            TableFactor::Table {
+                name,
+                alias,
+                args,
+                with_hints,
+                version,
+                with_ordinality,
+                partitions,
+                json_path,
+                sample,
+                index_directives,
+                inheritance,
+            } => {
+                let clauses = [
+                    (!with_hints.is_empty() || !index_directives.is_empty(), "a table's hint"),
+                    (version.is_some(), "a table's version"),
+                    (!partitions.is_empty(), "PARTITION"),
+                    (json_path.is_some(), "a path into a table"),
+                    (inheritance.is_some(), "ONLY"),
+                    (args.as_ref().is_some_and(|args| args.settings.is_some()), "SETTINGS"),
+                    (args.is_none() && *with_ordinality, "WITH ORDINALITY of a table"),
+                ];
+                if let Some((_, clause)) = clauses.iter().find(|(is_there, _)| *is_there) {
+                    return Err(self.unsupported(factor, clause));
+                }
+                let part = match args {
+                    Some(args) => {
+                        let args = self.expressions(&args.args, factor)?;
+                        self.table_function(name, args, *with_ordinality, alias.as_ref())?
+                    }
+                    None => self.table(&parts(name), alias.as_ref())?,
+                };
+                self.sampled(part, sample.as_ref(), factor)
             }
-            TableFactor::Function { name, args, with_ordinality, alias, .. } => {
+            TableFactor::Function { name, args, with_ordinality, alias, lateral: _ } => {
                 let args = self.expressions(args, factor)?;
                 self.table_function(name, args, *with_ordinality, alias.as_ref())
             }
             TableFactor::TableFunction { expr, alias } => self.table_call(expr, alias.as_ref()),
-            TableFactor::Table { name, alias, sample, version: None, .. } => {
-                let part = self.table(&parts(name), alias.as_ref())?;
-                self.sampled(part, sample.as_ref(), factor)
-            }
             TableFactor::Derived { lateral, subquery, alias, sample } => {
                 let in_sight =
                     if *lateral || position.applied { usize::MAX } else { position.outside };
                 let hidden = self.scopes.split_off(in_sight.min(self.scopes.len()));
                 let query = self.query(subquery)?;
                 self.scopes.extend(hidden);
+                let query = self.as_table(query);
                 let mut columns = self.tree[query].columns.clone();
-                if matches!(self.tree[query].body, Body::Values(_)) {
+                if matches!(self.tree[query].body, Body::Values(_)) && !self.dialect.is_engine() {
                     self.name_lone_column(&mut columns, alias.as_ref());
                 }
                 let scope = self.relation(Vec::new(), columns, alias.as_ref())?;
@@ -62,8 +89,21 @@ impl<'a> Resolver<'a> {
                 self.sampled((from, scope), sample.as_ref(), factor)
             }
             TableFactor::UNNEST {
-                alias, array_exprs, with_offset: false, with_ordinality, ..
-            } => self.unnest(array_exprs.iter().collect(), *with_ordinality, alias.as_ref()),
+                alias,
+                array_exprs,
+                with_offset: false,
+                with_ordinality,
+                with_offset_alias: None,
+            } => {
+                let name =
+                    ast::ObjectName::from(vec![Ident::with_span(self.span(factor), "unnest")]);
+                self.table_function(
+                    &name,
+                    array_exprs.iter().collect(),
+                    *with_ordinality,
+                    alias.as_ref(),
+                )
+            }
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let (from, scope) = deep(|| self.joined(table_with_joins, position))?;
                 if alias.is_none() {
@@ -87,24 +127,31 @@ impl<'a> Resolver<'a> {
         name: &[&Ident],
         alias: Option<&TableAlias>,
     ) -> Result<Part<'a>> {
-        let is_meant = |other: &str| matches!(name, [only] if same_name(&only.value, other));
-        if let Some(with) = self.with_queries.iter().rev().find(|with| is_meant(&with.name)) {
-            let recursive = || self.error_at(name[0].span, "WITH RECURSIVE is not supported");
-            let query = with.query.ok_or_else(recursive)?;
-            let scope = self.relation(vec![with.name.clone()], with.columns.clone(), alias)?;
-            self.outer_columns.extend(&self.tree[query].outer_columns);
-            return Ok((From::Query(query), scope));
+        if let [only] = name
+            && let Some((from, columns)) = self.with_query(only)?
+        {
+            return Ok((from, self.relation(vec![self.name(only)], columns, alias)?));
         }
         let spelling = name.iter().map(|part| self.name(part)).collect_vec();
-        let table = self
-            .graph
-            .catalog()
-            .table_on_path(&spelling)
-            .ok_or_else(|| self.unknown_table(name))?;
-        Ok((
-            From::Table(table.clone()),
-            self.relation(table.name.clone(), table.columns.clone(), alias)?,
-        ))
+        let catalog = self.graph.catalog().clone();
+        if let Some(view) = catalog.view(&spelling) {
+            let (from, columns) = self.view(view).inspect_err(|_| {
+                let cause = format!("the view `{}`", view.name.join("."));
+                _ = self.unmodelled.borrow_mut().get_or_insert(cause);
+            })?;
+            return Ok((from, self.relation(view.name.clone(), columns, alias)?));
+        }
+        let Some(table) = catalog.table_on_path(&spelling) else {
+            if self.dialect == Dialect::MySql
+                && matches!(name, [only] if same_name(&only.value, "dual"))
+            {
+                return Err(self.unsupported(&Known(name[0].span), "FROM DUAL"));
+            }
+            return Err(self.unknown_table(name));
+        };
+        let mut scope = self.relation(table.name.clone(), table.columns.clone(), alias)?;
+        scope.relations[0].table = Some(table.clone());
+        Ok((From::Table(table.clone()), scope))
     }
 
     fn unknown_table(&self, name: &[&Ident]) -> Error {
@@ -122,7 +169,7 @@ impl<'a> Resolver<'a> {
             0 => "declare it in a schema".into(),
             _ => format!("the schema has {}{more}", names.clone().take(8).join(", ")),
         };
-        let names = names.chain(self.with_queries.iter().map(|with| &with.name));
+        let names = names.chain(self.with_names());
         error.with_help(help).suggest(&last.value, names.map(|name| &**name))
     }
 
@@ -143,7 +190,11 @@ impl<'a> Resolver<'a> {
         alias: Option<&TableAlias>,
     ) -> Result<Vec<Field>> {
         let names = alias.map_or(&[][..], |alias| &alias.columns);
-        if let Some(extra) = names.get(columns.len()) {
+        if let Some(alias) = alias
+            .filter(|alias| alias.at.is_some() || names.iter().any(|it| it.data_type.is_some()))
+        {
+            return Err(self.unsupported(&Known(alias.name.span), "an alias with types"));
+        } else if let Some(extra) = names.get(columns.len()) {
             let message = format!("there are {} names for {} columns", names.len(), columns.len());
             return Err(self.error_at(extra.name.span, message));
         }
@@ -158,6 +209,9 @@ impl<'a> Resolver<'a> {
         with_ordinality: bool,
         alias: Option<&TableAlias>,
     ) -> Result<Part<'a>> {
+        if self.dialect.is_engine() {
+            return self.engine_table_function(name, &args, with_ordinality, alias);
+        }
         let text = parts(name).last().map_or(String::new(), |last| last.value.to_uppercase());
         match (text.as_str(), &*args) {
             ("UNNEST", [_, ..]) => return self.unnest(args, with_ordinality, alias),
@@ -180,6 +234,31 @@ impl<'a> Resolver<'a> {
         let call = self.forbid(call, Has::AGGREGATE | Has::OVER, name, "FROM")?;
         let scope = self.relation(vec![declared.name], columns.to_vec(), alias)?;
         Ok((From::Function(call, columns.to_vec()), scope))
+    }
+
+    fn engine_table_function(
+        &mut self,
+        name: &ast::ObjectName,
+        args: &[&'a Expr],
+        with_ordinality: bool,
+        alias: Option<&TableAlias>,
+    ) -> Result<Part<'a>> {
+        self.enter(Scope::default());
+        let (call, columns) = self.set_call(name, args, with_ordinality)?;
+        self.leave();
+        let call = self.forbid(call, Has::AGGREGATE | Has::OVER, name, "FROM")?;
+        let own: Arc<str> = parts(name).last().map_or("", |last| &last.value).into();
+        let is_lone = columns.len() - usize::from(with_ordinality) == 1;
+        let label = alias
+            .filter(|_| is_lone && self.dialect == Dialect::Postgres)
+            .map(|alias| self.name(&alias.name));
+        let field = |Field { name, ty }| {
+            let name = if name.is_empty() { label.clone().unwrap_or(own.clone()) } else { name };
+            Field::new(name, ty.with_nullable(true))
+        };
+        let columns = columns.into_iter().map(field).collect_vec();
+        let scope = self.relation(vec![own.clone()], columns.clone(), alias)?;
+        Ok((From::Function(call, columns), scope))
     }
 
     /// `TABLE(call)`
@@ -243,8 +322,15 @@ impl<'a> Resolver<'a> {
         let Some(BeforeTableAlias(sample) | AfterTableAlias(sample)) = sample else {
             return Ok((from, scope));
         };
-        let quantity =
-            sample.quantity.as_ref().filter(|q| q.unit != Some(ast::TableSampleUnit::Rows));
+        let ast::TableSample { name, quantity, seed, bucket: None, offset: None, modifier: _ } =
+            &**sample
+        else {
+            return Err(self.unsupported(at, "a sample by buckets, or with an offset,"));
+        };
+        if self.dialect.is_engine() {
+            return Err(self.unsupported(at, "a sample"));
+        }
+        let quantity = quantity.as_ref().filter(|q| q.unit != Some(ast::TableSampleUnit::Rows));
         let quantity =
             &quantity.ok_or_else(|| self.unsupported(at, "a sample by rows or buckets"))?.value;
         self.enter(Scope::default());
@@ -256,11 +342,11 @@ impl<'a> Resolver<'a> {
             }
             _ => return Err(self.error(quantity, "a sample takes a percentage from 0 to 100")),
         };
-        let seed = sample.seed.as_ref().map(|seed| {
+        let seed = seed.as_ref().map(|seed| {
             let number = seed.value.to_string().parse();
             number.map_err(|_| self.error_at(seed.value.span, "a seed must be an INTEGER"))
         });
-        let (seed, bernoulli) = (seed.transpose()?, matches!(sample.name, Some(Bernoulli | Row)));
+        let (seed, bernoulli) = (seed.transpose()?, matches!(name, Some(Bernoulli | Row)));
         Ok((From::Sample { input: Box::new(from), bernoulli, rate, seed }, scope))
     }
 }

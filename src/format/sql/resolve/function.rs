@@ -7,7 +7,6 @@ use super::coerce::{Family, VARCHAR};
 use super::{At, Resolver, parts};
 use crate::Result;
 use crate::format::sql::tree::{Form, Term};
-use crate::plan::Dialect;
 use crate::plan::{AggFunc, Func, Function, Parameters, SubQueryKind, Type, TypeKind};
 
 /// Other names of built-in functions.
@@ -225,7 +224,6 @@ impl<'a> Resolver<'a> {
     pub(super) fn stock_call(&mut self, func: Func, args: &[&'a Expr], at: At) -> Result<Term> {
         let name = func.stock_name().unwrap_or_default();
         let mut terms = self.fitted(name, func.parameters(), args, at)?;
-        let skips_null = matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb);
         match (func, &*terms) {
             (Func::Coalesce, _) => return self.coalesce(terms, at),
             (Func::NullIf, &[value, other]) => {
@@ -238,12 +236,11 @@ impl<'a> Resolver<'a> {
                 return self.case(vec![test, then, otherwise], at);
             }
             (Func::If, _) => return self.case(terms, at),
-            (Func::Greatest | Func::Least, _) => return self.extreme(func, terms, skips_null, at),
+            (Func::Greatest | Func::Least, _) => return self.extreme(func, terms, at),
             (Func::Sqrt, &[number]) => {
                 let half = self.number("0.5", at)?;
                 return Ok(self.call(Func::Power, [number, half]));
             }
-            (Func::Log, &[number]) if skips_null => return Ok(self.call(Func::Log10, [number])),
             (Func::Mod, &[a, b]) => return self.arithmetic(func, a, b, at),
             (Func::Ceil | Func::Floor, &[number]) => {
                 terms[0] = self.argument(number, 'n', args[0], name)?
@@ -253,13 +250,6 @@ impl<'a> Resolver<'a> {
             }
             (Func::Date, &[value]) => {
                 return self.checked_cast(value, Type::new(TypeKind::Date), at);
-            }
-            (Func::ConcatAll, _) if skips_null => {
-                let empty = self.string("");
-                terms = terms
-                    .into_iter()
-                    .map(|term| self.coalesce(vec![term, empty], at))
-                    .try_collect()?;
             }
             (Func::Array, [_, ..]) => self.cast_alike(terms.iter_mut().collect(), at)?,
             (Func::Map, [_, ..]) if terms.len() % 2 == 0 => {
@@ -370,7 +360,10 @@ impl<'a> Resolver<'a> {
                     expr,
                 );
             }
-            _ => return Err(self.unsupported(expr, feature(expr))),
+            _ => {
+                let help = "if the query is for a database, name its dialect with --input-dialect";
+                return Err(self.unsupported(expr, feature(expr)).with_help(help));
+            }
         };
         self.stock_call(func, &args, expr)
     }
@@ -400,43 +393,25 @@ impl<'a> Resolver<'a> {
     }
 
     /// GREATEST or LEAST, as a CASE that compares each argument with those after it.
-    fn extreme(
-        &mut self,
-        func: Func,
-        mut terms: Vec<Term>,
-        skips_null: bool,
-        at: At,
-    ) -> Result<Term> {
+    fn extreme(&mut self, func: Func, mut terms: Vec<Term>, at: At) -> Result<Term> {
         const MAX_ARGUMENTS: usize = 200;
         self.check_arity(func.stock_name().unwrap_or_default(), 1, MAX_ARGUMENTS, terms.len(), at)?;
         self.cast_alike(terms.iter_mut().collect(), at)?;
         let beats = if func == Func::Greatest { Func::Gt } else { Func::Lt };
-        let mut args = Vec::new();
-        if !skips_null {
-            let nulls = terms.iter().map(|&term| self.call(Func::IsNull, [term])).collect_vec();
-            args.extend([self.call(Func::Or, nulls), self.null()]);
-        }
+        let nulls = terms.iter().map(|&term| self.call(Func::IsNull, [term])).collect_vec();
+        let mut args = vec![self.call(Func::Or, nulls), self.null()];
         for (position, &term) in terms.iter().enumerate().take(terms.len() - 1) {
-            let mut conditions =
-                Vec::from_iter(skips_null.then(|| self.call(Func::IsNotNull, [term])));
-            for &rival in &terms[position + 1..] {
-                let wins = self.call(beats, [term, rival]);
-                let is_absent = self.call(Func::IsNull, [rival]);
-                conditions.push(if skips_null {
-                    self.call(Func::Or, [is_absent, wins])
-                } else {
-                    wins
-                });
-            }
-            args.extend([self.call(Func::And, conditions), term]);
+            let rivals = terms[position + 1..].iter();
+            let wins = rivals.map(|&rival| self.call(beats, [term, rival])).collect_vec();
+            args.extend([self.call(Func::And, wins), term]);
         }
         args.extend(terms.last());
-        if let [only] = *args { Ok(only) } else { self.case(args, at) }
+        self.case(args, at)
     }
 }
 
 /// What to call an expression that is not supported.
-fn feature(expr: &Expr) -> &'static str {
+pub(super) fn feature(expr: &Expr) -> &'static str {
     match expr {
         Expr::AtTimeZone { .. } => "AT TIME ZONE",
         Expr::Collate { .. } => "COLLATE",

@@ -6,7 +6,7 @@ use sqlparser::ast::{self, Expr, GroupByExpr, GroupByWithModifier};
 use super::{At, Resolver, bare, parts};
 use crate::Result;
 use crate::format::sql::tree::{Form, Grouping, Has, Select, Term};
-use crate::plan::Columns;
+use crate::plan::{Columns, Dialect, TypeDetail};
 use crate::util::{HashSet, IndexSet};
 
 /// The most grouping sets of one query. `CUBE` of twelve columns has this many.
@@ -19,7 +19,14 @@ impl<'a> Resolver<'a> {
             GroupByExpr::Expressions(items, modifiers) => match **modifiers {
                 [] if items.is_empty() => return Ok(None),
                 [] => self.product(items, &mut keys)?,
-                [GroupByWithModifier::Rollup] => rollup(&self.tuples(items.chunks(1), &mut keys)?),
+                // MySQL's gives no total of no rows.
+                [_] if self.dialect.is_engine() => {
+                    return Err(self.unsupported(clause, "WITH ROLLUP"));
+                }
+                [GroupByWithModifier::Rollup] => {
+                    let tuples = self.tuples(items.chunks(1), &mut keys)?;
+                    self.rollup(&tuples)
+                }
                 [GroupByWithModifier::Cube] => {
                     let tuples = self.tuples(items.chunks(1), &mut keys)?;
                     self.cube(&tuples, clause)?
@@ -36,6 +43,9 @@ impl<'a> Resolver<'a> {
                 vec![Columns::range(0..keys.len())]
             }
         };
+        if self.dialect.is_engine() && !sets.iter().all_unique() {
+            return Err(self.unsupported(clause, "a repeated grouping set"));
+        }
         let keys = keys.into_iter().collect_vec();
         self.scope_mut().keys = keys.clone();
         Ok(Some(Grouping { keys, sets }))
@@ -81,13 +91,23 @@ impl<'a> Resolver<'a> {
             }
             _ => return Ok(vec![self.tuple(std::slice::from_ref(item), keys)?]),
         };
-        if is_cube { self.cube(&tuples, item) } else { Ok(rollup(&tuples)) }
+        if is_cube { self.cube(&tuples, item) } else { Ok(self.rollup(&tuples)) }
     }
 
     fn cube(&self, tuples: &[Columns], at: At) -> Result<Vec<Columns>> {
         self.check_count(1 << tuples.len().min(20), at)?;
         let union = |parts: Vec<&Columns>| parts.into_iter().flat_map(Columns::iter).collect();
-        Ok(tuples.iter().powerset().map(union).unique().collect())
+        Ok(self.counted(tuples.iter().powerset().map(union)))
+    }
+
+    fn rollup(&self, tuples: &[Columns]) -> Vec<Columns> {
+        let prefix = |length| tuples[..length].iter().flat_map(Columns::iter).collect();
+        self.counted((0..=tuples.len()).map(prefix))
+    }
+
+    /// The sets of a ROLLUP or CUBE that give rows. Calcite drops those that are repeated.
+    fn counted(&self, sets: impl Iterator<Item = Columns>) -> Vec<Columns> {
+        if self.dialect.is_engine() { sets.collect() } else { sets.unique().collect() }
     }
 
     fn tuples(
@@ -115,13 +135,37 @@ impl<'a> Resolver<'a> {
     /// Makes `select` an aggregate query if anything in it says so, and checks its `results`.
     pub(super) fn check_grouping(&self, select: &mut Select, results: &[(Term, At)]) -> Result<()> {
         let aggregates = results.iter().any(|&(term, _)| self.tree.has(term, Has::AGGREGATE));
-        if select.grouping.is_none() && select.having.is_none() && !aggregates {
-            return Ok(());
+        select.lifted = self.scope().lifted.clone();
+        if select.grouping.is_none() && !aggregates && select.lifted.is_empty() {
+            match results.last().filter(|_| select.having.is_some()) {
+                None => return Ok(()),
+                Some(&(_, at)) if self.dialect == Dialect::MySql => {
+                    return Err(self.unsupported(at, "HAVING without groups"));
+                }
+                Some(_) => {}
+            }
         }
         let total = || Grouping { keys: Vec::new(), sets: vec![Columns::new()] };
-        let keys = select.grouping.get_or_insert_with(total).keys.iter().copied().collect();
+        let grouping = select.grouping.get_or_insert_with(total);
+        let mut keys = grouping.keys.iter().copied().collect();
         for &(term, at) in results {
-            let Some(stray) = self.stray(term, &keys, true) else { continue };
+            let mut stray = self.stray(term, &keys, true);
+            while let (Some(column), [set]) = (stray, &mut *grouping.sets)
+                && self.depends_on(column, &keys)
+            {
+                set.insert(grouping.keys.len());
+                grouping.keys.push(column);
+                keys.insert(column);
+                stray = self.stray(term, &keys, true);
+            }
+            let Some(stray) = stray else { continue };
+            // These two take the value of some row, and a function may be the user's aggregate.
+            let may_be_valid = matches!(self.dialect, Dialect::MySql | Dialect::Sqlite)
+                || self.dialect.is_engine()
+                    && (self.tree.has(term, Has::VOLATILE) || !self.ty(stray).is_modelled());
+            if may_be_valid {
+                return Err(self.unsupported(at, "a column that is neither grouped nor aggregated"));
+            }
             let span = self.mention(stray, at);
             let Form::Column(_, column) = self.tree[stray].form else {
                 return Err(self.error_at(span, "the arguments of GROUPING must be in GROUP BY"));
@@ -132,6 +176,28 @@ impl<'a> Resolver<'a> {
             return Err(self.error_at(span, message).with_help(help));
         }
         Ok(())
+    }
+
+    /// Whether `column` can join `keys` without changing the groups, as they hold a key of its table.
+    fn depends_on(&self, column: Term, keys: &HashSet<Term>) -> bool {
+        let Form::Column(scope, position) = self.tree[column].form else { return false };
+        let relation = self.scope().relation_of(position);
+        let is_grouped = |at| {
+            let form = Form::Column(scope, relation.columns.start + at);
+            keys.iter().any(|&key| self.tree[key].form == form)
+        };
+        // Not every type can be grouped by.
+        let has_equality = match self.graph.type_table().detail(self.ty(column)) {
+            Some(TypeDetail::Spelling(name)) => {
+                let name = name.to_lowercase();
+                ["jsonb", "uuid", "time", "date", "text", "int"]
+                    .iter()
+                    .any(|it| name.starts_with(it))
+            }
+            _ => true,
+        };
+        let mut own_keys = relation.table.iter().flat_map(|table| &table.keys);
+        has_equality && own_keys.any(|key| key.iter().all(is_grouped))
     }
 
     /// The first part of `term` that reads this scope other than through `keys` or, if that is
@@ -171,9 +237,4 @@ impl<'a> Resolver<'a> {
 
 fn is_called(call: &ast::Function, name: &str) -> bool {
     matches!(*parts(&call.name), [only] if only.value.eq_ignore_ascii_case(name))
-}
-
-fn rollup(tuples: &[Columns]) -> Vec<Columns> {
-    let prefix = |length| tuples[..length].iter().flat_map(Columns::iter).collect();
-    (0..=tuples.len()).map(prefix).dedup().collect()
 }

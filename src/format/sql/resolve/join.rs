@@ -12,7 +12,7 @@ use super::{At, Resolver, parts};
 use crate::Result;
 use crate::format::sql::respell::LEFT_ASOF;
 use crate::format::sql::tree::{Form, From, Has, Join, Term};
-use crate::plan::{Func, JoinType, same_name};
+use crate::plan::{Dialect, Func, JoinType, same_name};
 
 /// How the right input is joined.
 struct Link<'a> {
@@ -44,11 +44,12 @@ impl<'a> Resolver<'a> {
                 matches!(join.join_operator, Right(_) | RightOuter(_) | FullOuter(_))
             };
             // Calcite reads `a, b JOIN c` as `(a, b) JOIN c`, which is only the same if the left
-            // is not padded.
-            left = if next.joins.iter().any(pads_left) {
+            // is not padded. SQLite does so always.
+            let is_sqlite = self.dialect == Dialect::Sqlite;
+            left = if next.joins.iter().any(pads_left) && !is_sqlite {
                 self.join(left, |this| this.joined(next, position), CROSS, next)?
             } else {
-                let start = left.1.columns.len();
+                let start = if is_sqlite { 0 } else { left.1.columns.len() };
                 let right = |this: &mut Self| this.factor(&next.relation, position);
                 let left = self.join(left, right, CROSS, &next.relation)?;
                 self.join_each(left, &next.joins, start, position)?
@@ -86,9 +87,13 @@ impl<'a> Resolver<'a> {
 
     fn link(&self, join: &'a ast::Join) -> Result<Link<'a>> {
         use JoinOperator::*;
+        let ast::Join { relation, join_operator, global: false } = join else {
+            return Err(self.unsupported(&join.relation, "GLOBAL JOIN"));
+        };
         let mut matching = None;
-        let (join_type, constraint) = match &join.join_operator {
-            Join(on) | Inner(on) | CrossJoin(on) | StraightJoin(on) => (JoinType::Inner, on),
+        let (join_type, constraint) = match join_operator {
+            StraightJoin(_) => return Err(self.unsupported(relation, "STRAIGHT_JOIN")),
+            Join(on) | Inner(on) | CrossJoin(on) => (JoinType::Inner, on),
             Left(on) | LeftOuter(on) => (JoinType::Left, on),
             Right(on) | RightOuter(on) => (JoinType::Right, on),
             FullOuter(on) => (JoinType::Full, on),
@@ -146,6 +151,9 @@ impl<'a> Resolver<'a> {
         counted.map_err(|error| self.error(at, error.message()))?;
         self.enter(scope);
         let forbidden = Has::AGGREGATE | Has::OVER;
+        // The engines differ in which side's value such a join shows, and where.
+        let merges = matches!(link.constraint, JoinConstraint::Natural | JoinConstraint::Using(_));
+        let is_right = merges && link.join_type == JoinType::Right && self.dialect.is_engine();
         let condition = match link.constraint {
             JoinConstraint::None => None,
             JoinConstraint::On(condition) => Some(self.condition(condition, "ON", forbidden)?),
@@ -159,6 +167,14 @@ impl<'a> Resolver<'a> {
             }
             JoinConstraint::UsingAlias(..) => return Err(self.unsupported(at, "USING ... AS")),
         };
+        let columns = self.scope().columns.iter().zip(&self.scope().leaders).enumerate();
+        let mut merged =
+            columns.filter(|(at, (_, leader))| at != *leader).map(|(_, (it, _))| it.ty);
+        if is_right
+            && (self.dialect == Dialect::MySql || !merged.all(|ty| self.dialect.equal_is_same(ty)))
+        {
+            return Err(self.unsupported(at, "this RIGHT JOIN with USING"));
+        }
         let matching =
             link.match_condition.map(|e| self.condition(e, "MATCH_CONDITION", forbidden));
         let (match_condition, mut scope) = (matching.transpose()?, self.leave());
@@ -200,6 +216,14 @@ impl<'a> Resolver<'a> {
             scope.leaders.iter_mut().filter(|leader| **leader == dropped).for_each(|l| *l = kept);
             scope.shown.retain(|&column| column != dropped);
             merged.push(kept);
+        }
+        match self.dialect {
+            // The merged columns stay where the left side has them.
+            Dialect::DuckDb | Dialect::Sqlite => return Ok(condition),
+            Dialect::MySql => {
+                merged.sort_by_key(|kept| self.scope().shown.iter().position(|it| it == kept))
+            }
+            _ => {}
         }
         let shown = &mut self.scope_mut().shown;
         shown.retain(|column| !merged.contains(column));

@@ -21,7 +21,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn integer(&mut self, number: i64) -> Term {
-        let ty = if i32::try_from(number).is_ok() { Type::INTEGER } else { Type::BIGINT };
+        let has_integer = !matches!(self.dialect, Dialect::MySql | Dialect::Sqlite);
+        let ty =
+            if has_integer && i32::try_from(number).is_ok() { Type::INTEGER } else { Type::BIGINT };
         self.literal(number.into(), ty)
     }
 
@@ -85,7 +87,9 @@ impl Resolver<'_> {
         let most = self.graph.settings().types.max_decimal_precision as usize;
         if text.trim_start_matches('0').bytes().filter(u8::is_ascii_digit).count() > most {
             let error = self.error(at, format!("an exact number may have at most {most} digits"));
-            return Err(error.with_help("write it with an exponent to make it a DOUBLE"));
+            let help = "write it with an exponent to make it a DOUBLE, or raise \
+                        `set max_decimal_precision` in the program";
+            return Err(error.with_help(help));
         }
         let number = text.parse::<BigDecimal>().map_err(|_| out_of_range(self))?;
         let scale = number.fractional_digit_count() as i32;
@@ -93,7 +97,7 @@ impl Resolver<'_> {
         match value.as_i64().filter(|_| scale == 0) {
             Some(integer) => Ok(self.integer(integer)),
             None => {
-                let ty = self.graph.derived_decimal(digits as i32, scale, &[]);
+                let ty = Type::decimal((digits.min(most) as i32).max(scale), scale);
                 Ok(self.literal(value, ty))
             }
         }
@@ -148,6 +152,16 @@ impl Resolver<'_> {
                     "2020-01-31 23:59:00",
                 )
             }
+            // Without digits of its own, the type would cut the fraction off.
+            TypeKind::Decimal if !literal.data_type.to_string().contains('(') => {
+                let (is_negative, digits) =
+                    (text.trim().starts_with('-'), text.trim().trim_start_matches(['+', '-']));
+                let number = self.number(digits, at)?;
+                return Ok(is_negative
+                    .then(|| self.negative_literal(number))
+                    .flatten()
+                    .unwrap_or(number));
+            }
             _ => {
                 let text = self.string(&text);
                 return self.checked_cast(text, ty, at);
@@ -157,7 +171,7 @@ impl Resolver<'_> {
             let error = self.error(at, format!("this is not a valid {}", ty.kind.name()));
             error.with_help(format!("write it as '{example}'"))
         })?;
-        let digits = text.split_once('.').map_or(0, |(_, fraction)| fraction.trim().len().min(3));
+        let digits = text.split_once('.').map_or(0, |(_, fraction)| fraction.trim().len());
         let ty = if ty.kind == TypeKind::Date { ty } else { ty.with_precision(digits as i32) };
         Ok(self.literal(value, ty))
     }
@@ -169,16 +183,16 @@ fn date(text: &str) -> Option<Date> {
     Date::new(year, month.parse().ok()?, day.parse().ok()?).ok()
 }
 
-/// A time of day, cut to the milliseconds that Calcite keeps.
+/// A time of day, with up to nine digits after the point.
 fn time(text: &str) -> Option<Time> {
     let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), "0"));
     let fields: Vec<i8> =
         whole.split(':').map(|field| field.parse().ok()).collect::<Option<_>>()?;
-    let is_number = fraction.bytes().all(|byte| byte.is_ascii_digit());
-    let millis: i32 = format!("{fraction:0<3.3}").parse().ok().filter(|_| is_number)?;
+    let is_number = fraction.len() <= 9 && fraction.bytes().all(|byte| byte.is_ascii_digit());
+    let nanoseconds: i32 = format!("{fraction:0<9}").parse().ok().filter(|_| is_number)?;
     match *fields {
         [hour, minute] => Time::new(hour, minute, 0, 0).ok(),
-        [hour, minute, second] => Time::new(hour, minute, second, millis * 1_000_000).ok(),
+        [hour, minute, second] => Time::new(hour, minute, second, nanoseconds).ok(),
         _ => None,
     }
 }

@@ -1,9 +1,11 @@
-//! Looks names up, checks types and inserts casts, as Calcite's validator does.
+//! Looks names up, checks types and inserts casts, as Calcite's validator does. An engine's
+//! expressions are read by `engine` instead.
 
 mod aggregate;
 mod coerce;
 mod comparison;
 mod datetime;
+mod engine;
 mod from;
 mod function;
 mod group;
@@ -13,33 +15,47 @@ mod query;
 mod scalar;
 mod scope;
 mod select;
+mod title;
+mod view;
+mod with;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use sqlparser::ast::{self, Ident, Spanned};
 use sqlparser::tokenizer::Span;
 
 use self::scope::Scope;
+use self::with::WithQuery;
 use super::depth::Depth;
 use super::tree::{Form, QueryId, ScopeId, Term, Tree};
 use crate::format::limits::CombinedColumns;
 use crate::format::sql_tokens::byte_range;
 use crate::plan::Dialect;
-use crate::plan::{Field, Func, Graph, Type};
+use crate::plan::{Func, Graph, Type};
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
 
-/// Resolves a query. Only types and names are added to `graph`.
+/// Why a query was not resolved.
+pub(super) struct Refusal {
+    pub error: Error,
+    /// What it has that may well be valid, but is not modelled.
+    pub unmodelled: Option<String>,
+}
+
+/// Resolves a query in the dialect of `graph`, to which only types and names are added.
 pub(super) fn resolve(
     source: &Source,
     graph: &mut Graph,
-    dialect: Dialect,
     query: &ast::Query,
     depth: Depth,
-) -> Result<(Tree, QueryId)> {
+    positional_parameters: Vec<Span>,
+) -> Result<(Tree, QueryId), Refusal> {
+    let (dialect, definitions) = (graph.dialect(), typed_arena::Arena::new());
     let mut last_names = graph.catalog().tables.iter().filter_map(|table| table.name.last());
     let mut resolver = Resolver {
-        capitalizes: last_names.all(|name| !name.chars().any(char::is_lowercase)),
+        capitalizes: !dialect.is_engine()
+            && last_names.all(|name| !name.chars().any(char::is_lowercase)),
         source,
         graph,
         dialect,
@@ -55,9 +71,21 @@ pub(super) fn resolve(
         mentions: Vec::new(),
         outer_columns: Vec::new(),
         in_count: 0,
+        volatile_count: 0,
+        limit_count: 0,
+        sub_query_depth: 0,
+        definitions: &definitions,
+        views: HashMap::default(),
+        positional_parameters,
+        unmodelled: RefCell::default(),
     };
-    let query = resolver.query(query).map_err(|error| error.at(source.place(0..0)))?;
-    Ok((resolver.tree, query))
+    match resolver.query(query) {
+        Ok(query) => Ok((resolver.tree, query)),
+        Err(error) => Err(Refusal {
+            error: error.at(source.place(0..0)),
+            unmodelled: resolver.unmodelled.take(),
+        }),
+    }
 }
 
 struct Resolver<'a> {
@@ -75,7 +103,7 @@ struct Resolver<'a> {
     scopes: Vec<Scope<'a>>,
     scope_count: usize,
     /// The WITH queries in sight, innermost last.
-    with_queries: Vec<WithQuery>,
+    with_queries: Vec<WithQuery<'a>>,
     lambda_parameters: Vec<(Arc<str>, Term)>,
     /// Makes two spellings of one sub-query one term, so that it can be a grouping key.
     sub_queries: HashMap<(ScopeId, &'a ast::Expr), Term>,
@@ -85,13 +113,27 @@ struct Resolver<'a> {
     outer_columns: Vec<Term>,
     /// How many times IN, SOME and ALL were met so far.
     in_count: usize,
+    /// The same for volatile calls, and for LIMIT and OFFSET.
+    volatile_count: usize,
+    limit_count: usize,
+    /// How many sub-queries in expressions are around what is being read.
+    sub_query_depth: usize,
+    definitions: &'a typed_arena::Arena<view::Definition>,
+    /// The views that have been read, and as `None` those that are being read.
+    views: HashMap<Vec<Arc<str>>, Option<QueryId>>,
+    /// Where `?` stands.
+    positional_parameters: Vec<Span>,
+    /// The last thing that was refused as not supported.
+    unmodelled: RefCell<Option<String>>,
 }
 
-struct WithQuery {
-    name: Arc<str>,
-    /// `None` while a recursive one is being read.
-    query: Option<QueryId>,
-    columns: Vec<Field>,
+/// How far reading had come at some point.
+#[derive(Clone, Copy)]
+struct Mark {
+    outer_columns: usize,
+    mentions: usize,
+    /// The number of the next scope.
+    scope: usize,
 }
 
 /// A place in the query. Finding that of an expression walks it, so it is left until an error.
@@ -111,7 +153,27 @@ impl Resolver<'_> {
     }
 
     fn unsupported(&self, at: At, feature: &str) -> Error {
+        self.unmodelled.replace(Some(feature.into()));
         self.error(at, format!("{feature} is not supported"))
+    }
+
+    fn mark(&self) -> Mark {
+        let (outer_columns, mentions) = (self.outer_columns.len(), self.mentions.len());
+        Mark { outer_columns, mentions, scope: self.scope_count + 1 }
+    }
+
+    /// The scope whose row or group `term` is a value of.
+    fn owner(&self, term: Term) -> Option<ScopeId> {
+        match self.tree[term].form {
+            Form::Column(scope, _) | Form::Outer(scope, _) => Some(scope),
+            _ => None,
+        }
+    }
+
+    /// Whether what was read since `mark` refers to a scope from before it.
+    fn reads_outside(&self, mark: Mark) -> bool {
+        let mut owners = self.outer_columns[mark.outer_columns..].iter().map(|&it| self.owner(it));
+        owners.any(|owner| owner < Some(ScopeId(mark.scope)))
     }
 
     /// Where `term` was written within `at`, or else `at`.

@@ -4,10 +4,10 @@ use itertools::Itertools;
 use sqlparser::ast::{self, LimitClause, SetExpr, SetOperator, SetQuantifier};
 
 use super::scope::Scope;
-use super::{Known, Resolver, WithQuery};
+use super::{At, Known, Resolver};
 use crate::Result;
-use crate::format::sql::tree::{Body, Form, From, Query, QueryId, Select, Term};
-use crate::plan::{Field, SetKind, Type, TypeKind, Value};
+use crate::format::sql::tree::{Body, Form, From, Has, Query, QueryId, ScopeId, Select, Term};
+use crate::plan::{AggFunc, Dialect, Field, Func, SetKind, Type, TypeKind, Value};
 use crate::util::deep;
 
 /// ORDER BY, OFFSET and FETCH, which sqlparser keeps outside the SELECT that they belong to.
@@ -30,50 +30,102 @@ impl<'a> Resolver<'a> {
     }
 
     fn query_with_tail(&mut self, query: &'a ast::Query, outer: Tail<'a>) -> Result<QueryId> {
-        let own = Tail {
-            order: query.order_by.as_ref(),
-            limit: query.limit_clause.as_ref(),
-            fetch: query.fetch.as_ref(),
-        };
+        let ast::Query {
+            with,
+            body,
+            order_by,
+            limit_clause,
+            fetch,
+            locks,
+            for_clause,
+            settings,
+            format_clause,
+            pipe_operators,
+        } = query;
+        let own =
+            Tail { order: order_by.as_ref(), limit: limit_clause.as_ref(), fetch: fetch.as_ref() };
         if !own.is_empty() && !outer.is_empty() {
             let inner = self.query(query)?;
             return self.sorted(inner, &query.body, outer);
         }
-        if query.for_clause.is_some() {
+        if let Some(lock) = locks.first() {
+            return Err(self.unsupported(query, &format!("FOR {}", lock.lock_type)));
+        } else if for_clause.is_some() {
             return Err(self.unsupported(query, "FOR XML or FOR JSON"));
+        } else if settings.is_some() || format_clause.is_some() || !pipe_operators.is_empty() {
+            return Err(self.unsupported(query, "SETTINGS, FORMAT or `|>`"));
         }
-        let (in_sight, outer_start, in_count) =
-            (self.with_queries.len(), self.outer_columns.len(), self.in_count);
-        let first_scope = self.scope_count + 1;
-        if let Some(with) = &query.with {
-            with.cte_tables.iter().try_for_each(|cte| self.define(cte, with.recursive))?;
-        }
-        let id = self.body(&query.body, if own.is_empty() { outer } else { own })?;
+        let (in_sight, before) = (self.with_queries.len(), self.mark());
+        let counts = (self.in_count, self.volatile_count, self.limit_count);
+        with.iter().try_for_each(|with| self.define_all(with))?;
+        let id = self.body(body, if own.is_empty() { outer } else { own })?;
         self.with_queries.truncate(in_sight);
-        let mut columns = self.outer_columns.split_off(outer_start);
-        columns.retain(|&c| matches!(self.tree[c].form, Form::Column(s, _) if s.0 < first_scope));
+        let mut columns = self.outer_columns.split_off(before.outer_columns);
+        columns.retain(|&column| self.owner(column) < Some(ScopeId(before.scope)));
         let columns = columns.into_iter().unique().collect_vec();
         self.outer_columns.extend(&columns);
-        self.tree[id].outer_columns = columns;
-        self.tree[id].has_in = self.in_count > in_count;
+        let query = &mut self.tree[id];
+        query.outer_columns = columns;
+        query.has_in = self.in_count > counts.0;
+        (query.is_volatile, query.has_limit) =
+            (self.volatile_count > counts.1, self.limit_count > counts.2);
         Ok(id)
     }
 
-    fn define(&mut self, cte: &'a ast::Cte, is_recursive: bool) -> Result<()> {
-        let name = self.name(&cte.alias.name);
-        let in_sight = self.with_queries.len();
-        if is_recursive {
-            self.with_queries.push(WithQuery { name: name.clone(), query: None, columns: vec![] });
+    /// `query`, as it stands in FROM or in a set operation. It is fenced if its engine would notice
+    /// its being merged with the rest.
+    pub(super) fn as_table(&mut self, query: QueryId) -> QueryId {
+        let Body::Select(select) = &self.tree[query].body else { return query };
+        // MySQL's quotients have more digits than they show, until it stores them in a table.
+        let mut has_quotient = false;
+        for item in select.items.iter().filter(|_| self.dialect == Dialect::MySql) {
+            self.tree.visit(item.term, |part| {
+                has_quotient |= match &self.tree[part].form {
+                    Form::TypedCall(Func::Native(native)) => {
+                        self.graph.native_infix(*native) == Some("/")
+                    }
+                    Form::Aggregate(call) | Form::Over(call, _) => call.func == AggFunc::Avg,
+                    _ => false,
+                };
+                true
+            });
         }
-        let query = self.query(&cte.query)?;
-        let columns = self.aliased(self.tree[query].columns.clone(), Some(&cte.alias))?;
-        self.with_queries.truncate(in_sight);
-        self.with_queries.push(WithQuery { name, query: Some(query), columns });
+        let is_ordered =
+            !select.order.is_empty() && select.fetch.is_none() && select.offset.is_none();
+        let is_volatile = select.items.iter().any(|item| self.tree.has(item.term, Has::VOLATILE));
+        self.tree[query].is_fenced |=
+            self.dialect.is_engine() && (is_ordered || is_volatile || has_quotient);
+        query
+    }
+
+    /// Makes `query` give one row at most.
+    pub(super) fn keep_first_row(&mut self, query: QueryId, at: At) -> Result<()> {
+        let (one, zero) = (self.integer(1), self.integer(0));
+        let is_literal = |count: Term| matches!(self.tree[count].form, Form::Literal(_));
+        match &self.tree[query].body {
+            Body::Select(select) if select.fetch.is_none_or(is_literal) => {}
+            _ => return Err(self.unsupported(at, "the first row of this sub-query")),
+        }
+        if let Body::Select(select) = &mut self.tree[query].body
+            && select.fetch != Some(zero)
+            && select.from.is_some()
+            && select.grouping.as_ref().is_none_or(|grouping| !grouping.keys.is_empty())
+        {
+            select.fetch = Some(one);
+        }
         Ok(())
     }
 
     pub(super) fn add_query(&mut self, body: Body, columns: Vec<Field>) -> QueryId {
-        self.tree.add_query(Query { body, columns, outer_columns: Vec::new(), has_in: false })
+        self.tree.add_query(Query {
+            body,
+            columns,
+            outer_columns: Vec::new(),
+            has_in: false,
+            is_volatile: false,
+            has_limit: false,
+            is_fenced: false,
+        })
     }
 
     fn body(&mut self, body: &'a SetExpr, tail: Tail<'a>) -> Result<QueryId> {
@@ -89,7 +141,7 @@ impl<'a> Resolver<'a> {
                 let (from, scope) = self.table(&name, None)?;
                 return self.select_all(from, scope, None, tail);
             }
-            _ => return Err(self.unsupported(body, "a statement that changes data")),
+            _ => return Err(self.error(body, "a statement that changes data is not supported")),
         };
         if tail.is_empty() { Ok(query) } else { self.sorted(query, body, tail) }
     }
@@ -105,6 +157,7 @@ impl<'a> Resolver<'a> {
             }
         };
         let scope = Scope::of(Vec::new(), self.tree[query].columns.clone());
+        let query = self.as_table(query);
         self.select_all(From::Query(query), scope, first, tail)
     }
 
@@ -125,7 +178,10 @@ impl<'a> Resolver<'a> {
     /// Reads OFFSET and FETCH into `select`.
     pub(super) fn limit(&mut self, select: &mut Select, tail: Tail<'a>) -> Result<()> {
         let (offset, mut fetch) = match tail.limit {
-            Some(LimitClause::LimitOffset { limit, offset, .. }) => {
+            Some(clause @ LimitClause::LimitOffset { limit, offset, limit_by }) => {
+                if !limit_by.is_empty() {
+                    return Err(self.unsupported(clause, "LIMIT BY"));
+                }
                 (offset.as_ref().map(|offset| &offset.value), limit.as_ref())
             }
             Some(LimitClause::OffsetCommaLimit { offset, limit }) => (Some(offset), Some(limit)),
@@ -140,6 +196,7 @@ impl<'a> Resolver<'a> {
         }
         select.offset = offset.map(|count| self.row_count(count)).transpose()?;
         select.fetch = fetch.map(|count| self.row_count(count)).transpose()?.or(select.fetch);
+        self.limit_count += usize::from(select.offset.or(select.fetch).is_some());
         Ok(())
     }
 
@@ -148,6 +205,9 @@ impl<'a> Resolver<'a> {
         match &self.tree[term].form {
             Form::Parameter(_) => Ok(self.coerce(term, Type::INTEGER)),
             Form::Literal(Value::Exact(number)) if number.is_integer() && *number >= 0 => Ok(term),
+            _ if self.dialect.is_engine() => {
+                Err(self.unsupported(count, "a computed number of rows"))
+            }
             _ => Err(self.error(count, "a number of rows must be a whole number or a parameter")),
         }
     }
@@ -159,7 +219,31 @@ impl<'a> Resolver<'a> {
         quantifier: SetQuantifier,
         right: &'a SetExpr,
     ) -> Result<QueryId> {
-        let inputs = [self.body(left, Tail::default())?, self.body(right, Tail::default())?];
+        // SQLite's set operators all bind alike, and sqlparser's INTERSECT binds tighter.
+        if self.dialect == Dialect::Sqlite && matches!(right, SetExpr::SetOperation { .. }) {
+            let (mut steps, mut first) = (Vec::new(), right);
+            while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
+                steps.push((*op, *set_quantifier, &**right));
+                first = left;
+            }
+            let start = self.set_operation(left, op, quantifier, first)?;
+            let step =
+                |left, (op, quantifier, right)| self.combined_with(left, op, quantifier, right);
+            return steps.into_iter().rev().try_fold(start, step);
+        }
+        let first = self.body(left, Tail::default())?;
+        self.note_branch(left, first)?;
+        self.combined_with(first, op, quantifier, right)
+    }
+
+    fn combined_with(
+        &mut self,
+        left: QueryId,
+        op: SetOperator,
+        quantifier: SetQuantifier,
+        right: &'a SetExpr,
+    ) -> Result<QueryId> {
+        let inputs = [left, self.body(right, Tail::default())?].map(|input| self.as_table(input));
         let all = match quantifier {
             SetQuantifier::All => true,
             SetQuantifier::Distinct | SetQuantifier::None => false,
@@ -171,7 +255,14 @@ impl<'a> Resolver<'a> {
             return Err(self.error(right, message));
         }
         let mut columns = self.tree[inputs[0]].columns.clone();
+        let mut is_fenced = false;
         for (position, column) in columns.iter_mut().enumerate() {
+            if self.dialect.is_engine() {
+                let common = self.unite_column(inputs, position);
+                (column.ty, is_fenced) =
+                    (common.unwrap_or(Type::UNKNOWN), is_fenced || common.is_none());
+                continue;
+            }
             let types = |this: &Self| inputs.map(|input| this.tree[input].columns[position].ty);
             if let Some(wider) = self.wider_type(&types(self)) {
                 inputs.iter().for_each(|&input| self.coerce_column(input, position, wider));
@@ -188,7 +279,10 @@ impl<'a> Resolver<'a> {
             SetOperator::Intersect => SetKind::Intersect,
             SetOperator::Except | SetOperator::Minus => SetKind::Minus,
         };
-        Ok(self.add_query(Body::SetOp { kind, all, inputs }, columns))
+        let whole = self.add_query(Body::SetOp { kind, all, inputs }, columns);
+        // No rule may drop a branch that has a say in a type, or compute in one before it is typed.
+        inputs.into_iter().chain([whole]).for_each(|query| self.tree[query].is_fenced |= is_fenced);
+        Ok(whole)
     }
 
     fn values(&mut self, values: &'a ast::Values) -> Result<QueryId> {
@@ -207,6 +301,17 @@ impl<'a> Resolver<'a> {
         self.leave();
         let mut columns = Vec::new();
         for position in 0..width {
+            if self.dialect.is_engine() {
+                let ty = self.unite_cells(&mut rows, position);
+                let ty = ty.ok_or_else(|| self.unsupported(values, "VALUES of unlike types"))?;
+                let name = match self.dialect {
+                    Dialect::DuckDb => format!("col{position}"),
+                    Dialect::MySql => format!("column_{position}"),
+                    _ => format!("column{}", position + 1),
+                };
+                columns.push(Field::new(name, ty));
+                continue;
+            }
             let types = rows.iter().map(|row| self.ty(row[position])).collect_vec();
             let Some(ty) = self.common_type(&types) else {
                 return Err(self.unlike_cells(values, position, &types));

@@ -9,7 +9,6 @@ use super::{At, Resolver};
 use crate::Result;
 use crate::format::limits::check_type;
 use crate::format::sql::tree::{Form, QueryId, Term};
-use crate::plan::Dialect;
 use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
 use crate::util::deep;
 
@@ -25,7 +24,8 @@ impl<'a> Resolver<'a> {
         if holds_query && let Some(&term) = self.depth.walk(|| self.sub_queries.get(&key)) {
             return Ok(term);
         }
-        let term = deep(|| self.read_scalar(expr))?;
+        let read = if self.dialect.is_engine() { Self::engine_scalar } else { Self::read_scalar };
+        let term = deep(|| read(self, expr))?;
         check_type(self.graph.type_table(), self.ty(term))
             .map_err(|error| self.error(expr, error.message()))?;
         if holds_query {
@@ -68,7 +68,6 @@ impl<'a> Resolver<'a> {
             }
             Expr::Cast { kind, expr: operand, data_type, format: None } => {
                 let (term, ty) = (self.scalar(operand)?, self.data_type(data_type, expr)?);
-                let ty = self.cast_target(ty, data_type);
                 let cast = self.checked_cast(term, ty, expr)?;
                 if matches!(kind, CastKind::Cast | CastKind::DoubleColon) {
                     return Ok(cast);
@@ -110,33 +109,11 @@ impl<'a> Resolver<'a> {
         Ok(self.negated(term, *negated))
     }
 
-    /// What a type without a size means in a cast, where the dialect differs from Calcite.
-    fn cast_target(&self, ty: Type, written: &ast::DataType) -> Type {
-        let has_size = || written.to_string().contains('(');
-        match (ty.kind, self.dialect) {
-            (TypeKind::Decimal, Dialect::DuckDb) if !has_size() => Type::decimal(18, 3),
-            (TypeKind::Decimal, Dialect::Postgres | Dialect::Sqlite) if !has_size() => {
-                self.widest_decimal()
-            }
-            (TypeKind::Char, Dialect::MySql | Dialect::DuckDb) if !has_size() => VARCHAR,
-            _ => ty,
-        }
-    }
-
     /// `root.field[index]`
     fn access(&mut self, root: &'a Expr, chain: &'a [AccessExpr]) -> Result<Term> {
-        let field = |step: &'a AccessExpr| match step {
-            AccessExpr::Dot(Expr::Identifier(name)) => Some(name),
-            _ => None,
-        };
-        let (mut term, used) = if let Expr::Identifier(first) = root {
-            let name = [first].into_iter().chain(chain.iter().map_while(field)).collect_vec();
-            (self.reference(&name)?, name.len() - 1)
-        } else {
-            (self.scalar(root)?, 0)
-        };
-        for step in &chain[used..] {
-            term = match (field(step), step) {
+        let (mut term, rest) = self.access_root(root, chain)?;
+        for step in rest {
+            term = match (field_name(step), step) {
                 (Some(name), _) => self.field(term, name)?,
                 (_, AccessExpr::Subscript(ast::Subscript::Index { index })) => {
                     self.item(term, index)?
@@ -145,6 +122,17 @@ impl<'a> Resolver<'a> {
             };
         }
         Ok(term)
+    }
+
+    /// What `root` and the names after it mean, and the steps that are left.
+    pub(super) fn access_root(
+        &mut self,
+        root: &'a Expr,
+        chain: &'a [AccessExpr],
+    ) -> Result<(Term, &'a [AccessExpr])> {
+        let Expr::Identifier(first) = root else { return Ok((self.scalar(root)?, chain)) };
+        let name = [first].into_iter().chain(chain.iter().map_while(field_name)).collect_vec();
+        Ok((self.reference(&name)?, &chain[name.len() - 1..]))
     }
 
     fn item(&mut self, of: Term, index: &'a Expr) -> Result<Term> {
@@ -170,7 +158,7 @@ impl<'a> Resolver<'a> {
         Ok(self.tree.add(Form::Field(position), fields[position].ty, vec![of]))
     }
 
-    fn test(&mut self, func: Func, of: &'a Expr) -> Result<Term> {
+    pub(super) fn test(&mut self, func: Func, of: &'a Expr) -> Result<Term> {
         let name = func.stock_name().unwrap_or_default();
         let mut term = self.typed(of, func.parameters().letter(0), name)?;
         if self.is_untyped(term) {
@@ -221,9 +209,6 @@ impl<'a> Resolver<'a> {
             Op::Modulo => Func::Mod,
             Op::BitwiseAnd => Func::BitAnd,
             Op::BitwiseOr => Func::BitOr,
-            Op::BitwiseXor if matches!(self.dialect, Dialect::Postgres | Dialect::DuckDb) => {
-                Func::Power
-            }
             Op::BitwiseXor => Func::BitXor,
             Op::Spaceship => Func::IsNotDistinctFrom,
             Op::PGRegexMatch | Op::PGRegexNotMatch => {
@@ -243,7 +228,6 @@ impl<'a> Resolver<'a> {
                 'c'
             }
             Func::Concat => 's',
-            Func::Power => 'n',
             Func::BitAnd | Func::BitOr | Func::BitXor => 'i',
             _ => return self.arithmetic(func, a, b, at),
         };
@@ -277,10 +261,6 @@ impl<'a> Resolver<'a> {
             }
         }
         let are_integers = sides.iter().all(|&side| self.ty(side).kind.is_integer());
-        let keeps_fraction = matches!(self.dialect, Dialect::MySql | Dialect::DuckDb);
-        if func == Func::Divide && are_integers && keeps_fraction {
-            sides[0] = self.cast(sides[0], Type::DOUBLE);
-        }
         Ok(self.call(
             if func == Func::IntegerDivide && are_integers { Func::Divide } else { func },
             sides,
@@ -351,7 +331,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn sub_query(&mut self, kind: SubQueryKind, source: &'a ast::Query) -> Result<Term> {
-        let query = self.query(source)?;
+        let query = self.nested_query(source)?;
         let columns = self.tree[query].columns.clone();
         let types = self.graph.type_table_mut();
         let element = if let [only] = &*columns { only.ty } else { types.row(columns.clone()) };
@@ -372,8 +352,23 @@ impl<'a> Resolver<'a> {
         Ok(self.tree.add(Form::SubQuery(kind, query), ty, Vec::new()))
     }
 
+    /// A query that stands in an expression.
+    pub(super) fn nested_query(&mut self, source: &'a ast::Query) -> Result<QueryId> {
+        self.sub_query_depth += 1;
+        let query = self.query(source);
+        self.sub_query_depth -= 1;
+        query
+    }
+
     pub(super) fn wrong_width(&self, query: QueryId, wanted: usize, at: At) -> crate::Error {
         let (own, plural) = (self.tree[query].columns.len(), if wanted == 1 { "" } else { "s" });
         self.error(at, format!("this sub-query must have {wanted} column{plural}, and has {own}"))
+    }
+}
+
+fn field_name(step: &AccessExpr) -> Option<&ast::Ident> {
+    match step {
+        AccessExpr::Dot(Expr::Identifier(name)) => Some(name),
+        _ => None,
     }
 }

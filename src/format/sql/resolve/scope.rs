@@ -8,10 +8,10 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 use sqlparser::ast::{self, Ident};
 
-use super::Resolver;
+use super::{Known, Resolver};
 use crate::format::sql::tree::{Form, Item, Row, ScopeId, Term};
 use crate::plan::Dialect;
-use crate::plan::{Field, Func, same_name};
+use crate::plan::{Field, Func, Table, same_name};
 use crate::util::HashMap;
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ pub(super) struct Relation {
     /// Its alias, or else a table's qualified name.
     pub name: Vec<Arc<str>>,
     pub columns: Range<usize>,
+    /// The table, if it is one.
+    pub table: Option<Arc<Table>>,
 }
 
 /// Whether a bare name may mean an item of the select list.
@@ -51,6 +53,8 @@ pub(super) struct Scope<'a> {
     pub pads_left: bool,
     pub items: Vec<Item>,
     pub keys: Vec<Term>,
+    /// The aggregates in its sub-queries that belong to it.
+    pub lifted: Vec<Term>,
     pub aliases: Aliases,
     pub windows: &'a [ast::NamedWindowDefinition],
     index: OnceCell<HashMap<String, Vec<usize>>>,
@@ -61,7 +65,7 @@ impl Scope<'_> {
     pub fn of(name: Vec<Arc<str>>, columns: Vec<Field>) -> Self {
         let all = 0..columns.len();
         Self {
-            relations: vec![Relation { name, columns: all.clone() }],
+            relations: vec![Relation { name, columns: all.clone(), table: None }],
             leaders: all.clone().collect(),
             shown: all.collect(),
             columns,
@@ -71,8 +75,9 @@ impl Scope<'_> {
 
     pub fn append(&mut self, right: Self) {
         let offset = self.columns.len();
-        self.relations.extend(right.relations.into_iter().map(|Relation { name, columns }| {
-            Relation { name, columns: columns.start + offset..columns.end + offset }
+        self.relations.extend(right.relations.into_iter().map(|relation| {
+            let Range { start, end } = relation.columns;
+            Relation { columns: start + offset..end + offset, ..relation }
         }));
         self.columns.extend(right.columns);
         self.leaders.extend(right.leaders.iter().map(|leader| leader + offset));
@@ -200,12 +205,20 @@ impl<'a> Resolver<'a> {
         if scope.shown.len() == scope.columns.len() {
             return self.column(depth, leader);
         }
+        let pads_left = scope.pads_left;
         let parts = scope.leaders.iter().positions(|&other| other == leader).collect_vec();
         let mut merged = self.column(depth, leader);
         for &part in &parts[1..] {
             let pair = vec![merged, self.column(depth, part)];
-            let pair = self.with_comparison_type(pair);
-            merged = self.call(Func::Coalesce, pair);
+            merged = match self.dialect {
+                Dialect::Standard => {
+                    let pair = self.with_comparison_type(pair);
+                    self.call(Func::Coalesce, pair)
+                }
+                _ if pads_left => self.one_of("coalesce", &pair),
+                Dialect::Postgres => self.alike(&pair).map_or(merged, |(_, pair)| pair[0]),
+                _ => merged,
+            };
         }
         merged
     }
@@ -214,7 +227,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn reference(&mut self, name: &[&Ident]) -> Result<Term> {
         let (term, used) = match self.find(name)? {
             Some(found) => found,
-            None => (self.bare_function(name).ok_or_else(|| self.unknown_column(name))?, 1),
+            None => (self.other_than_column(name)?, 1),
         };
         self.mentions.push((term, name[0].span.union(&name[used - 1].span)));
         name[used..].iter().try_fold(term, |term, field| self.field(term, field))
@@ -245,7 +258,13 @@ impl<'a> Resolver<'a> {
 
     fn find_bare(&mut self, name: &Ident, depth: usize, is_alone: bool) -> Result<Option<Term>> {
         let scope = &self.scopes[depth];
-        let columns = scope.best_named(&name.value, 0..scope.columns.len());
+        // PostgreSQL has put unquoted names in lower case, and tells all others apart.
+        let is_meant = |other: &str| match self.dialect {
+            Dialect::Postgres => other == name.value,
+            _ => same_name(other, &name.value),
+        };
+        let mut columns = scope.best_named(&name.value, 0..scope.columns.len());
+        columns.retain(|at| is_meant(&scope.columns[*at].name));
         let leader = columns.iter().map(|&column| scope.leaders[column]).all_equal_value().ok();
         let is_key = |key: &Term| matches!(self.tree[*key].form, Form::Column(id, at) if id == scope.id && columns.contains(&at));
         let tries_alias = is_alone
@@ -257,8 +276,7 @@ impl<'a> Resolver<'a> {
                 Aliases::First => true,
             };
         if tries_alias {
-            let is_called =
-                |item: &&Item| item.name.as_ref().is_some_and(|n| same_name(n, &name.value));
+            let is_called = |item: &&Item| item.name.as_deref().is_some_and(is_meant);
             match *scope.items.iter().filter(is_called).map(|item| item.term).dedup().collect_vec()
             {
                 [] => {}
@@ -277,15 +295,36 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// `CURRENT_ROLE` and its kin.
-    fn bare_function(&mut self, name: &[&Ident]) -> Option<Term> {
-        let [only] = name else { return None };
-        let func = Func::from_name(&only.value).filter(|func| func.is_bare())?;
-        only.quote_style.is_none().then(|| self.call(func, []))
+    /// What a name that is no column's means: `CURRENT_ROLE` or its kin or, to SQLite, a string.
+    fn other_than_column(&mut self, name: &[&Ident]) -> Result<Term> {
+        const HIDDEN: [&str; 7] = ["rowid", "_rowid_", "oid", "ctid", "tableoid", "xmin", "xmax"];
+        let last = name[name.len() - 1];
+        let func = Func::from_name(&last.value).filter(|func| func.is_bare());
+        let is_row = self.scopes.iter().any(|scope| scope.relation(name).is_some());
+        match (func, name.len(), last.quote_style) {
+            (Some(func), 1, None) if !self.dialect.is_engine() => Ok(self.call(func, [])),
+            (Some(func), 1, None) if func != Func::Pi => Ok(self.keyword_value(&last.value)),
+            _ if !self.dialect.is_engine() => Err(self.unknown_column(name)),
+            _ if is_row || HIDDEN.iter().any(|hidden| same_name(hidden, &last.value)) => {
+                Err(self.unsupported(&Known(last.span), "a whole row or a hidden column"))
+            }
+            (_, 1, Some('"')) if self.dialect == Dialect::Sqlite => Ok(self.string(&last.value)),
+            _ => Err(self.unknown_column(name)),
+        }
+    }
+
+    /// Whether `term` is a column of a table, and not of a sub-query.
+    pub(super) fn is_stored_column(&self, term: Term) -> bool {
+        let Form::Column(id, position) = self.tree[term].form else { return false };
+        let scope = self.scopes.iter().find(|scope| scope.id == id);
+        scope.is_some_and(|scope| scope.relation_of(position).table.is_some())
     }
 
     pub(super) fn field(&mut self, of: Term, name: &Ident) -> Result<Term> {
         let Some(fields) = self.graph.type_table().fields(self.ty(of)) else {
+            if self.dialect.is_engine() && self.ty(of).kind.is_unknown() {
+                return Ok(self.engine_field(of, name));
+            }
             let ty = self.type_name(self.ty(of));
             return Err(self.error_at(name.span, format!("{ty} has no field `{}`", name.value)));
         };

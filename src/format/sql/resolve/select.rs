@@ -9,9 +9,13 @@ use super::query::Tail;
 use super::scope::Aliases;
 use super::{At, Known, Resolver, bare, parts};
 use crate::format::limits::{MAX_STAR_COLUMNS, check_width};
-use crate::format::sql::tree::{Body, Form, From, Has, Item, QueryId, Select, Term};
+use crate::format::sql::tree::{
+    Aggregate, Body, Form, From, Has, Item, QueryId, Select, Term, Window,
+};
 use crate::plan::Dialect;
-use crate::plan::{Direction, Field, INTERVAL_UNITS, Nulls, SortKey, same_name};
+use crate::plan::{
+    AggFunc, Direction, Field, Func, INTERVAL_UNITS, Nulls, SortKey, Type, same_name,
+};
 use crate::util::{HashMap, HashSet};
 use crate::{Error, Result};
 
@@ -26,8 +30,8 @@ impl<'a> Resolver<'a> {
         // What must be grouped if anything is, with its place.
         let mut results: Vec<(Term, At)> = Vec::new();
         let reuses_aliases = matches!(self.dialect, Dialect::DuckDb | Dialect::Sqlite);
-        self.scope_mut().aliases =
-            if reuses_aliases { Aliases::AfterColumns } else { Aliases::Never };
+        let aliases = |are_seen| if are_seen { Aliases::AfterColumns } else { Aliases::Never };
+        self.scope_mut().aliases = aliases(self.dialect == Dialect::DuckDb);
         for item in &source.projection {
             self.add_item(item, select.from.is_some())?;
             let added = &self.scope().items[results.len()..];
@@ -36,6 +40,7 @@ impl<'a> Resolver<'a> {
         if source.projection.is_empty() {
             self.add_star(None)?;
         }
+        self.scope_mut().aliases = aliases(reuses_aliases);
         if let Some(condition) = &source.selection {
             select.filter = Some(self.condition(condition, "WHERE", Has::AGGREGATE | Has::OVER)?);
         }
@@ -46,7 +51,9 @@ impl<'a> Resolver<'a> {
             results.extend(select.qualify.map(|term| (term, condition as At)));
         }
         if let Some(condition) = &source.having {
-            self.scope_mut().aliases = Aliases::AfterKeys;
+            if !matches!(self.dialect, Dialect::Postgres | Dialect::Sqlite) {
+                self.scope_mut().aliases = Aliases::AfterKeys;
+            }
             select.having = Some(self.condition(condition, "HAVING", Has::OVER)?);
             results.extend(select.having.map(|term| (term, condition as At)));
         }
@@ -57,6 +64,11 @@ impl<'a> Resolver<'a> {
             self.check_sorts_by_results(&sort_terms)?;
         }
         results.extend(sort_terms);
+        if let Some(ast::Distinct::On(keys)) = &source.distinct {
+            let is_first = self.is_first_of_its_kind(keys, &select, source)?;
+            results.push((is_first, source as At));
+            select.qualify = Some(is_first);
+        }
         self.check_grouping(&mut select, &results)?;
         if let Some(top) = &source.top {
             select.fetch = Some(self.top(top, source)?);
@@ -64,15 +76,62 @@ impl<'a> Resolver<'a> {
         self.finish_select(select, tail)
     }
 
+    /// The condition that DISTINCT ON stands for.
+    fn is_first_of_its_kind(&mut self, keys: &'a [Expr], select: &Select, at: At) -> Result<Term> {
+        let partition: Vec<_> = keys.iter().map(|key| self.sort_term(key)).try_collect()?;
+        let mut terms = partition.iter().chain(select.order.iter().map(|key| &key.key));
+        if select.qualify.is_some()
+            || terms.any(|&term| self.tree.has(term, Has::OVER | Has::VOLATILE))
+        {
+            return Err(self.unsupported(at, "DISTINCT ON with a window or a volatile key"));
+        }
+        let order = select.order.iter().filter(|key| !partition.contains(&key.key));
+        let window = Window::new(partition.clone(), order.copied().collect());
+        let call = Aggregate::new(AggFunc::RowNumber, Vec::new());
+        let sides = [self.add_over(call, window, Type::BIGINT, at)?, self.integer(1)];
+        Ok(self.call(Func::Eq, sides))
+    }
+
     fn refuse_odd_clauses(&self, select: &ast::Select) -> Result<()> {
+        // Those that are read, or say nothing of the result, are left out by name.
+        let ast::Select {
+            optimizer_hints,
+            select_modifiers,
+            exclude,
+            into,
+            lateral_views,
+            prewhere,
+            connect_by,
+            cluster_by,
+            distribute_by,
+            sort_by,
+            value_table_mode,
+            select_token: _,
+            distinct: _,
+            top: _,
+            top_before_distinct: _,
+            projection: _,
+            from: _,
+            selection: _,
+            group_by: _,
+            having: _,
+            named_window: _,
+            qualify: _,
+            window_before_qualify: _,
+            flavor: _,
+        } = select;
         let clauses = [
-            (matches!(select.distinct, Some(ast::Distinct::On(_))), "DISTINCT ON"),
-            (select.into.is_some(), "SELECT INTO"),
-            (!select.lateral_views.is_empty(), "LATERAL VIEW"),
-            (!select.connect_by.is_empty(), "CONNECT BY"),
-            (!select.cluster_by.is_empty(), "CLUSTER BY"),
-            (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
-            (!select.sort_by.is_empty(), "SORT BY"),
+            (!optimizer_hints.is_empty(), "an optimizer hint"),
+            (select_modifiers.is_some(), "a modifier of SELECT"),
+            (exclude.is_some(), "EXCLUDE after the select list"),
+            (into.is_some(), "SELECT INTO"),
+            (!lateral_views.is_empty(), "LATERAL VIEW"),
+            (prewhere.is_some(), "PREWHERE"),
+            (!connect_by.is_empty(), "CONNECT BY"),
+            (!cluster_by.is_empty(), "CLUSTER BY"),
+            (!distribute_by.is_empty(), "DISTRIBUTE BY"),
+            (!sort_by.is_empty(), "SORT BY"),
+            (value_table_mode.is_some(), "SELECT AS"),
         ];
         match clauses.iter().find(|(is_there, _)| *is_there) {
             Some((_, name)) => Err(self.unsupported(&Known(select.select_token.0.span), name)),
@@ -140,13 +199,17 @@ impl<'a> Resolver<'a> {
         let term = self.scalar(expr)?;
         let names_unit = |alias: &str| INTERVAL_UNITS.iter().any(|unit| same_name(unit, alias));
         if matches!(expr, Expr::Nested(_))
+            && !self.dialect.is_engine()
             && self.is_datetime_difference(term)
             && alias.as_deref().is_some_and(names_unit)
         {
             let error = self.unsupported(item, "a unit after the difference of two datetimes");
             return Err(error.with_help("use TIMESTAMPDIFF, or another alias"));
         }
-        let name = alias.or_else(|| self.implied_name(expr));
+        let name = alias.or_else(|| match self.dialect {
+            Dialect::Standard => self.implied_name(expr),
+            _ => Some(self.title(expr, term)),
+        });
         self.scope_mut().items.push(Item { term, name });
         Ok(())
     }
@@ -193,6 +256,26 @@ impl<'a> Resolver<'a> {
         mut columns: Vec<(Arc<str>, Term)>,
         options: Option<&ast::WildcardAdditionalOptions>,
     ) -> Result<()> {
+        let is_qualified = |name: &ast::ObjectName| name.0.len() > 1;
+        if let Some(options) = options {
+            let ast::WildcardAdditionalOptions {
+                opt_ilike,
+                opt_replace,
+                opt_rename,
+                opt_alias,
+                wildcard_token,
+                opt_exclude: _,
+                opt_except: _,
+            } = options;
+            let is_odd = opt_ilike.is_some()
+                || opt_replace.is_some()
+                || opt_rename.is_some()
+                || opt_alias.is_some();
+            if is_odd || listed_exclusions(options).iter().any(is_qualified) {
+                let what = "`*` with REPLACE, RENAME or a qualified EXCLUDE";
+                return Err(self.unsupported(&Known(wildcard_token.0.span), what));
+            }
+        }
         for name in options.into_iter().flat_map(excluded) {
             let error = self.error_at(name.span, format!("`*` has no column `{}`", name.value));
             if !columns.iter().any(|(column, _)| same_name(column, &name.value)) {
@@ -210,13 +293,14 @@ impl<'a> Resolver<'a> {
                 format!("the stars of a query can stand for {MAX_STAR_COLUMNS} columns at most");
             return Err(Error::input(message));
         }
+        let keeps_names = self.dialect.is_engine();
         let items = &mut self.scope_mut().items;
         let names = items.iter().filter_map(|item| item.name.as_ref());
         let mut taken: HashSet<_> = names.map(|name| name.to_lowercase()).collect();
         let mut numbers = HashMap::<Arc<str>, usize>::default();
         for (base, term) in columns {
             let mut name = base.clone();
-            while !taken.insert(name.to_lowercase()) {
+            while !keeps_names && !taken.insert(name.to_lowercase()) {
                 let number = numbers.entry(base.clone()).or_default();
                 name = format!("{base}{number}").into();
                 *number += 1;
@@ -228,6 +312,7 @@ impl<'a> Resolver<'a> {
 
     /// The item that `expr` means if it is a position in the select list.
     pub(super) fn item_at(&self, expr: &Expr, clause: &str) -> Result<Option<Term>> {
+        let expr = if self.dialect.is_engine() { bare(expr) } else { expr };
         let Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) = expr
         else {
             return Ok(None);
@@ -247,7 +332,10 @@ impl<'a> Resolver<'a> {
         first: Option<&ast::Select>,
     ) -> Result<Vec<(SortKey<Term>, At<'a>)>> {
         let Some(order) = order else { return Ok(Vec::new()) };
-        let keys = match &order.kind {
+        let ast::OrderBy { kind, interpolate: None } = order else {
+            return Err(self.unsupported(order, "INTERPOLATE"));
+        };
+        let keys = match kind {
             ast::OrderByKind::Expressions(keys) => keys,
             ast::OrderByKind::All(options) => {
                 let key =
@@ -258,26 +346,37 @@ impl<'a> Resolver<'a> {
         let items = first.map_or(&[][..], |select| &select.projection);
         let items = if items.len() == self.scope().items.len() { items } else { &[] };
         let read = |key: &'a ast::OrderByExpr| {
-            let is_bare = matches!(bare(&key.expr), Expr::Identifier(_));
             let repeated = items.iter().position(|item| {
                 matches!(item, SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }
                     if self.depth.walk(|| *expr == key.expr))
             });
-            let aliases = match self.dialect {
-                dialect if is_bare || dialect == Dialect::Standard => Aliases::First,
-                _ => Aliases::AfterColumns,
-            };
-            let term = match self.item_at(&key.expr, "ORDER BY")? {
-                Some(term) => term,
-                None => match (self.with_aliases(aliases, |this| this.scalar(&key.expr)), repeated)
-                {
-                    (Err(_), Some(position)) => self.scope().items[position].term,
-                    (term, _) => term?,
-                },
+            let term = match (self.sort_term(&key.expr), repeated) {
+                (Err(_), Some(position)) if !matches!(key.expr, Expr::Value(_)) => {
+                    self.scope().items[position].term
+                }
+                (term, _) => term?,
             };
             Ok((self.sort_key(term, &key.options, &key.expr)?, &key.expr as At))
         };
         keys.iter().map(read).collect()
+    }
+
+    /// A key of ORDER BY or DISTINCT ON, which may be a result's position or name.
+    fn sort_term(&mut self, expr: &'a Expr) -> Result<Term> {
+        let aliases = match bare(expr) {
+            Expr::Identifier(_) => Aliases::First,
+            Expr::Collate { expr, .. }
+                if self.dialect == Dialect::Sqlite && matches!(**expr, Expr::Identifier(_)) =>
+            {
+                Aliases::First
+            }
+            _ if self.dialect.is_engine() => Aliases::AfterColumns,
+            _ => Aliases::First,
+        };
+        match self.item_at(expr, "ORDER BY")? {
+            Some(term) => Ok(term),
+            None => self.with_aliases(aliases, |this| this.scalar(expr)),
+        }
     }
 
     pub(super) fn sort_key(
@@ -303,6 +402,9 @@ impl<'a> Resolver<'a> {
         let results: HashSet<_> = self.scope().items.iter().map(|item| item.term).collect();
         for &(key, at) in keys {
             if let Some(stray) = self.stray(key, &results, false) {
+                if self.dialect.is_engine() && self.dialect != Dialect::Postgres {
+                    return Err(self.unsupported(at, "DISTINCT in the order of another column"));
+                }
                 let message = "with SELECT DISTINCT, ORDER BY can only use what is selected";
                 return Err(self.error_at(self.mention(stray, at), message));
             }
@@ -357,13 +459,17 @@ impl<'a> Resolver<'a> {
 
 /// The columns of `* EXCLUDE (...)` or `* EXCEPT (...)`.
 fn excluded(options: &ast::WildcardAdditionalOptions) -> Vec<&Ident> {
-    let names = match &options.opt_exclude {
-        Some(ast::ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
-        Some(ast::ExcludeSelectItem::Multiple(names)) => names,
-        None => &[],
-    };
     let excepted = options.opt_except.iter();
     let excepted = excepted
         .flat_map(|list| [&list.first_element].into_iter().chain(&list.additional_elements));
-    names.iter().filter_map(|name| parts(name).pop()).chain(excepted).collect()
+    let names = listed_exclusions(options).iter();
+    names.filter_map(|name| parts(name).pop()).chain(excepted).collect()
+}
+
+fn listed_exclusions(options: &ast::WildcardAdditionalOptions) -> &[ast::ObjectName] {
+    match &options.opt_exclude {
+        Some(ast::ExcludeSelectItem::Single(name)) => std::slice::from_ref(name),
+        Some(ast::ExcludeSelectItem::Multiple(names)) => names,
+        None => &[],
+    }
 }

@@ -1,0 +1,42 @@
+//! The operator that keeps rules out of a part of an engine's query.
+
+use std::sync::Arc;
+
+use super::{Class, Custom, Graph, Kind, Op, Rel, Row, UserOperator};
+
+/// The name of its class.
+pub(crate) const FENCE: &str = "Fence";
+
+/// It gives its input's rows, and no rule matches it. It stands above what an engine would notice
+/// being merged with the rest: an ORDER BY in FROM, a volatile column, or a branch of a set
+/// operation whose type only the engine knows.
+#[derive(Debug)]
+struct Fence;
+
+impl UserOperator for Fence {
+    fn class(&self) -> Class {
+        Class::new(FENCE, Kind::Other)
+    }
+
+    fn row(&self, graph: &Graph, _: &Custom, inputs: &[Rel]) -> Row {
+        Row { types: graph.peek_types(inputs[0]).clone(), names: graph.names(inputs[0]).clone() }
+    }
+
+    fn expand(&self, _: &mut Graph, _: &Custom, inputs: &[Rel]) -> Option<Rel> {
+        Some(inputs[0])
+    }
+
+    fn cost(&self, _: &mut Graph, _: Rel) -> Option<f64> {
+        Some(0.0)
+    }
+}
+
+impl Graph {
+    pub(crate) fn fence(&mut self, input: Rel) -> Rel {
+        self.add(Custom::new(Arc::new(Fence), Vec::new()), &[input])
+    }
+
+    pub(crate) fn is_fence(&self, rel: Rel) -> bool {
+        matches!(self.op(rel), Op::Custom(_)) && self.class_name(rel) == FENCE
+    }
+}
