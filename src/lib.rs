@@ -26,11 +26,13 @@
 //! | write a rule | [`rule`], with [`builder`], [`simplify`] and [`metadata`] |
 //! | learn whether a rule is right | [`validate`], [`generate`] |
 //! | search the e-graph for what Hep missed | [`saturate`] |
+//! | check the firings of your own engine | [`audit`] |
 //! | compare with the real HepPlanner | [`calcite`] |
 //!
 //! The `examples/` folder has a runnable program for the main ones. The default feature `cli`
 //! holds what only the command needs.
 
+pub mod audit;
 pub mod builder;
 pub mod calcite;
 pub mod diagnose;

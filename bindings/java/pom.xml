@@ -9,6 +9,7 @@
   <properties>
     <calcite.version>1.42.0</calcite.version>
     <driver.jar>${project.basedir}/target/calcite-driver-${calcite.version}.jar</driver.jar>
+    <driver.skip>false</driver.skip>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
@@ -43,6 +44,19 @@
     </dependency>
   </dependencies>
 
+  <profiles>
+    <!-- Just the library, for an engine's tests: no driver, lints or tests. -->
+    <profile>
+      <id>library</id>
+      <properties>
+        <driver.skip>true</driver.skip>
+        <checkstyle.skip>true</checkstyle.skip>
+        <maven.test.skip>true</maven.test.skip>
+        <maven.compiler.failOnWarning>false</maven.compiler.failOnWarning>
+      </properties>
+    </profile>
+  </profiles>
+
   <build>
     <!-- Each Calcite version gets its own classes, so that neither jar holds the other's. -->
     <directory>${project.basedir}/target/${calcite.version}</directory>
@@ -70,6 +84,7 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <skip>${driver.skip}</skip>
               <outputFile>${driver.jar}</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
@@ -104,6 +119,10 @@
         <version>3.5.0</version>
         <configuration>
           <configLocation>checkstyle.xml</configLocation>
+          <sourceDirectories>
+            <sourceDirectory>src/main/java</sourceDirectory>
+            <sourceDirectory>sample/src</sourceDirectory>
+          </sourceDirectories>
           <consoleOutput>true</consoleOutput>
           <includeTestSourceDirectory>true</includeTestSourceDirectory>
         </configuration>

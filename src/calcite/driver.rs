@@ -1,8 +1,8 @@
 //! The Java process, and its JSON lines.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
@@ -10,10 +10,10 @@ use super::Setup;
 use crate::{Error, Result};
 
 /// A running Calcite driver. `notes/calcite-driver.md` gives its protocol.
-#[derive(Debug)]
 pub struct Driver {
-    process: Child,
-    answers: BufReader<ChildStdout>,
+    process: Option<Child>,
+    requests: Box<dyn Write + Send>,
+    answers: BufReader<Box<dyn Read + Send>>,
 }
 
 impl Driver {
@@ -31,8 +31,17 @@ impl Driver {
                 Error::input(format!("cannot start `java`: {error}"))
                     .with_help("install Java 17 or later, such as OpenJDK, and put it on the PATH")
             })?;
-        let answers = BufReader::new(process.stdout.take().expect("its output is piped"));
-        Ok(Self { process, answers })
+        let requests = Box::new(process.stdin.take().expect("its input is piped"));
+        let answers: Box<dyn Read + Send> =
+            Box::new(process.stdout.take().expect("its output is piped"));
+        Ok(Self { process: Some(process), requests, answers: BufReader::new(answers) })
+    }
+
+    /// The JVM that started this process, and that answers on its standard streams.
+    pub fn host() -> Self {
+        let answers: Box<dyn Read + Send> = Box::new(std::io::stdin());
+        let requests = Box::new(std::io::stdout());
+        Self { process: None, requests, answers: BufReader::new(answers) }
     }
 
     /// The command that [`start`](Self::start) runs.
@@ -43,8 +52,8 @@ impl Driver {
     /// Sends one request and waits for its answer, which may be an `error`.
     pub fn ask(&mut self, request: &Value) -> Result<Value> {
         let mut exchange = || -> std::io::Result<Value> {
-            let requests = self.process.stdin.as_mut().expect("its input is piped");
-            requests.write_all(format!("{request}\n").as_bytes())?;
+            self.requests.write_all(format!("{request}\n").as_bytes())?;
+            self.requests.flush()?;
             let mut line = String::new();
             self.answers.read_line(&mut line)?;
             Ok(line.parse()?)
@@ -58,7 +67,15 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        _ = self.process.kill();
-        _ = self.process.wait();
+        if let Some(process) = &mut self.process {
+            _ = process.kill();
+            _ = process.wait();
+        }
+    }
+}
+
+impl std::fmt::Debug for Driver {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Driver").field("process", &self.process).finish_non_exhaustive()
     }
 }

@@ -15,9 +15,11 @@
 //! ```
 
 mod driver;
+mod rules;
 mod setup;
 mod trial;
 
 pub use driver::Driver;
+pub use rules::{JavaRules, classes_in};
 pub use setup::Setup;
 pub use trial::{End, Run, Timing, Trial};

@@ -56,7 +56,8 @@ impl Setup {
         agent.push(&jar);
         let entries = env::join_paths([jar].into_iter().chain(env::split_paths(class_path)))
             .map_err(|error| Error::input(format!("bad class path: {error}")))?;
-        java.arg(agent).arg("-cp").arg(entries).arg("hepegg.driver.Main");
+        java.arg(agent).args(["-Dhepegg.ownRules=true", "-cp"]).arg(entries);
+        java.arg("hepegg.driver.Main");
         Ok(java)
     }
 

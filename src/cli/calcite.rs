@@ -42,23 +42,26 @@ struct Side {
 }
 
 pub fn run(args: &Args) -> Done {
-    let program = args.program.load()?;
+    let program = args.java.program(&args.program)?;
     let (schema, plan) = args.plan.load_with_schema(&program)?;
-    let mut driver = args.java.start()?;
+    let (java, program) = args.java.bind(&program, &schema)?;
     let trial = Trial::new(&schema, &plan, &program).with_budget(args.budget);
-    let (mut ours, mut theirs) = (trial.on_hepegg(), trial.on_calcite(&mut driver)?);
+    let mut ours = trial.on_hepegg();
+    let mut theirs = trial.on_calcite(&mut java.driver())?;
     let agree = ours.agrees_with(&theirs);
     if !agree {
         // Plans can part while the rules still agree, but never after the rules have parted.
         let steps = ours.parts_from(&theirs).map_or(args.budget, |index| index + 1);
         let traced = trial.with_budget(steps).traced();
-        (ours.plans, theirs.plans) =
-            (traced.on_hepegg().plans, traced.on_calcite(&mut driver)?.plans);
+        ours.plans = traced.on_hepegg().plans;
+        theirs.plans = traced.on_calcite(&mut java.driver())?.plans;
     }
     let ended = |run: &Run| matches!(run.end, End::Plan(_));
-    let our_time = ended(&ours).then(|| trial.time_hepegg()).transpose()?;
+    // With Java rules, our time would be that of talking to the JVM.
+    let is_timed = ended(&ours) && args.java.class_path.is_none();
+    let our_time = is_timed.then(|| trial.time_hepegg()).transpose()?;
     let their_time =
-        ended(&theirs).then(|| trial.time_calcite(&mut driver, args.warm)).transpose()?;
+        ended(&theirs).then(|| trial.time_calcite(&mut java.driver(), args.warm)).transpose()?;
 
     let parting = ours.parts_from(&theirs);
     let sides = [

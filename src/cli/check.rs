@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use hepegg::audit::with_known_systems;
 use hepegg::format::Reader;
 use hepegg::validate::{Checker, Report};
 use hepegg::{Result, Source};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::dialects::DialectArgs;
+use crate::folder;
 use crate::input::{SchemaArgs, load, reader};
 use crate::operators::OperatorArgs;
 use crate::output::Done;
@@ -20,7 +23,7 @@ use crate::verdict::{self, SeedArgs};
 #[command(after_help = "Examples:\n  hepegg check before.sql after.sql --schema schema.sql\n  \
                         hepegg check --pairs pairs.jsonl --json")]
 pub struct Args {
-    /// The original: a file with plan text, plan JSON or a SQL query; `-` is standard input
+    /// The original: a file with plan text, plan JSON or a SQL query, or a folder of such files
     #[arg(required_unless_present = "pairs")]
     original: Option<PathBuf>,
     /// The plan or query that should give only results that the original allows
@@ -70,6 +73,9 @@ pub fn run(args: &Args) -> Done {
     let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
         return check_pairs(args, &checker, &reader);
     };
+    if original.is_dir() || rewritten.is_dir() {
+        return check_folders(args, &checker, &reader, [original, rewritten]);
+    }
     let report = check(&checker, &reader, [load(original)?, load(rewritten)?])?;
     print(&if args.json {
         format!("{}\n", verdict::to_json(json!({}), &report))
@@ -80,6 +86,7 @@ pub fn run(args: &Args) -> Done {
 }
 
 fn check(checker: &Checker, reader: &Reader, [original, rewritten]: [Source; 2]) -> Result<Report> {
+    let reader = with_known_systems(reader, &[original.text(), rewritten.text()]);
     let (original, rewritten) = (reader.read(original)?, reader.read(rewritten)?);
     original.warnings.iter().chain(&rewritten.warnings).for_each(warn);
     Ok(checker.plans(&original.without_sort_columns(), &rewritten.without_sort_columns()))
@@ -102,14 +109,38 @@ fn check_pairs(args: &Args, checker: &Checker, reader: &Reader) -> Done {
             check_line(checker, reader, args.schema.dialects, line)
                 .map_err(|error| error.to_string())
         });
-        status = verdict::worse(status, report.as_ref().map_or(Status::Finding, verdict::status));
-        print(&match (report, args.json) {
-            (Ok(report), true) => format!("{}\n", verdict::to_json(json!({"name": name}), &report)),
-            (Ok(report), false) => format!("{name}: {report}"),
-            (Err(error), true) => format!("{}\n", json!({"name": name, "error": error})),
-            (Err(error), false) => format!("{name}: error: {error}\n"),
-        })?;
+        status = verdict::worse(status, show(args, &name, report)?);
     }
+    Ok(status)
+}
+
+/// Files are paired by name, whatever their extensions. One without a partner is a finding.
+fn check_folders(args: &Args, checker: &Checker, reader: &Reader, folders: [&Path; 2]) -> Done {
+    let [originals, rewrites] = [folder::by_name(folders[0])?, folder::by_name(folders[1])?];
+    let mut status = Status::Done;
+    for name in originals.keys().merge(rewrites.keys()).dedup() {
+        let report = match [originals.get(name), rewrites.get(name)] {
+            [Some(original), Some(rewritten)] => (load(original))
+                .and_then(|original| check(checker, reader, [original, load(rewritten)?]))
+                .map_err(|error| error.to_string()),
+            [original, _] => {
+                let folder = folders[usize::from(original.is_some())];
+                Err(format!("{} has no file of this name", folder.display()))
+            }
+        };
+        status = verdict::worse(status, show(args, name, report)?);
+    }
+    Ok(status)
+}
+
+fn show(args: &Args, name: &str, report: Result<Report, String>) -> Done {
+    let status = report.as_ref().map_or(Status::Finding, verdict::status);
+    print(&match (report, args.json) {
+        (Ok(report), true) => format!("{}\n", verdict::to_json(json!({"name": name}), &report)),
+        (Ok(report), false) => format!("{name}: {report}"),
+        (Err(error), true) => format!("{}\n", json!({"name": name, "error": error})),
+        (Err(error), false) => format!("{name}: error: {error}\n"),
+    })?;
     Ok(status)
 }
 

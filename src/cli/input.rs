@@ -70,6 +70,10 @@ fn load_or_warn(path: &Path) -> Result<Source> {
 
 /// The program in a file, or the built-in one of that name. It includes files beside itself.
 pub fn load_program(path: &Path) -> Result<Program> {
+    load_program_with(ProgramReader::new(), path)
+}
+
+pub fn load_program_with(reader: ProgramReader, path: &Path) -> Result<Program> {
     let name = path.to_string_lossy();
     if !path.exists() && name != "-" && !name.contains(std::path::is_separator) {
         let missing = |error: Error| {
@@ -83,7 +87,7 @@ pub fn load_program(path: &Path) -> Result<Program> {
         let path = Path::new(includer.name()).with_file_name("").join(name);
         path.is_file().then(|| load(&path)).transpose()
     };
-    ProgramReader::new().includes(beside).read(load_or_warn(path)?)
+    reader.includes(beside).read(load_or_warn(path)?)
 }
 
 /// The reader of plans that `program` will run on. It reads queries in the catalog's dialect.
@@ -155,7 +159,7 @@ impl PlanArgs {
 pub struct ProgramArgs {
     /// A file with a Hep program, or the name of a built-in one
     #[arg(short, long, value_name = "PROGRAM", default_value = "standard")]
-    program: PathBuf,
+    pub program: PathBuf,
 }
 
 impl ProgramArgs {

@@ -4,7 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use hepegg::Result;
-use hepegg::calcite::{Driver, Setup};
+use hepegg::calcite::{Driver, JavaRules, Setup};
+use hepegg::program::Program;
+
+use crate::input::{ProgramArgs, load_program};
+use crate::output::warn;
 
 #[derive(clap::Args)]
 pub struct JavaArgs {
@@ -28,5 +32,26 @@ impl JavaArgs {
             eprintln!("Building the Calcite driver with Maven, once for this version.");
         }
         Driver::start_with(&setup)
+    }
+
+    /// Starts the driver. If there is a class path, the program's `extern` rules then run there.
+    pub fn bind(&self, program: &Program, schema: &str) -> Result<(JavaRules, Program)> {
+        let rules = JavaRules::new(self.start()?, schema);
+        if self.class_path.is_none() {
+            return Ok((rules, program.clone()));
+        }
+        let program = rules.bind(program)?;
+        if let externs @ [_, ..] = &program.externs()[..] {
+            warn(format!(
+                "these are not on the class path, and are skipped: {}",
+                externs.join(", ")
+            ));
+        }
+        Ok((rules, program))
+    }
+
+    /// The program that an option names. It warns of the rules that no class path will supply.
+    pub fn program(&self, args: &ProgramArgs) -> Result<Program> {
+        if self.class_path.is_some() { load_program(&args.program) } else { args.load() }
     }
 }

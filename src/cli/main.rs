@@ -1,5 +1,6 @@
 //! The `hepegg` command. Each subcommand has a file; `input` and `output` serve them all.
 
+mod audit;
 mod batch;
 mod calcite;
 mod check;
@@ -9,8 +10,12 @@ mod convert;
 mod cost;
 mod diagnose;
 mod dialects;
+mod diff;
+mod findings;
+mod folder;
 mod input;
 mod java;
+mod log;
 mod operators;
 mod optimize;
 mod output;
@@ -56,6 +61,8 @@ enum Command {
     Compare(compare::Args),
     Check(check::Args),
     Validate(validate::Args),
+    Audit(audit::Args),
+    Diff(diff::Args),
     Calcite(calcite::Args),
     Rules(rules::Args),
     Completions(completions::Args),
@@ -70,6 +77,8 @@ fn main() -> ExitCode {
         Command::Compare(args) => compare::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Validate(args) => validate::run(&args),
+        Command::Audit(args) => audit::run(&args),
+        Command::Diff(args) => diff::run(&args),
         Command::Calcite(args) => calcite::run(&args),
         Command::Rules(args) => rules::run(&args),
         Command::Completions(args) => completions::run(&args, Cli::command()),

@@ -1,11 +1,11 @@
 //! The options that declare another system's operators and types.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hepegg::program::Program;
+use hepegg::program::{Program, ProgramReader};
 use hepegg::{Result, Source};
 
-use crate::input::load_program;
+use crate::input::{load_program, load_program_with};
 
 #[derive(clap::Args)]
 pub struct OperatorArgs {
@@ -20,10 +20,26 @@ pub struct OperatorArgs {
 impl OperatorArgs {
     /// A program that has all the declarations.
     pub fn load(&self) -> Result<Program> {
+        Program::parse(Source::new("<declarations>", self.text()?))
+    }
+
+    /// The program at `path`, with the declarations before it.
+    pub fn before(&self, path: &Path) -> Result<Program> {
+        if self.operators.is_empty() && self.declare.is_empty() {
+            return load_program(path);
+        }
+        let reader =
+            self.load()?.classes().iter().cloned().fold(ProgramReader::new(), ProgramReader::class);
+        let program = load_program_with(reader, path)?;
+        let text = format!("{}\n{}", self.text()?, program.text().unwrap_or_default());
+        Program::parse(Source::new("<declarations>", text))
+    }
+
+    fn text(&self) -> Result<String> {
         let mut text = self.declare.join("\n");
         for path in &self.operators {
             text.extend(["\n", load_program(path)?.text().unwrap_or_default()]);
         }
-        Program::parse(Source::new("<declarations>", text))
+        Ok(text)
     }
 }

@@ -143,6 +143,14 @@ pub struct FormArgs {
 }
 
 impl FormArgs {
+    pub fn extension(&self) -> &'static str {
+        match self.to {
+            Form::Text => "txt",
+            Form::Json => "json",
+            Form::Sql => "sql",
+        }
+    }
+
     pub fn render(&self, plan: &Plan, dialects: DialectArgs) -> hepegg::Result<String> {
         match self.to {
             Form::Text => plan.to_text(),

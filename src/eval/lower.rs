@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::{Failure, Outcome};
 use crate::plan::{
     Calc, Class, Columns, Expr, Filter, Func, Graph, HyperGraph, Join, JoinType, MultiJoin, Names,
-    Op, Over, Project, Rel, Scalar, Window,
+    Op, Over, Project, Rel, Scalar, Scan, Window,
 };
 use crate::util::{HashMap, deep};
 
@@ -51,6 +51,13 @@ impl Lowering {
             }
             _ if op.scalars().iter().any(|&expr| has_measure(graph, expr)) => {
                 return Err(Failure::unsupported("a measure"));
+            }
+            // One table may be scanned by a longer name and by a shorter one.
+            Op::Scan(Scan { table, .. })
+                if let Some(declared) = graph.catalog().table(&table.name)
+                    && declared.columns == table.columns =>
+            {
+                graph.add(Scan::new(declared.clone()), &[])
             }
             Op::Calc(op) => calc(graph, op, inputs[0]),
             Op::Window(op) => window(graph, &op, inputs[0]),

@@ -1,9 +1,9 @@
 //! Reading a plan from whichever form it is in.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::{Dialect, json, sql, text, wrapping};
-use crate::plan::{Catalog, Class, Graph, Plan, Settings};
+use crate::plan::{Catalog, Class, Field, Graph, Plan, Settings, Variable};
 use crate::util::IndexMap;
 use crate::{Result, Source};
 
@@ -22,6 +22,9 @@ pub struct Reader {
     dialect: Option<Dialect>,
     /// The catalog as queries see it, once one has been read.
     engine_catalog: OnceLock<Arc<Catalog>>,
+    is_for_checking: bool,
+    base: Option<Arc<Mutex<Graph>>>,
+    outer_rows: IndexMap<Variable, Vec<Field>>,
 }
 
 impl Reader {
@@ -56,6 +59,21 @@ impl Reader {
     pub fn classes(mut self, classes: impl IntoIterator<Item = Class>) -> Self {
         self.classes.extend(classes.into_iter().map(|class| (class.name().to_owned(), class)));
         self
+    }
+
+    /// Restates other systems' spellings in Calcite's, so that plan text can be evaluated.
+    pub(crate) fn for_checking(self, is_for_checking: bool) -> Self {
+        Self { is_for_checking, ..self }
+    }
+
+    /// Reads plan text and plan JSON into a copy of `graph`, in which its handles stay valid.
+    pub(crate) fn onto(self, graph: Graph) -> Self {
+        Self { base: Some(Arc::new(graph.into())), ..self }
+    }
+
+    /// Gives the rows of correlation variables that are bound above the plan.
+    pub(crate) fn outer_rows(self, outer_rows: IndexMap<Variable, Vec<Field>>) -> Self {
+        Self { outer_rows, ..self }
     }
 
     /// Reads one plan into a graph of its own.
@@ -119,17 +137,32 @@ impl Reader {
     }
 
     pub(super) fn new_graph(&self) -> Graph {
-        Graph::new(
-            self.catalog.clone(),
-            Settings { dialect: Dialect::Standard, ..self.settings.clone() },
-        )
+        match &self.base {
+            Some(base) => base.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+            None => Graph::new(
+                self.catalog.clone(),
+                Settings { dialect: Dialect::Standard, ..self.settings.clone() },
+            ),
+        }
     }
 
-    pub(super) fn class(&self, name: &str) -> Option<&Class> {
+    pub(super) fn is_for_checking(&self) -> bool {
+        self.is_for_checking
+    }
+
+    pub(super) fn outer_row(&self, variable: Variable) -> Option<&Vec<Field>> {
+        self.outer_rows.get(&variable)
+    }
+
+    pub(crate) fn current_settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) fn class(&self, name: &str) -> Option<&Class> {
         self.classes.get(name)
     }
 
-    pub(super) fn has_schema(&self) -> bool {
+    pub(crate) fn has_schema(&self) -> bool {
         !self.catalog.tables.is_empty()
     }
 }

@@ -206,6 +206,10 @@ impl Class {
         self.0.ignored.iter().any(|ignored| ignored == attribute)
     }
 
+    pub(crate) fn ignores_nothing(&self) -> bool {
+        self.0.ignored.is_empty()
+    }
+
     /// Whether it is the class called `name`, or a subclass of it.
     pub fn is_a(&self, name: &str) -> bool {
         std::iter::successors(Some(self), |class| class.0.parent.as_ref())

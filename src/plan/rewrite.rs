@@ -1,7 +1,7 @@
 //! Walking and rearranging scalars. Nothing here enters the plan of a sub-query.
 
 use super::{Columns, Contents, Expr, Exprs, Func, Graph, Rel, Scalar};
-use crate::util::{HashMap, HashSet, IndexMap, deep};
+use crate::util::{HashMap, HashSet, IndexMap, IndexSet, deep};
 
 /// Sharing can make an expression exponentially smaller than its tree. Above this many nodes,
 /// walks remember what they have seen.
@@ -45,6 +45,17 @@ impl Graph {
             }
         }
         found
+    }
+
+    /// The operators under `roots`, those of sub-queries too.
+    pub(crate) fn all_operators(&self, roots: &[Rel]) -> Vec<Rel> {
+        let (mut all, mut level) = (IndexSet::default(), roots.to_vec());
+        while !level.is_empty() {
+            let new: Vec<_> =
+                self.operators(level).into_iter().filter(|&it| all.insert(it)).collect();
+            level = new.into_iter().flat_map(|rel| self.sub_queries(rel).into_values()).collect();
+        }
+        all.into_iter().collect()
     }
 
     /// The input columns that `exprs` refer to.

@@ -33,6 +33,7 @@ mod data;
 mod firings;
 mod leads;
 mod pair;
+mod replacement;
 mod report;
 mod rule;
 mod script;
@@ -46,6 +47,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use firings::FiringChecker;
+pub(crate) use replacement::Replacement;
 pub use report::{Difference, Report, Verdict};
 pub use witness::Witness;
 

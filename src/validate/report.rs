@@ -78,7 +78,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(verdict: Verdict) -> Self {
+    pub(crate) fn new(verdict: Verdict) -> Self {
         Self { verdict, databases: 0, fired: None, rule: None, notes: Vec::new() }
     }
 
@@ -86,7 +86,7 @@ impl Report {
         Self::new(Verdict::Unsupported(failure.to_string()))
     }
 
-    pub(super) fn note(&mut self, note: impl Into<String>) {
+    pub(crate) fn note(&mut self, note: impl Into<String>) {
         let note = note.into();
         if !self.notes.contains(&note) {
             self.notes.push(note);

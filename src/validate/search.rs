@@ -15,6 +15,7 @@ const PLAIN_DATABASES: usize = 200;
 /// How many databases of extreme values are tried, to see whether a number overflows.
 const EXTREME_DATABASES: usize = 100;
 
+pub(super) const NO_ROWS: &str = "neither plan gave a row on any generated database";
 const OVERFLOWS: &str = "a number can overflow in the rewritten plan where none does in the \
                          original; engines differ on what happens then";
 
@@ -157,7 +158,7 @@ fn search(
         };
         report.verdict = Verdict::Unsupported(reason.into());
     } else if !any_rows {
-        report.note("neither plan gave a row on any generated database");
+        report.note(NO_ROWS);
     }
     weak
 }

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that the library is linked once.
 
+mod audit;
 mod builder;
 mod case_file;
 mod cases;

@@ -10,12 +10,12 @@ use tempfile::TempDir;
 
 use crate::case_file::{assert_none, tests_dir};
 
-fn page(path: &str) -> String {
+pub fn page(path: &str) -> String {
     fs::read_to_string(tests_dir().join("..").join(path)).unwrap()
 }
 
 /// The code blocks of a page that are marked as `language`.
-fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
+pub fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
     let fenced = page.split("```").skip(1).step_by(2);
     fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
@@ -78,7 +78,7 @@ fn the_commands_in_the_manual_run() {
     let (folder, pages) = (readers_folder(), pages().iter().map(|path| page(path)).join("\n"));
     let script = blocks(&pages, "sh").concat().replace("\\\n", " ");
     let needs_more = |line: &&str| {
-        ["hepegg calcite", "--confirm", "python3", "WORKLOAD"]
+        ["hepegg calcite", "--class-path", "depot.log", "1.36", "--confirm", "python3", "WORKLOAD"]
             .iter()
             .any(|word| line.contains(word))
     };

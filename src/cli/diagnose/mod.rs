@@ -1,6 +1,7 @@
 //! The commands that explain a program. `run`, `steps` and `workload` serve them all.
 
 mod lint;
+mod logged;
 mod report;
 mod run;
 mod steps;

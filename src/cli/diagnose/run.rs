@@ -11,7 +11,7 @@ pub struct RunArgs {
     #[command(flatten)]
     pub plan: PlanArgs,
     #[command(flatten)]
-    program: ProgramArgs,
+    pub program: ProgramArgs,
     #[command(flatten)]
     budget: BudgetArgs,
     /// End the run after this many firings
@@ -19,12 +19,18 @@ pub struct RunArgs {
     pub stop_after: Option<usize>,
     /// Leave this rule out of the program; may repeat
     #[arg(long, value_name = "RULE")]
-    without: Vec<String>,
+    pub without: Vec<String>,
 }
 
 impl RunArgs {
     pub fn load(&self) -> Result<(Program, Plan)> {
-        let mut program = self.program.load()?;
+        let program = self.reduced(self.program.load()?)?;
+        let plan = self.plan.load(&program)?;
+        Ok((program, plan))
+    }
+
+    /// The program without the rules that are to be left out.
+    pub fn reduced(&self, mut program: Program) -> Result<Program> {
         let had = program.rules();
         for name in &self.without {
             let rule = program.find_rule(name)?;
@@ -33,8 +39,7 @@ impl RunArgs {
             }
             program = program.without(&rule);
         }
-        let plan = self.plan.load(&program)?;
-        Ok((program, plan))
+        Ok(program)
     }
 
     pub fn planner<'p>(&self, program: &'p Program) -> HepPlanner<'p> {

@@ -14,7 +14,7 @@ pub fn indented(text: &str) -> String {
 }
 
 /// The lines of the match and the result, each after `-`, `+` or a blank.
-fn diff(trace: &Trace, step: &Step) -> String {
+pub fn diff(trace: &Trace, step: &Step) -> String {
     let [old, new] = trace.change(step);
     let line = |change: similar::Change<&str>| match change.tag() {
         ChangeTag::Delete => format!("- {change}"),

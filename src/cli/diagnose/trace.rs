@@ -1,16 +1,20 @@
 //! `hepegg trace`
 
+use std::collections::BTreeMap;
+
 use hepegg::diagnose::{Total, Trace};
 use serde_json::{Value, json};
 
+use super::logged::{LogArgs, Logged};
 use super::run::RunArgs;
-use super::steps::{loop_json, step_json, step_text};
-use crate::output::{Done, Status, print};
+use super::steps::{diff, loop_json, step_json, step_text};
+use crate::output::{Done, Status, print, warn};
 use crate::table::{header, table};
 
 const EXAMPLES: &str = "Examples:
   hepegg trace query.sql --schema schema.sql --program my.hep
-  hepegg trace plan.txt --without PROJECT_MERGE --stop-after 20 --json";
+  hepegg trace plan.txt --without PROJECT_MERGE --stop-after 20 --json
+  hepegg trace planner.log --only MyRule";
 
 /// Show each firing with its instruction, rule, place and change, and totals for each rule
 #[derive(clap::Args)]
@@ -18,6 +22,8 @@ const EXAMPLES: &str = "Examples:
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    log: LogArgs,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -27,12 +33,44 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Done {
+    if let Some(logged) = args.log.open(&args.run)? {
+        return trace_log(args, logged);
+    }
     let (program, plan) = args.run.load()?;
     let trace = Trace::record(&args.run.planner(&program), plan);
     let last = trace.plan_after(trace.steps.len());
     let plan = trace.error.is_none().then(|| trace.graph.plan_text(last)).transpose()?;
     print(&if args.json { as_json(args, &trace, plan) } else { as_text(args, &trace, plan) })?;
     trace.error.map_or(Ok(Status::Done), |error| Err(error.into()))
+}
+
+/// Prints each firing as it is read, since a log may be of any length.
+fn trace_log(args: &Args, mut logged: Logged) -> Done {
+    let (mut totals, mut number) = (BTreeMap::<String, usize>::new(), 0);
+    print(if args.json { "{\"firings\":[" } else { "" })?;
+    while let Some(firing) = logged.next()? {
+        let Ok(trace) = logged.auditor.trace([&firing]).inspect_err(|error| warn(error)) else {
+            continue;
+        };
+        let (rule, line, diff) = (firing.rule, firing.line, diff(&trace, &trace.steps[0]));
+        number += 1;
+        print(&if args.json {
+            let object = json!({"number": number, "rule": rule, "line": line, "diff": diff});
+            format!("{}{object}", if number > 1 { "," } else { "" })
+        } else {
+            format!("{number}. {rule}, at line {line}\n{diff}\n")
+        })?;
+        *totals.entry(rule).or_default() += 1;
+    }
+    print(&if args.json {
+        let totals = totals.iter().map(|(rule, count)| json!({"rule": rule, "firings": count}));
+        let error = json!(logged.error().map(|error| error.to_string()));
+        format!("],\"totals\":{},\"error\":{error}}}\n", totals.collect::<Value>())
+    } else {
+        let rows = totals.into_iter().map(|(rule, count)| vec![rule, count.to_string()]);
+        table([header(["rule", "firings"])].into_iter().chain(rows))
+    })?;
+    logged.error().map_or(Ok(Status::Done), |error| Err(error.into()))
 }
 
 fn as_json(args: &Args, trace: &Trace, plan: Option<String>) -> String {

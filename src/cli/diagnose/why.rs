@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::run::RunArgs;
 use super::steps::indented;
+use crate::java::JavaArgs;
 use crate::output::{Done, Status, print};
 
 const EXAMPLES: &str = "Examples:
@@ -19,6 +20,8 @@ pub struct Args {
     rule: String,
     #[command(flatten)]
     run: RunArgs,
+    #[command(flatten)]
+    java: JavaArgs,
     /// How many places to show
     #[arg(long, value_name = "COUNT", default_value_t = 5)]
     places: usize,
@@ -28,7 +31,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Done {
-    let (program, plan) = args.run.load()?;
+    let mut program = args.java.program(&args.run.program)?;
+    let (schema, plan) = args.run.plan.load_with_schema(&program)?;
+    if args.java.class_path.is_some() {
+        program = args.java.bind(&program, &schema)?.1;
+    }
+    let program = args.run.reduced(program)?;
     let rule = program.find_rule(&args.rule)?;
     let answer = why(&args.run.planner(&program), plan, &rule)?;
     let (shown, rest) = answer.reasons.split_at(args.places.min(answer.reasons.len()));

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod cursor;
+mod foreign;
 mod leaves;
 mod literal;
 mod operator;

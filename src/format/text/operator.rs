@@ -205,6 +205,7 @@ impl<'s> Binder<'s> {
         let mut calls = Vec::new();
         while let Some(Attribute { name, value }) = attributes.next_if(is_call) {
             let mut call = whole(*value, |text| self.aggregate_call(text))?;
+            self.restate_stage(&mut call, attributes)?;
             let is_unnamed =
                 name.strip_prefix("agg#").is_some_and(|n| n.parse() == Ok(calls.len()));
             call.name = (!is_unnamed).then(|| self.draft.graph.name(name));
@@ -215,7 +216,7 @@ impl<'s> Binder<'s> {
     }
 
     fn aggregate_call(&mut self, text: &mut Cursor<'s>) -> Result<AggCall> {
-        let name = text.word();
+        let name = self.stock_spelling(text.word());
         text.expect("(")?;
         let (approximate, distinct) = (text.eat("APPROXIMATE "), text.eat_word("DISTINCT"));
         let operands: Vec<_> = text.list(")", |text| self.scalar(text))?;

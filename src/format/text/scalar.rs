@@ -106,7 +106,7 @@ impl<'s> Binder<'s> {
 
     /// Reads on from after the opening bracket.
     fn call(&mut self, name: &str, text: &mut Cursor<'s>) -> Result<Expr> {
-        let distinct = text.eat("DISTINCT ");
+        let (name, distinct) = (self.stock_spelling(name), text.eat("DISTINCT "));
         let mut operands = Operands::new();
         let mut more = !text.eat(")");
         while more {
@@ -133,7 +133,8 @@ impl<'s> Binder<'s> {
             return Err(text.expected("`OVER`"));
         }
         let stated = if text.eat(":") { Some(self.ty(text)?) } else { None };
-        self.draft.call(name, args, stated)
+        let restated = self.foreign_call(name, &args);
+        restated.map_or_else(|| self.draft.call(name, args, stated), Ok)
     }
 
     /// Gives the operands the types that the text leaves out.

@@ -34,6 +34,10 @@ impl<'s> Binder<'s> {
     fn typed_variable(&mut self, variable: Variable, ahead: Option<Cursor<'s>>) -> Expr {
         let field = ahead.map(|mut ahead| field_name(&mut ahead));
         let binder = self.enclosing.iter().rposition(|outer| outer.variables.contains(&variable));
+        if let (None, Some(fields)) = (binder, self.draft.reader.outer_row(variable)) {
+            let row = self.draft.graph.type_table_mut().row(fields.iter().cloned());
+            return self.draft.graph.variable(variable, row);
+        }
         let binder = binder.or_else(|| self.guess_binder(variable, field?));
         let row = binder.map(|depth| self.row_of(depth));
         let fields =

@@ -5,17 +5,21 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
 import hepegg.driver.json.PlanWriter;
+import hepegg.driver.own.OwnClasses;
 import hepegg.driver.program.Program;
 import hepegg.driver.program.ProgramParser;
 import hepegg.driver.run.FiringLog;
 import hepegg.driver.run.LeafOrder;
+import hepegg.driver.run.OneFiring;
 import hepegg.driver.run.PeakMemory;
 import hepegg.driver.run.Runner;
 import hepegg.driver.run.Stopped;
 import hepegg.driver.run.Timing;
 import hepegg.driver.run.Volcano;
+import hepegg.export.DeclarationText;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.apache.calcite.plan.RelOptUtil;
@@ -34,7 +38,11 @@ final class Driver {
     try {
       JsonNode json = Json.parse("the request", line);
       answer.set("name", json.get("name"));
-      run(new Request(json), answer);
+      if (json.has("describe")) {
+        describeRule(Json.string(json, "describe"), answer);
+      } else {
+        run(new Request(json), answer);
+      }
     } catch (BadRequest e) {
       answer.put("error", e.getMessage()).put("kind", "request");
     } catch (Stopped e) {
@@ -51,8 +59,22 @@ final class Driver {
     return answer;
   }
 
+  /** Gives the declarations of a rule on the class path, if there is one of that name. */
+  private static void describeRule(String name, ObjectNode answer) {
+    OwnClasses.rule(name).ifPresent(rule -> {
+      DeclarationText declarations = new DeclarationText();
+      declarations.extern(name, rule, Optional.empty());
+      answer.put("declarations", declarations.toString());
+    });
+  }
+
   private static void run(Request request, ObjectNode answer) {
     Program program = ProgramParser.parse(request.program());
+    if (request.json().has("apply")) {
+      OneFiring.attempt(program.declarations().declared(Json.string(request.json(), "apply")),
+          new PlanSource(request, program).build(), answer);
+      return;
+    }
     LeafOrder.Mode order = leafOrder(program, request);
     // Changing the order discards compiled code, so other programs leave it as it is.
     if (program.bottomUp()) {
@@ -117,7 +139,8 @@ final class Driver {
       answer.put(key, RelOptUtil.toString(plan));
     }
     if (request.wants("json")) {
-      answer.put(key + "_json", PlanWriter.write(plan).toString());
+      PlanWriter writer = PlanWriter.of(plan, new RelNode[0]);
+      answer.put(key + "_json", writer.json().toString()).set("classes", writer.ownClasses());
     }
     if (request.wants("types")) {
       List<String> lines = new ArrayList<>();

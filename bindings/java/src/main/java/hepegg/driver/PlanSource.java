@@ -7,6 +7,7 @@ import hepegg.driver.declared.DeclaredPlans;
 import hepegg.driver.declared.Operator;
 import hepegg.driver.json.PlanReader;
 import hepegg.driver.json.PlanWriter;
+import hepegg.driver.program.Declarations;
 import hepegg.driver.program.Program;
 import hepegg.driver.run.Clusters;
 import hepegg.driver.run.Volcano;
@@ -27,11 +28,13 @@ final class PlanSource {
 
   private final Request request;
   private final Map<String, Operator> operators;
+  private final Declarations declarations;
   private final Catalog catalog;
 
   PlanSource(Request request, Program program) {
     this.request = request;
-    this.operators = program.declarations().operators();
+    this.declarations = program.declarations();
+    this.operators = declarations.operators();
     this.catalog = Catalog.of(request.schema());
   }
 
@@ -63,7 +66,8 @@ final class PlanSource {
   }
 
   private RelNode read(JsonNode json) {
-    return Clusters.reset(new PlanReader(catalog, operators, cluster()).read(json));
+    return Clusters.reset(
+        new PlanReader(catalog, operators, declarations::ownOperator, cluster()).read(json));
   }
 
   private RelNode readStock(String text) {
@@ -79,7 +83,7 @@ final class PlanSource {
       return Volcano.cluster(request.budget());
     }
     boolean collation = request.flag("collation_trait", catalog.hasCollation());
-    boolean converts = CONVERSION.matcher(request.program()).find();
+    boolean converts = CONVERSION.matcher(request.program()).find() || declarations.hasOwnRules();
     return Clusters.create(collation || converts || !operators.isEmpty(), collation);
   }
 }

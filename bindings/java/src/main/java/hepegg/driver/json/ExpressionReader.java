@@ -5,6 +5,7 @@ import com.google.common.collect.ImmutableList;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
 import hepegg.driver.base.Reflect;
+import hepegg.driver.own.OwnClasses;
 import hepegg.driver.schema.Catalog;
 import hepegg.driver.schema.DeclaredFunction;
 import java.util.List;
@@ -104,7 +105,8 @@ record ExpressionReader(List<RelDataType> columns, RexBuilder builder, Catalog c
   private SqlOperator operator(JsonNode call, List<RexNode> operands) {
     JsonNode json = call.get("op");
     String name = Json.string(json, "name");
-    Optional<SqlOperator> declared = catalog.functions().stream()
+    Optional<SqlOperator> declared =
+        Stream.concat(OwnClasses.function(name).stream(), catalog.functions().stream())
         .filter(function -> function.getName().equalsIgnoreCase(name)
             && function.getOperandCountRange().isValidCount(operands.size()))
         .findFirst();

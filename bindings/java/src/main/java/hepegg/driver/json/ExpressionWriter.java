@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
 import hepegg.driver.base.Reflect;
-import hepegg.driver.schema.DeclaredFunction;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.calcite.rel.RelNode;
@@ -25,7 +24,8 @@ import org.apache.calcite.rex.RexSubQuery;
 import org.apache.calcite.rex.RexVariable;
 
 /** Writes the expressions of one operator, whose input references stand for {@code columns}. */
-record ExpressionWriter(List<RelDataType> columns, Function<RelNode, String> subPlanId) {
+record ExpressionWriter(List<RelDataType> columns, Function<RelNode, String> subPlanId,
+    List<RexCall> ownCalls) {
   JsonNode write(RexNode node) {
     ObjectNode json = Json.object();
     if (node == null) {
@@ -63,12 +63,13 @@ record ExpressionWriter(List<RelDataType> columns, Function<RelNode, String> sub
     json.set("op", OperatorJson.write(call.getOperator()));
     json.set("operands", writeAll(call.getOperands()));
     json.set("type", TypeJson.write(call.getType()));
-    if (call.getOperator() instanceof DeclaredFunction function) {
-      json.put("deterministic", function.isDeterministic());
-    } else if (call instanceof RexSubQuery query) {
+    if (call instanceof RexSubQuery query) {
       json.put("rel", subPlanId.apply(query.rel));
     } else if (call instanceof RexOver over) {
       WindowJson.writeOver(over, json, this);
+    } else if (OperatorJson.isOwn(call.getOperator())) {
+      json.put("deterministic", call.getOperator().isDeterministic());
+      ownCalls.add(call);
     }
     return json;
   }

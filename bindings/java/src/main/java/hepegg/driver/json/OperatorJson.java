@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.calcite.sql.SqlAggFunction;
+import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.sql.fun.SqlInternalOperators;
 import org.apache.calcite.sql.fun.SqlLibraryOperators;
@@ -23,6 +24,10 @@ import org.apache.calcite.sql.fun.SqlStdOperatorTable;
 final class OperatorJson {
   /** Calcite's operator constants by name, the standard ones first. */
   private static final Map<String, List<Constant>> BY_NAME = new HashMap<>();
+
+  /** An engine's own aggregate functions of these kinds mean what Calcite's do. */
+  private static final List<SqlKind> SAME_AS_KIND =
+      List.of(SqlKind.SUM, SqlKind.SUM0, SqlKind.COUNT, SqlKind.MIN, SqlKind.MAX);
 
   private record Constant(String name, SqlOperator operator) {
   }
@@ -40,18 +45,32 @@ final class OperatorJson {
   }
 
   static ObjectNode write(SqlOperator operator) {
-    ObjectNode json = Json.object().put("name", operator.getName())
-        .put("kind", operator.getKind().name()).put("syntax", operator.getSyntax().name());
-    if (operator instanceof DeclaredFunction) {
-      return json;
+    ObjectNode json = plain(operator);
+    Optional<Constant> constant = constant(operator);
+    if (constant.isEmpty() && SAME_AS_KIND.contains(operator.getKind())) {
+      return json.put("name", operator.getKind().name().replace("SUM0", "$SUM0"));
     }
-    List<Constant> candidates = candidates(json);
-    Constant constant = Stream.concat(
+    return constant.filter(it -> it != candidates(json).get(0))
+        .map(it -> json.put("constant", it.name)).orElse(json);
+  }
+
+  /** Whether it is a function of the schema's or the engine's own. */
+  static boolean isOwn(SqlOperator operator) {
+    return constant(operator).isEmpty();
+  }
+
+  private static ObjectNode plain(SqlOperator operator) {
+    return Json.object().put("name", operator.getName())
+        .put("kind", operator.getKind().name()).put("syntax", operator.getSyntax().name());
+  }
+
+  private static Optional<Constant> constant(SqlOperator operator) {
+    List<Constant> candidates =
+        operator instanceof DeclaredFunction ? List.of() : candidates(plain(operator));
+    return Stream.concat(
             candidates.stream().filter(candidate -> candidate.operator == operator),
             candidates.stream().filter(candidate -> candidate.operator.equals(operator)))
-        .findFirst()
-        .orElseThrow(() -> new BadRequest("plan JSON has no form for the operator " + json));
-    return constant == candidates.get(0) ? json : json.put("constant", constant.name);
+        .findFirst();
   }
 
   static Optional<SqlOperator> find(JsonNode json) {

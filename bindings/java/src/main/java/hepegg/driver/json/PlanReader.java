@@ -4,11 +4,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
 import hepegg.driver.declared.Operator;
+import hepegg.driver.own.OwnOperator;
 import hepegg.driver.schema.Catalog;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.calcite.plan.RelOptCluster;
 import org.apache.calcite.rel.RelNode;
 
@@ -16,13 +18,16 @@ import org.apache.calcite.rel.RelNode;
 public final class PlanReader {
   private final Catalog catalog;
   private final Map<String, Operator> declared;
+  private final Function<String, Optional<OwnOperator>> ownOperators;
   private final RelOptCluster cluster;
   private final Map<String, RelNode> rels = new HashMap<>();
   private RelNode last;
 
-  public PlanReader(Catalog catalog, Map<String, Operator> declared, RelOptCluster cluster) {
+  public PlanReader(Catalog catalog, Map<String, Operator> declared,
+      Function<String, Optional<OwnOperator>> ownOperators, RelOptCluster cluster) {
     this.catalog = catalog;
     this.declared = declared;
+    this.ownOperators = ownOperators;
     this.cluster = cluster;
   }
 
@@ -54,8 +59,10 @@ public final class PlanReader {
     }
     ExpressionReader expressions = new ExpressionReader(
         Attributes.columnTypes(inputs), cluster.getRexBuilder(), catalog, this::lookUp);
-    return new StockOperator(json, inputs, expressions, cluster)
-        .build(name.replaceFirst("^org\\.apache\\.calcite\\.rel\\.\\w+\\.", ""));
+    StockOperator stock = new StockOperator(json, inputs, expressions, cluster);
+    return ownOperators.apply(name).map(own -> own.like(stock.build(own.kind().logical())))
+        .orElseGet(() ->
+            stock.build(name.replaceFirst("^org\\.apache\\.calcite\\.rel\\.\\w+\\.", "")));
   }
 
   private RelNode lookUp(JsonNode id) {

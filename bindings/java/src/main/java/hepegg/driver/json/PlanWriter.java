@@ -7,13 +7,16 @@ import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Json;
 import hepegg.driver.base.Reflect;
 import hepegg.driver.declared.DeclaredRel;
+import hepegg.driver.own.Kinds;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import org.apache.calcite.adapter.enumerable.EnumerableLimit;
 import org.apache.calcite.plan.RelOptSamplingParameters;
-import org.apache.calcite.plan.hep.HepRelVertex;
+import org.apache.calcite.rel.RelCollations;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Calc;
@@ -32,8 +35,9 @@ import org.apache.calcite.rel.core.TableFunctionScan;
 import org.apache.calcite.rel.core.Uncollect;
 import org.apache.calcite.rel.core.Values;
 import org.apache.calcite.rel.core.Window;
-import org.apache.calcite.rel.logical.LogicalCorrelate;
+import org.apache.calcite.rel.logical.LogicalSort;
 import org.apache.calcite.rel.rules.MultiJoin;
+import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexProgram;
 
@@ -41,44 +45,92 @@ import org.apache.calcite.rex.RexProgram;
 public final class PlanWriter {
   private final ArrayNode rels = Json.NODES.arrayNode();
   private final Map<RelNode, String> ids = new IdentityHashMap<>();
+  private final List<RelNode> operators = new ArrayList<>();
+  private final List<RexCall> ownCalls = new ArrayList<>();
+  private final StandIns standIns;
 
-  private PlanWriter() {
+  private PlanWriter(RelNode[] matched) {
+    standIns = new StandIns(matched);
   }
 
   public static JsonNode write(RelNode plan) {
-    PlanWriter writer = new PlanWriter();
+    return of(plan, new RelNode[0]).json();
+  }
+
+  /** Writes a plan. Where a set of VolcanoPlanner's holds a matched operator, that is written. */
+  public static PlanWriter of(RelNode plan, RelNode[] matched) {
+    PlanWriter writer = new PlanWriter(matched);
     writer.id(plan);
-    return Json.object().set("rels", writer.rels);
+    return writer;
+  }
+
+  public JsonNode json() {
+    return Json.object().set("rels", rels);
+  }
+
+  /** The operators that were written, those of sub-queries too. */
+  public List<RelNode> operators() {
+    return operators;
+  }
+
+  /** The kind of each class among them that is the engine's own, by its name. */
+  public JsonNode ownClasses() {
+    ObjectNode classes = Json.object();
+    operators.stream().map(RelNode::getClass).filter(type -> !Kinds.isStock(type))
+        .forEach(type -> Kinds.of(type).ifPresent(it -> classes.put(Kinds.name(type), it.word())));
+    return classes;
+  }
+
+  /** The calls of functions that Calcite does not have. */
+  public List<RexCall> ownCalls() {
+    return ownCalls;
   }
 
   /** Writes the operator, after everything it refers to, unless it is written already. */
-  private String id(RelNode rel) {
-    // A rule that makes a sub-query leaves the planner's vertices inside it.
-    if (rel instanceof HepRelVertex vertex) {
-      return id(vertex.getCurrentRel());
-    }
+  private String id(RelNode given) {
+    RelNode rel = standIns.operator(given);
     if (!ids.containsKey(rel)) {
+      ids.put(rel, null);
       List<String> inputs = new ArrayList<>();
       for (RelNode input : rel.getInputs()) {
         inputs.add(id(input));
       }
       ObjectNode json = Json.object().putNull("id").put("relOp", rel.getRelTypeName());
       attributes(rel, json,
-          new ExpressionWriter(Attributes.columnTypes(rel.getInputs()), this::id));
+          new ExpressionWriter(Attributes.columnTypes(rel.getInputs()), this::id, ownCalls));
       if (!inputs.equals(List.of(String.valueOf(rels.size() - 1)))) {
         json.set("inputs", Json.strings(inputs));
       }
       ids.put(rel, String.valueOf(rels.size()));
       rels.add(json.put("id", ids.get(rel)));
+      operators.add(rel);
+    } else if (ids.get(rel) == null) {
+      throw new BadRequest("the plan is its own input");
     }
     return ids.get(rel);
   }
 
   private static void attributes(RelNode rel, ObjectNode json, ExpressionWriter expressions) {
+    Optional<Kinds.Kind> kind = Kinds.of(rel.getClass());
     if (rel instanceof DeclaredRel) {
       return;
+    } else if (Kinds.isStock(rel.getClass())) {
+      stockAttributes(rel.getRelTypeName(), rel, json, expressions);
+      return;
+    } else if (kind.isEmpty()) {
+      json.set("rowType", TypeJson.write(rel.getRowType()));
+    } else if (rel instanceof EnumerableLimit limit) {
+      sort(LogicalSort.create(limit.getInput(), RelCollations.EMPTY, limit.offset, limit.fetch),
+          json, expressions);
+    } else if (kind.get() != Kinds.IDENTITY) {
+      stockAttributes(kind.get().logical(), rel, json, expressions);
     }
-    switch (rel.getRelTypeName()) {
+    OwnAttributes.write(rel, kind.isPresent(), json);
+  }
+
+  private static void stockAttributes(String name, RelNode rel, ObjectNode json,
+      ExpressionWriter expressions) {
+    switch (name) {
       case "LogicalTableScan" -> json.set("table", Json.strings(rel.getTable().getQualifiedName()));
       case "LogicalValues" -> {
         json.set("type", TypeJson.writeFields(rel.getRowType()));
@@ -152,7 +204,7 @@ public final class PlanWriter {
     json.put("correlation", rel.getCorrelationId().getId())
         .put("joinType", rel.getJoinType().lowerName)
         .set("requiredColumns", Json.integers(rel.getRequiredColumns()));
-    if (!(rel instanceof LogicalCorrelate)) {
+    if (rel.getRelTypeName().contains("Conditional")) {
       json.set("condition", expressions.write((RexNode) Reflect.field(rel, "condition")));
     }
   }

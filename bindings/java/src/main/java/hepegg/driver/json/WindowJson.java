@@ -76,7 +76,7 @@ final class WindowJson {
     ExpressionWriter expressions = new ExpressionWriter(
         Stream.concat(overInput.columns().stream(), RexUtil.types(window.constants).stream())
             .toList(),
-        overInput.subPlanId());
+        overInput.subPlanId(), overInput.ownCalls());
     json.set("constants", expressions.writeAll(window.constants));
     json.set("windows", Json.array(window.groups, group -> {
       ObjectNode spec = Json.object();

@@ -1,10 +1,14 @@
 package hepegg.driver.program;
 
+import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Tokens;
 import hepegg.driver.declared.DeclaredRules;
 import hepegg.driver.declared.Operator;
 import hepegg.driver.declared.Rewrite;
 import hepegg.driver.declared.Term;
+import hepegg.driver.own.Kinds;
+import hepegg.driver.own.OwnClasses;
+import hepegg.driver.own.OwnOperator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -24,6 +28,8 @@ public final class Declarations {
   private final Map<String, RelOptRule> rules = new HashMap<>();
   private final Set<String> externs = new HashSet<>();
   private final Map<RelOptRule, String> names = new IdentityHashMap<>();
+  private final Map<String, Kinds.Kind> kinds = new HashMap<>();
+  private boolean hasOwnRules;
 
   public Map<String, Operator> operators() {
     return operators;
@@ -43,17 +49,54 @@ public final class Declarations {
         name -> new Convention.Impl(name, RelNode.class));
   }
 
-  void declareExterns(Tokens line) {
-    do {
-      externs.add(line.next("a rule"));
-    } while (!line.atEnd());
+  public boolean hasOwnRules() {
+    return hasOwnRules;
+  }
+
+  /** The rule that the program declares under this name. */
+  public RelOptRule declared(String name) {
+    return Optional.ofNullable(rules.get(name)).orElseThrow(() ->
+        new BadRequest("the program declares no rule " + name + " that can be run"));
+  }
+
+  /** The class on the class path for an operator that is declared to be of a kind. */
+  public Optional<OwnOperator> ownOperator(String name) {
+    return Optional.ofNullable(kinds.get(name)).flatMap(kind ->
+        OwnClasses.named(name, RelNode.class).map(type -> new OwnOperator(type, kind)));
+  }
+
+  /** With a class path, one that has operands is the real rule. Any other is skipped. */
+  void declareExtern(Tokens line) {
+    String name = line.next("a rule");
+    String java = name;
+    boolean hasOperands = false;
+    while (!line.atEnd()) {
+      if (!hasOperands && line.take("java")) {
+        java = line.next("a constant or a class").replace("\"", "");
+      } else {
+        hasOperands |= line.next("operands").equals(":");
+      }
+    }
+    if (!hasOperands || !Boolean.getBoolean("hepegg.ownRules")) {
+      externs.add(name);
+      return;
+    }
+    String place = java;
+    RelOptRule rule = OwnClasses.rule(place).orElseThrow(() -> line.error("the class path has no "
+        + "rule " + place + "; say where it is, as in `extern " + name + " java a.Rules.NAME: `"));
+    rules.put(name, rule);
+    names.put(rule, name);
+    hasOwnRules = true;
   }
 
   void declareOperator(Tokens line) {
     String name = name(line, "an operator");
     if (line.take("is")) {
-      // Calcite would need a Java class for it, so a plan that uses it is refused.
-      line.next("a stock kind");
+      Kinds.named(line.next("a stock kind")).ifPresent(kind -> kinds.put(name, kind));
+      // Its Java class has the rest.
+      while (!line.atEnd()) {
+        line.next("a property");
+      }
       return;
     }
     int arity = line.integer();

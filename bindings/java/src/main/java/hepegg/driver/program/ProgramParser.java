@@ -2,6 +2,7 @@ package hepegg.driver.program;
 
 import hepegg.driver.base.Tokens;
 import hepegg.driver.declared.DeclaredRules;
+import hepegg.driver.own.OwnClasses;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -50,7 +51,7 @@ public final class ProgramParser {
         declarations.declareOperator(line);
         line.expectEnd();
       } else if (line.take("extern")) {
-        declarations.declareExterns(line);
+        declarations.declareExtern(line);
       } else if (line.take("calcite")) {
         if (!line.at("1.42") && !line.at("1.35")) {
           throw line.unexpected("1.42 or 1.35");
@@ -193,7 +194,8 @@ public final class ProgramParser {
     String name = line.next("a rule class");
     Class<? extends RelOptRule> declared = DeclaredRules.CLASSES.get(name.toLowerCase(Locale.ROOT));
     return declared != null ? declared
-        : StockRules.ruleClass(name).orElseThrow(() -> line.error("unknown rule class " + name));
+        : StockRules.ruleClass(name).or(() -> OwnClasses.named(name, RelOptRule.class))
+            .orElseThrow(() -> line.error("unknown rule class " + name));
   }
 
   private static <E extends Enum<E>> E constant(Tokens line, Class<E> type) {

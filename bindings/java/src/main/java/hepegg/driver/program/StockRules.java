@@ -28,12 +28,12 @@ import org.apache.calcite.rel.rules.CoerceInputsRule;
 import org.apache.calcite.rel.rules.CoreRules;
 
 /** Finds Calcite's rules by reflection over its rules package. */
-final class StockRules {
+public final class StockRules {
   private static final String PACKAGE = "org/apache/calcite/rel/rules/";
   private static final List<Named> CORE = constants(CoreRules.class, "");
 
   /** A rule with the name that programs and firings use for it. */
-  record Named(String name, RelOptRule rule) {
+  public record Named(String name, RelOptRule rule) {
   }
 
   private StockRules() {
@@ -56,6 +56,20 @@ final class StockRules {
             matching(Scan.CONSTANTS, described.or(withoutHolder)),
             matching(Scan.CONFIGURED, described))
         .filter(rules -> !rules.isEmpty()).findFirst().orElse(List.of());
+  }
+
+  /** The name of a rule that is one of Calcite's constants, or is made from a constant Config. */
+  public static Optional<String> nameOf(RelOptRule rule) {
+    return ofClass(rule.getClass()).stream()
+        .filter(stock -> stock.rule == rule || stock.rule instanceof RelRule<?> made
+            && made.config == ((RelRule<?>) rule).config)
+        .map(Named::name).findFirst();
+  }
+
+  public static List<Named> ofClass(Class<?> type) {
+    return !type.getName().startsWith("org.apache.calcite.") ? List.of()
+        : Stream.concat(Scan.CONSTANTS.stream(), Scan.CONFIGURED.stream())
+            .filter(stock -> stock.rule.getClass() == type).toList();
   }
 
   static Optional<Class<? extends RelOptRule>> ruleClass(String name) {
