@@ -1,11 +1,12 @@
 //! Grouping, and the aggregate functions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bigdecimal::{RoundingMode, ToPrimitive};
 use itertools::Itertools;
 
-use super::run::{Run, order, sorted};
+use super::engine::Use;
+use super::run::{Run, order};
 use super::{Datum, Failure, Outcome, Tuple};
 use crate::plan::{AggCall, AggFunc, Aggregate, BigDecimal, Columns, Rel, Type};
 
@@ -20,28 +21,34 @@ pub(super) fn is_order_sensitive(func: AggFunc) -> bool {
 impl Run<'_> {
     pub(super) fn aggregate(&mut self, op: &Aggregate, input: Rel) -> Outcome<Vec<Tuple>> {
         let (rows, sets) = (self.bag(input)?, op.grouping_sets());
-        let mut result = Vec::new();
+        let (types, mut result) = (self.graph.peek_types(input), Vec::new());
         for (index, set) in sets.iter().enumerate() {
             let mut groups = BTreeMap::<Tuple, Vec<&Tuple>>::new();
             if set.is_empty() {
                 groups.insert(vec![Datum::Null; op.group.len()], Vec::new());
             }
             for row in &rows {
-                let key = op
-                    .group
-                    .iter()
-                    .map(|c| if set.contains(c) { row[c].clone() } else { Datum::Null });
+                let key = op.group.iter().map(|c| match set.contains(c) {
+                    true => self.key(&row[c], types[c], Use::Equality),
+                    false => Datum::Null,
+                });
                 groups.entry(key.collect()).or_default().push(row);
             }
             self.spend(rows.len())?;
             for (mut output, members) in groups {
+                // Of values that are equal and not the same, a group may show any.
+                for (key, c) in output.iter_mut().zip(op.group.iter()) {
+                    if self.graph.dialect().is_engine() && !key.is_null() {
+                        *key = self.any_of(members.iter().map(|row| &row[c])).unwrap_or(Datum::Null);
+                    }
+                }
                 for call in op.calls.iter() {
                     output.push(match call.func.kind() {
                         AggFunc::Grouping => grouping(&call.args, set),
                         AggFunc::GroupId => {
                             Datum::Int(sets[..index].iter().filter(|&s| s == set).count() as i64)
                         }
-                        _ => self.aggregate_call(call, &members)?,
+                        _ => self.aggregate_call(call, &members, types)?,
                     });
                 }
                 result.push(output);
@@ -50,11 +57,18 @@ impl Run<'_> {
         Ok(result)
     }
 
-    fn aggregate_call(&mut self, call: &AggCall, members: &[&Tuple]) -> Outcome {
+    fn aggregate_call(&mut self, call: &AggCall, members: &[&Tuple], types: &[Type]) -> Outcome {
         if call.func == AggFunc::LiteralAgg {
             return self.values(&call.constants, &[])?.pop().ok_or_else(Failure::ill_typed);
         }
-        let args = |row: &Tuple| call.args.iter().map(|&column| row[column].clone()).collect_vec();
+        let constants = match call.func {
+            AggFunc::Native(_) => &call.constants[..],
+            _ => &[],
+        };
+        let fixed = self.values(constants, &[])?;
+        let args = |row: &Tuple| {
+            call.args.iter().map(|&column| &row[column]).chain(&fixed).cloned().collect_vec()
+        };
         let passes = |row: &&Tuple| call.filter.is_none_or(|c| row[c] == Datum::Bool(true));
         let mut rows = members.iter().copied().filter(passes).collect_vec();
         if let Some(keys) = &call.within_distinct {
@@ -68,16 +82,27 @@ impl Run<'_> {
         if matches!(call.func, AggFunc::PercentileCont | AggFunc::PercentileDisc) {
             return self.percentile(call, rows);
         }
-        let values = if is_order_sensitive(call.func) {
-            let runs = sorted(rows.into_iter().cloned().collect(), &call.within_group);
+        let joins_text = matches!(call.func, AggFunc::Native(native) if self.joins_text(native));
+        let values = if is_order_sensitive(call.func) || joins_text {
+            let runs = self.ordered(rows.into_iter().cloned().collect(), &call.within_group, types);
             let mut runs = runs.iter().map(|run| run.iter().map(args).collect_vec()).collect_vec();
             runs.iter_mut().for_each(|run| self.choices.permute(run, Tuple::clone));
             runs.concat()
         } else {
             rows.into_iter().map(args).collect()
         };
+        let columns = call.args.iter().map(|&column| types[column]);
+        let types = columns.chain(constants.iter().map(|&it| self.graph.ty(it))).collect_vec();
         let distinct = call.distinct || call.func == AggFunc::ApproxCountDistinct;
-        self.fold(call.func, distinct, call.ignore_nulls, values, call.ty)
+        let values = if distinct { self.distinct(values, &types) } else { values };
+        self.fold(call.func, call.ignore_nulls, values, &types, call.ty)
+    }
+
+    /// The rows, without those that equal an earlier one.
+    pub(super) fn distinct(&mut self, mut rows: Vec<Tuple>, types: &[Type]) -> Vec<Tuple> {
+        let mut seen = BTreeSet::new();
+        rows.retain(|row| seen.insert(self.keys(row, types, Use::Equality)));
+        rows
     }
 
     fn percentile(&mut self, call: &AggCall, mut rows: Vec<&Tuple>) -> Outcome {
@@ -103,22 +128,19 @@ impl Run<'_> {
         self.typed(value, call.ty)
     }
 
-    /// An aggregate function of the given lists of arguments.
+    /// An aggregate function of the given lists of arguments, which have `types`.
     pub(super) fn fold(
         &mut self,
         func: AggFunc,
-        distinct: bool,
         ignore_nulls: bool,
         mut rows: Vec<Tuple>,
+        types: &[Type],
         ty: Type,
     ) -> Outcome {
         use AggFunc::*;
         let func = func.kind();
-        if distinct {
-            let mut seen = std::collections::BTreeSet::new();
-            rows.retain(|row| seen.insert(row.clone()));
-        }
         match func {
+            Native(native) => return self.native_aggregate(native, rows, types, ty),
             SingleValue | ArrayAgg | FirstValue | LastValue if !ignore_nulls => {}
             ArgMin | ArgMax => rows.retain(|row| row.last().is_some_and(|key| !key.is_null())),
             _ => rows.retain(|row| !row.iter().any(Datum::is_null)),
@@ -139,23 +161,33 @@ impl Run<'_> {
             }
             Sum | Avg | ListAgg if rows.is_empty() => None,
             Sum | Sum0 => Some(sum(values())?),
+            Avg if self.graph.dialect().is_engine() => {
+                return self.engine_average(&sum(values())?, rows.len(), ty);
+            }
             Avg => Some((&*sum(values())?.exact()? / rows.len() as i64).into()),
-            Min => values().min().cloned(),
-            Max => values().max().cloned(),
+            Min | Max => {
+                let keyed = values().map(|value| (self.key(value, types[0], Use::Order), value));
+                let keyed = keyed.collect_vec();
+                let best = match func {
+                    Min => keyed.iter().min_set_by_key(|(key, _)| key),
+                    _ => keyed.iter().max_set_by_key(|(key, _)| key),
+                };
+                self.any_of(best.into_iter().map(|&(_, value)| value))
+            }
             SingleValue if rows.len() > 1 => return Err(SEVERAL_VALUES),
             SingleValue | FirstValue => values().next().cloned(),
             LastValue => values().next_back().cloned(),
-            AnyValue => self.any_of(values().collect()),
+            AnyValue => self.any_of(values()),
             Mode => {
                 let commonest =
                     values().sorted().dedup_with_count().max_set_by_key(|&(count, _)| count);
-                self.any_of(commonest.into_iter().map(|(_, value)| value).collect())
+                self.any_of(commonest.into_iter().map(|(_, value)| value))
             }
             ArgMin => self.any_of(
-                rows.iter().min_set_by_key(|row| &row[1]).iter().map(|row| &row[0]).collect(),
+                rows.iter().min_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0]),
             ),
             ArgMax => self.any_of(
-                rows.iter().max_set_by_key(|row| &row[1]).iter().map(|row| &row[0]).collect(),
+                rows.iter().max_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0]),
             ),
             BitAnd => bits(|a, b| a & b)?,
             BitOr => bits(|a, b| a | b)?,
@@ -181,12 +213,6 @@ impl Run<'_> {
         self.typed(value.unwrap_or(Datum::Null), ty)
     }
 
-    fn any_of(&mut self, mut values: Vec<&Datum>) -> Option<Datum> {
-        values.sort();
-        values.dedup();
-        values.get(self.choices.pick(values.len())).map(|&value| value.clone())
-    }
-
     /// A statistic of an exact type may be rounded either way.
     fn rounded(&mut self, number: BigDecimal, ty: Type) -> Datum {
         if !ty.kind.is_exact() {
@@ -195,7 +221,7 @@ impl Run<'_> {
         let scale = ty.scale().unwrap_or(0).into();
         let ends = [RoundingMode::Down, RoundingMode::Up]
             .map(|mode| number.with_scale_round(scale, mode).into());
-        self.any_of(ends.iter().collect()).unwrap_or(Datum::Null)
+        self.any_of(ends.iter()).unwrap_or(Datum::Null)
     }
 }
 
@@ -204,13 +230,20 @@ pub(crate) fn grouping(args: &[usize], set: &Columns) -> Datum {
     Datum::Int(args.iter().fold(0, |bits, &column| bits << 1 | i64::from(!set.contains(column))))
 }
 
-fn sum<'a>(mut values: impl Iterator<Item = &'a Datum>) -> Outcome {
-    values.try_fold(Datum::Int(0), |total, value| match (&total, value) {
+fn sum<'a>(mut values: impl Iterator<Item = &'a Datum> + Clone) -> Outcome {
+    let has_real = values.clone().any(|value| matches!(value, Datum::Double(_)));
+    let scale = |value: &Datum| value.exact().map_or(0, |it| it.fractional_digit_count());
+    let total = values.try_fold(Datum::Int(0), |total, value| match (&total, value) {
         (Datum::Int(a), Datum::Int(b)) => {
             a.checked_add(*b).map(Datum::Int).ok_or(Failure::Overflow)
         }
-        _ => Ok((&*total.exact()? + &*value.exact()?).into()),
-    })
+        _ if [&total, value].iter().any(|it| it.double().is_ok_and(|it| !it.is_finite())) => {
+            Ok(Datum::Double(total.double()? + value.double()?))
+        }
+        _ => Ok((&*total.exact()? + &*value.exact()?).with_scale(scale(&total).max(scale(value))).into()),
+    })?;
+    // Adding exactly hides the order of the rows, but a sum with a real in it is a real.
+    if has_real { total.double().map(Datum::Double) } else { Ok(total) }
 }
 
 /// A variance, a covariance or one of their kin.

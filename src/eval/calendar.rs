@@ -130,5 +130,5 @@ pub(super) fn shift(point: &Datum, length: i64, interval: TypeKind, to: TypeKind
         return of_kind(add_months(timestamp(point)?, length), to);
     }
     let length = if to == TypeKind::Date { length / DAY * DAY } else { length };
-    from_millis(millis(point)?.saturating_add(length), to)
+    of_kind(timestamp(point)?.checked_add(SignedDuration::from_millis(length)).ok(), to)
 }

@@ -67,6 +67,10 @@ fn extract(call: &Call<'_>, args: &[Datum]) -> Outcome {
             _ => return Err(unknown_unit(unit)),
         }));
     }
+    field(unit, value)
+}
+
+pub(super) fn field(unit: &str, value: &Datum) -> Outcome {
     let point = timestamp(value)?;
     let year = i64::from(point.year());
     let of_minute = millis(value)?.rem_euclid(MINUTE);

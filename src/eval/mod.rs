@@ -8,6 +8,7 @@
 //! | `calendar`, `cast`, `compare` | points in time; converting and comparing values |
 //! | `call`; `number`, `text`, `datetime`, `collection` | what a function is given; each family of them |
 //! | `function`, `scalar` | finding a call's function; walking an expression |
+//! | `engine` | an engine's own calls and collations |
 //! | `constant` | folding, as Calcite's executor does it |
 //! | `lower` | restating a plan in the few operators that are evaluated |
 //! | `database`, `choices` | what decides a plan's result: the data, and the choices SQL leaves open |
@@ -26,6 +27,7 @@ mod coverage;
 mod database;
 mod datetime;
 mod datum;
+mod engine;
 mod function;
 mod join;
 mod lower;

@@ -7,7 +7,7 @@ use bigdecimal::{RoundingMode, Signed, Zero};
 use super::call::{Call, Strict, exactly};
 use super::cast::{Arithmetic, integer_range};
 use super::{Datum, Failure, Outcome, datetime};
-use crate::plan::{BigDecimal, Func, TypeKind};
+use crate::plan::{BigDecimal, Func};
 
 pub(super) const DIVISION_BY_ZERO: Failure = Failure::Error("division by zero");
 /// The digits of a quotient in Calcite's generated code.
@@ -102,7 +102,7 @@ fn arithmetic(call: &Call<'_>, args: &[Datum]) -> Outcome {
     }
 }
 
-fn whole(func: Func, a: i64, b: i64) -> Outcome<i128> {
+pub(super) fn whole(func: Func, a: i64, b: i64) -> Outcome<i128> {
     let (a, b) = (i128::from(a), i128::from(b));
     match func {
         Func::Add => Ok(a + b),
@@ -113,7 +113,7 @@ fn whole(func: Func, a: i64, b: i64) -> Outcome<i128> {
     }
 }
 
-fn exact(func: Func, a: &BigDecimal, b: &BigDecimal) -> Outcome<BigDecimal> {
+pub(super) fn exact(func: Func, a: &BigDecimal, b: &BigDecimal) -> Outcome<BigDecimal> {
     // The library drops the scale where an operand is 0 or 1.
     let scales = (a.fractional_digit_count(), b.fractional_digit_count());
     Ok(match func {
@@ -128,11 +128,7 @@ fn exact(func: Func, a: &BigDecimal, b: &BigDecimal) -> Outcome<BigDecimal> {
 
 /// A whole number as a result of the call's type.
 fn integer(call: &Call<'_>, number: i128) -> Outcome {
-    let number = match (call.arithmetic, call.ty.kind) {
-        (Arithmetic::Java, TypeKind::Integer) => i64::from(number as i32),
-        (Arithmetic::Java, TypeKind::BigInt) => number as i64,
-        _ => i64::try_from(number).map_err(|_| Failure::Overflow)?,
-    };
+    let number = i64::try_from(number).map_err(|_| Failure::Overflow)?;
     let fits = integer_range(call.ty.kind).contains(&number);
     if fits { Ok(Datum::Int(number)) } else { Err(Failure::Overflow) }
 }

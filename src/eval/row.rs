@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::cast::{Arithmetic, cast};
 use super::compare::compare_rows;
-use super::run::Run;
+use super::engine::Use;
+use super::run::{Guess, Run};
 use super::scalar::Scope;
 use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
 use crate::plan::{Expr, Func, Graph, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
@@ -89,6 +90,9 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
         let declared =
             matches!(func, Func::Named(_)).then(|| graph.catalog().function(name)).flatten();
         match (func, args) {
+            (Func::Native(native), _) if let Some(value) = self.run.native(expr, native, args)? => {
+                Ok(value)
+            }
             (Func::RandInteger, [.., bound]) if !bound.is_null() => {
                 Ok(Datum::Int(if self.run.draw() { bound.integer()?.saturating_sub(1) } else { 0 }))
             }
@@ -100,7 +104,7 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
             }
             _ if func.is_dynamic() && ty.kind.is_datetime() => from_millis(NOW, ty.kind),
             _ => {
-                self.run.guessed = Some(func);
+                self.run.guessed = Some(Guess::Call(func));
                 if ty.nullable && args.iter().any(Datum::is_null) {
                     return Ok(Datum::Null);
                 }
@@ -118,13 +122,20 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
         self.run.is_rewritten
     }
 
+    fn collate(&mut self, func: Func, exprs: &[Expr], args: &mut [Datum]) {
+        if self.graph().dialect().is_engine() && !args.iter().all_equal() {
+            let keys = self.run.keys(args, &self.run.types_of(exprs), Use::of(func));
+            args.clone_from_slice(&keys);
+        }
+    }
+
     fn comparing(&mut self, expr: Expr, a: &Datum, b: &Datum) {
         self.run.coverage.comparison(expr, a, b);
     }
 }
 
 /// Some value of type `ty`, which depends on `number`.
-fn arbitrary(graph: &Graph, number: i64, ty: Type) -> Outcome {
+pub(super) fn arbitrary(graph: &Graph, number: i64, ty: Type) -> Outcome {
     match ty.kind {
         TypeKind::Boolean => Ok(Datum::Bool(number % 2 == 1)),
         kind if kind.is_datetime() => from_millis(NOW + number * DAY, kind),
@@ -134,6 +145,32 @@ fn arbitrary(graph: &Graph, number: i64, ty: Type) -> Outcome {
 }
 
 impl RowScope<'_, '_> {
+    /// Compares the values before IN, SOME or ALL with one row of the sub-query.
+    fn compare_with_row(
+        &mut self,
+        comparison: Func,
+        query: &SubQuery,
+        values: &[Datum],
+        row: &[Datum],
+    ) -> Outcome<Option<bool>> {
+        let graph = self.graph();
+        if !graph.dialect().is_engine() {
+            return compare_rows(comparison, values, row);
+        }
+        let (own, other) = (self.run.types_of(&query.args), graph.peek_types(query.plan));
+        let is_plain = |(&a, &b)| graph.dialect().can_compare(comparison, a, b, false);
+        let (values, row) = (
+            self.run.keys(values, &own, Use::of(comparison)),
+            self.run.keys(row, other, Use::of(comparison)),
+        );
+        let truth = compare_rows(comparison, &values, &row);
+        if own.iter().zip(other.iter()).all(is_plain) || truth == Ok(None) {
+            return truth;
+        }
+        self.run.guessed = Some(Guess::Other("IN, SOME or ALL between unlike types"));
+        truth.or(Ok(Some(comparison == Func::Ne)))
+    }
+
     fn sub_query(&mut self, query: &SubQuery) -> Outcome {
         let args: Tuple = query.args.iter().map(|&arg| self.value(arg)).try_collect()?;
         let mut runs = self.run.runs(query.plan)?;
@@ -145,9 +182,9 @@ impl RowScope<'_, '_> {
             if let [only] = &row[..] { only.clone() } else { Datum::List(row[..].into()) }
         };
         // SOME is an OR of comparisons, and ALL is an AND.
-        let quantified = |comparison, deciding: bool| {
-            let truths: Vec<_> =
-                rows.iter().map(|row| compare_rows(comparison, &args, row)).try_collect()?;
+        let mut quantified = |comparison, deciding: bool| {
+            let truth = |row: &Tuple| self.compare_with_row(comparison, query, &args, row);
+            let truths: Vec<_> = rows.iter().map(truth).try_collect()?;
             let decided = truths.contains(&Some(deciding));
             Ok(Datum::from((decided || !truths.contains(&None)).then_some(decided == deciding)))
         };

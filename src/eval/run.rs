@@ -7,9 +7,10 @@ use bigdecimal::{One, Zero};
 use itertools::Itertools;
 
 use super::cast::{Arithmetic, conform};
+use super::engine::{Use, stored_in_sqlite};
 use super::{Choices, Coverage, Database, Datum, Failure, Outcome, Tuple};
 use crate::plan::{
-    Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort,
+    AggFunc, Direction, Dialect, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort,
     SortKey, Type, TypeKind, Uncollect, Variable,
 };
 use crate::util::deep;
@@ -19,6 +20,24 @@ pub(crate) type Runs = Vec<Vec<Tuple>>;
 
 /// The most rows, pairs of rows and large expressions that one run handles.
 const MAX_STEPS: usize = 200_000;
+
+/// What is not known, so that a guess stands in for it.
+#[derive(Clone, Copy)]
+pub(crate) enum Guess {
+    Call(Func),
+    Aggregate(AggFunc),
+    Other(&'static str),
+}
+
+impl Guess {
+    pub fn name(self, graph: &Graph) -> &str {
+        match self {
+            Self::Call(func) => graph.func_name(func),
+            Self::Aggregate(func) => graph.agg_func_name(func),
+            Self::Other(what) => what,
+        }
+    }
+}
 
 pub(crate) struct Run<'a> {
     pub(super) graph: &'a Graph,
@@ -32,8 +51,7 @@ pub(crate) struct Run<'a> {
     pub steps: usize,
     /// How many volatile calls were made.
     pub draws: usize,
-    /// A function that is not known, and for which an arbitrary one stood in.
-    pub guessed: Option<Func>,
+    pub guessed: Option<Guess>,
     pub coverage: Coverage,
 }
 
@@ -129,7 +147,11 @@ impl<'a> Run<'a> {
     }
 
     fn scan(&self, scan: &Scan) -> Outcome<Runs> {
-        let rows = self.database.rows(&scan.table.name).unwrap_or_default().to_vec();
+        let mut rows = self.database.rows(&scan.table.name).unwrap_or_default().to_vec();
+        if self.graph.dialect() == Dialect::Sqlite {
+            let numbers = rows.iter_mut().flatten().filter(|it| matches!(it, Datum::Decimal(_)));
+            numbers.for_each(|number| *number = stored_in_sqlite(number));
+        }
         let keys = scan.table.collations.iter().filter(|_| self.is_rewritten).flatten();
         Ok(sorted(rows, &keys.copied().collect_vec()))
     }
@@ -147,13 +169,16 @@ impl<'a> Run<'a> {
     }
 
     fn set_op(&mut self, op: &SetOp, inputs: &[Rel], types: &[Type]) -> Outcome<Vec<Tuple>> {
-        // How often each row occurs in each input.
-        let mut counts = BTreeMap::<Tuple, Vec<usize>>::new();
+        // The rows that count as equal, and how many of them each input has.
+        let mut classes = BTreeMap::<Tuple, (Vec<Tuple>, Vec<usize>)>::new();
         for (index, &input) in inputs.iter().enumerate() {
             for row in self.bag(input)? {
-                counts
-                    .entry(self.typed_row(row, types)?)
-                    .or_insert_with(|| vec![0; inputs.len()])[index] += 1;
+                let row = self.typed_row(row, types)?;
+                let is_compared = !op.all || op.kind != SetKind::Union;
+                let key = if is_compared { self.keys(&row, types, Use::Equality) } else { row.clone() };
+                let class = classes.entry(key).or_insert_with(|| (vec![], vec![0; inputs.len()]));
+                class.0.push(row);
+                class.1[index] += 1;
             }
         }
         let copies = |counts: &[usize]| {
@@ -166,13 +191,47 @@ impl<'a> Run<'a> {
             };
             if op.all { copies } else { copies.min(1) }
         };
-        Ok(counts.into_iter().flat_map(|(row, counts)| vec![row; copies(&counts)]).collect())
+        let mut result = Vec::new();
+        for (rows, counts) in classes.into_values() {
+            match copies(&counts) {
+                all if all == rows.len() => result.extend(rows),
+                count => result.extend((0..count).filter_map(|_| self.any_of(rows.iter()))),
+            }
+        }
+        Ok(result)
+    }
+
+    /// Any one of the values.
+    pub(super) fn any_of<'v, T: Ord + Clone + 'v>(
+        &mut self,
+        values: impl Iterator<Item = &'v T>,
+    ) -> Option<T> {
+        let values = values.sorted().dedup().collect_vec();
+        values.get(self.choices.pick(values.len())).map(|&value| value.clone())
+    }
+
+    /// The rows, which have `types`, in the order of `keys`.
+    pub(super) fn ordered(&mut self, rows: Vec<Tuple>, keys: &[SortKey], types: &[Type]) -> Runs {
+        if !self.graph.dialect().is_engine() || rows.len() < 2 {
+            return sorted(rows, keys);
+        }
+        let width = types.len();
+        let with_keys = |mut row: Tuple| {
+            for key in keys {
+                row.push(self.key(&row[key.key], types[key.key], Use::Order));
+            }
+            row
+        };
+        let added = keys.iter().zip(width..).map(|(key, at)| key.with_key(at)).collect_vec();
+        let mut runs = sorted(rows.into_iter().map(with_keys).collect(), &added);
+        runs.iter_mut().flatten().for_each(|row| row.truncate(width));
+        runs
     }
 
     fn sort(&mut self, sort: &Sort, input: Rel) -> Outcome<Runs> {
         let mut runs = self.runs(input)?;
         if !sort.collation.is_empty() {
-            runs = sorted(runs.into_iter().concat(), &sort.collation);
+            runs = self.ordered(runs.into_iter().concat(), &sort.collation, self.graph.peek_types(input));
         }
         let start = self.row_count(sort.offset)?.unwrap_or(0);
         let end =
@@ -243,7 +302,7 @@ fn retain(runs: Runs, mut keep: impl FnMut(&Tuple) -> Outcome<bool>) -> Outcome<
     runs.into_iter().map(|run| run.into_iter().filter_map(&mut kept).collect()).collect()
 }
 
-pub(super) fn sorted(mut rows: Vec<Tuple>, keys: &[SortKey]) -> Runs {
+fn sorted(mut rows: Vec<Tuple>, keys: &[SortKey]) -> Runs {
     if keys.is_empty() {
         return vec![rows];
     }

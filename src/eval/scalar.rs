@@ -33,6 +33,9 @@ pub(super) trait Scope<'g> {
     /// Hears of the arguments of each comparison.
     fn comparing(&mut self, _: Expr, _: &Datum, _: &Datum) {}
 
+    /// Replaces the arguments of a comparison by values that compare as their collation says.
+    fn collate(&mut self, _: Func, _: &[Expr], _: &mut [Datum]) {}
+
     fn value(&mut self, expr: Expr) -> Outcome {
         let graph = self.graph();
         if let Some(value) = graph.as_literal(expr) {
@@ -85,6 +88,9 @@ pub(super) trait Scope<'g> {
                 let mut args = SmallVec::<[Datum; 3]>::new();
                 for &arg in exprs {
                     args.push(self.value(arg)?);
+                }
+                if func.reversed().is_some() {
+                    self.collate(func, exprs, &mut args);
                 }
                 if func.is_comparison() && args.len() == 2 {
                     self.comparing(expr, &args[0], &args[1]);

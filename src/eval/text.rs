@@ -66,7 +66,7 @@ fn test(args: &[Datum], holds: fn(&str, &str) -> bool) -> Outcome {
     Ok(Datum::Bool(holds(a.text()?, b.text()?)))
 }
 
-fn length(text: &str) -> i64 {
+pub(super) fn length(text: &str) -> i64 {
     text.chars().count() as i64
 }
 
@@ -75,7 +75,7 @@ fn char_length(_: &Call<'_>, args: &[Datum]) -> Outcome {
 }
 
 /// The characters from `start` up to `end`, counted from 0. Either may lie outside the text.
-fn slice(text: &str, start: i64, end: i64) -> String {
+pub(super) fn slice(text: &str, start: i64, end: i64) -> String {
     text.chars().take(end.max(0) as usize).skip(start.max(0) as usize).collect()
 }
 
@@ -193,7 +193,11 @@ fn pattern_args(args: &[Datum]) -> Outcome<(&str, &str, Option<char>)> {
 
 fn like(args: &[Datum], fold: fn(&str) -> String) -> Outcome {
     let (text, pattern, escape) = pattern_args(args)?;
-    let (text, pattern) = (fold(text).chars().collect::<Vec<_>>(), fold(pattern));
+    is_like(&fold(text), &fold(pattern), escape).map(Datum::Bool)
+}
+
+pub(super) fn is_like(text: &str, pattern: &str, escape: Option<char>) -> Outcome<bool> {
+    let text = text.chars().collect::<Vec<_>>();
     // Whether the pattern so far matches each prefix of the text.
     let mut matched = vec![false; text.len() + 1];
     matched[0] = true;
@@ -215,7 +219,7 @@ fn like(args: &[Datum], fold: fn(&str) -> String) -> Outcome {
         }
         matched[0] = false;
     }
-    Ok(Datum::Bool(matched[text.len()]))
+    Ok(matched[text.len()])
 }
 
 fn similar(_: &Call<'_>, args: &[Datum]) -> Outcome {

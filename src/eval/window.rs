@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::aggregate::is_order_sensitive;
+use super::engine::Use;
 use super::run::{Run, Runs, order};
 use super::{Datum, Failure, Outcome, Tuple, calendar};
-use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey};
+use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey, Type};
 
 /// One row of a partition.
 struct Member<'a> {
@@ -60,10 +61,11 @@ impl Run<'_> {
             let member = Member {
                 index,
                 row,
-                keys: self.values(&key_exprs, row)?,
+                keys: self.keys_of(&key_exprs, row, Use::Order)?,
                 args: self.values(&over.call.args, row)?,
             };
-            partitions.entry(self.values(&over.partition, row)?).or_default().push(member);
+            let key = self.keys_of(&over.partition, row, Use::Equality)?;
+            partitions.entry(key).or_default().push(member);
         }
         for members in partitions.values_mut() {
             members.sort_by(|a, b| order(keys, &a.keys, &b.keys));
@@ -74,6 +76,15 @@ impl Run<'_> {
             }
         }
         Ok(partitions.into_values().map(|members| Partition { over, keys, members }).collect())
+    }
+
+    fn keys_of(&mut self, exprs: &[Expr], row: &[Datum], used: Use) -> Outcome<Tuple> {
+        let (values, types) = (self.values(exprs, row)?, self.types_of(exprs));
+        Ok(self.keys(&values, &types, used))
+    }
+
+    pub(super) fn types_of(&self, exprs: &[Expr]) -> Vec<Type> {
+        exprs.iter().map(|&expr| self.graph.ty(expr)).collect()
     }
 
     fn window_value(&mut self, partition: &Partition<'_>, at: usize) -> Outcome {
@@ -133,7 +144,9 @@ impl Run<'_> {
             func => {
                 let args =
                     self.frame(partition, at)?.iter().map(|member| member.args.clone()).collect();
-                self.fold(func, call.distinct, call.ignore_nulls, args, call.ty)
+                let types = self.types_of(&call.args);
+                let args = if call.distinct { self.distinct(args, &types) } else { args };
+                self.fold(func, call.ignore_nulls, args, &types, call.ty)
             }
         }
     }

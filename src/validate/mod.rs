@@ -28,6 +28,8 @@
 
 #[cfg(test)]
 mod against_duckdb;
+#[cfg(test)]
+mod against_engines;
 mod bounded;
 mod data;
 mod firings;

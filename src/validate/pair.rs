@@ -162,7 +162,7 @@ impl<'a> Pair<'a> {
         let result = run.runs(self.sides[side].lowered);
         trace.steps += run.steps;
         trace.any_rows |= result.as_ref().is_ok_and(|runs| !runs.is_empty());
-        trace.guessed = trace.guessed.or(run.guessed.map(|func| self.graphs[side].func_name(func)));
+        trace.guessed = trace.guessed.or(run.guessed.map(|guess| guess.name(self.graphs[side])));
         trace.draws[side] = trace.draws[side].max(run.draws);
         if results.found.is_empty() {
             trace.coverage.absorb(run.coverage, side);

@@ -116,9 +116,12 @@ impl Dialect {
     /// `numeric(7, 2)`, without any COLLATE. One whose values are not modelled is of unknown kind,
     /// and keeps its spelling.
     pub(crate) fn declared_type(self, written: &str, table: &mut TypeTable) -> Type {
-        let modelled = || (self.facts()?.declared)(&WrittenType::parse(written)?);
-        modelled().unwrap_or_else(|| {
+        self.modelled_type(written).unwrap_or_else(|| {
             table.with_detail(Type::new(TypeKind::Unknown), TypeDetail::Spelling(written.into()))
         })
+    }
+
+    pub(crate) fn modelled_type(self, written: &str) -> Option<Type> {
+        (self.facts()?.declared)(&WrittenType::parse(written)?)
     }
 }
