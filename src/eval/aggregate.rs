@@ -39,7 +39,8 @@ impl Run<'_> {
                 // Of values that are equal and not the same, a group may show any.
                 for (key, c) in output.iter_mut().zip(op.group.iter()) {
                     if self.graph.dialect().is_engine() && !key.is_null() {
-                        *key = self.any_of(members.iter().map(|row| &row[c])).unwrap_or(Datum::Null);
+                        *key =
+                            self.any_of(members.iter().map(|row| &row[c])).unwrap_or(Datum::Null);
                     }
                 }
                 for call in op.calls.iter() {
@@ -183,12 +184,10 @@ impl Run<'_> {
                     values().sorted().dedup_with_count().max_set_by_key(|&(count, _)| count);
                 self.any_of(commonest.into_iter().map(|(_, value)| value))
             }
-            ArgMin => self.any_of(
-                rows.iter().min_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0]),
-            ),
-            ArgMax => self.any_of(
-                rows.iter().max_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0]),
-            ),
+            ArgMin => self
+                .any_of(rows.iter().min_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0])),
+            ArgMax => self
+                .any_of(rows.iter().max_set_by_key(|row| &row[1]).into_iter().map(|row| &row[0])),
             BitAnd => bits(|a, b| a & b)?,
             BitOr => bits(|a, b| a | b)?,
             BitXor => bits(|a, b| a ^ b)?,
@@ -240,7 +239,9 @@ fn sum<'a>(mut values: impl Iterator<Item = &'a Datum> + Clone) -> Outcome {
         _ if [&total, value].iter().any(|it| it.double().is_ok_and(|it| !it.is_finite())) => {
             Ok(Datum::Double(total.double()? + value.double()?))
         }
-        _ => Ok((&*total.exact()? + &*value.exact()?).with_scale(scale(&total).max(scale(value))).into()),
+        _ => Ok((&*total.exact()? + &*value.exact()?)
+            .with_scale(scale(&total).max(scale(value)))
+            .into()),
     })?;
     // Adding exactly hides the order of the rows, but a sum with a real in it is a real.
     if has_real { total.double().map(Datum::Double) } else { Ok(total) }

@@ -109,6 +109,16 @@ pub(crate) fn from_millis(millis: i64, kind: TypeKind) -> Outcome {
     of_kind(EPOCH.checked_add(SignedDuration::from_millis(millis)).ok(), kind)
 }
 
+/// As [`millis`], with every digit.
+pub(crate) fn nanos(value: &Datum) -> Outcome<i128> {
+    Ok(timestamp(value)?.duration_since(EPOCH).as_nanos())
+}
+
+pub(crate) fn from_nanos(nanos: i128, kind: TypeKind) -> Outcome {
+    let span = SignedDuration::try_from_nanos_i128(nanos);
+    of_kind(span.and_then(|span| EPOCH.checked_add(span).ok()), kind)
+}
+
 pub(super) fn of_kind(timestamp: Option<DateTime>, kind: TypeKind) -> Outcome {
     let timestamp = timestamp.filter(|timestamp| timestamp.year() > 0).ok_or(Failure::Overflow)?;
     Ok(match kind {

@@ -38,8 +38,13 @@ impl Lowering {
         let unknown =
             |graph: &Graph| Failure::unsupported(format!("the operator {}", graph.class_name(rel)));
         Ok(match op {
+            // A column that was declared has a type with a name, even if that is not modelled.
             Op::Scan(scan)
-                if scan.table.columns.iter().any(|column| column.ty.kind.is_unknown()) =>
+                if scan
+                    .table
+                    .columns
+                    .iter()
+                    .any(|it| it.ty.kind.is_unknown() && !it.ty.has_detail()) =>
             {
                 let name = scan.table.name.iter().join(".");
                 return Err(Failure::unsupported(format!("the table {name} without its schema")));

@@ -39,7 +39,7 @@ mod text;
 mod window;
 
 pub(crate) use aggregate::grouping;
-pub(crate) use calendar::{DAY, first_unit, from_millis, last_unit, millis};
+pub(crate) use calendar::{DAY, first_unit, from_millis, from_nanos, last_unit, millis, nanos};
 pub(crate) use cast::{cast, integer_range};
 pub(crate) use choices::Choices;
 pub use constant::constant;

@@ -90,7 +90,9 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
         let declared =
             matches!(func, Func::Named(_)).then(|| graph.catalog().function(name)).flatten();
         match (func, args) {
-            (Func::Native(native), _) if let Some(value) = self.run.native(expr, native, args)? => {
+            (Func::Native(native), _)
+                if let Some(value) = self.run.native(expr, native, args)? =>
+            {
                 Ok(value)
             }
             (Func::RandInteger, [.., bound]) if !bound.is_null() => {

@@ -10,8 +10,8 @@ use super::cast::{Arithmetic, conform};
 use super::engine::{Use, stored_in_sqlite};
 use super::{Choices, Coverage, Database, Datum, Failure, Outcome, Tuple};
 use crate::plan::{
-    AggFunc, Direction, Dialect, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind, SetOp, Sort,
-    SortKey, Type, TypeKind, Uncollect, Variable,
+    AggFunc, Dialect, Direction, Expr, Func, Graph, Nulls, Op, Project, Rel, Sample, Scan, SetKind,
+    SetOp, Sort, SortKey, Type, TypeKind, Uncollect, Variable,
 };
 use crate::util::deep;
 
@@ -173,9 +173,13 @@ impl<'a> Run<'a> {
         let mut classes = BTreeMap::<Tuple, (Vec<Tuple>, Vec<usize>)>::new();
         for (index, &input) in inputs.iter().enumerate() {
             for row in self.bag(input)? {
-                let row = self.typed_row(row, types)?;
+                let mut row = self.typed_row(row, types)?;
+                if self.graph.dialect().is_engine() {
+                    self.unite(&mut row, self.graph.peek_types(input), types);
+                }
                 let is_compared = !op.all || op.kind != SetKind::Union;
-                let key = if is_compared { self.keys(&row, types, Use::Equality) } else { row.clone() };
+                let key =
+                    if is_compared { self.keys(&row, types, Use::Equality) } else { row.clone() };
                 let class = classes.entry(key).or_insert_with(|| (vec![], vec![0; inputs.len()]));
                 class.0.push(row);
                 class.1[index] += 1;
@@ -231,7 +235,11 @@ impl<'a> Run<'a> {
     fn sort(&mut self, sort: &Sort, input: Rel) -> Outcome<Runs> {
         let mut runs = self.runs(input)?;
         if !sort.collation.is_empty() {
-            runs = self.ordered(runs.into_iter().concat(), &sort.collation, self.graph.peek_types(input));
+            runs = self.ordered(
+                runs.into_iter().concat(),
+                &sort.collation,
+                self.graph.peek_types(input),
+            );
         }
         let start = self.row_count(sort.offset)?.unwrap_or(0);
         let end =

@@ -8,7 +8,9 @@ use super::aggregate::is_order_sensitive;
 use super::engine::Use;
 use super::run::{Run, Runs, order};
 use super::{Datum, Failure, Outcome, Tuple, calendar};
-use crate::plan::{AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey, Type};
+use crate::plan::{
+    AggFunc, Direction, Exclusion, Expr, FrameBound, Graph, Over, Scalar, SortKey, Type,
+};
 
 /// One row of a partition.
 struct Member<'a> {

@@ -38,6 +38,9 @@ def main() -> None:
     with start(args.engine) as engine:
         for statement in schema(args.engine):
             engine.run(statement)
+        if args.engine == "mysql":
+            # Through this index, MariaDB 10.11 finds the row 1 for `i = 1.005`.
+            engine.run("ALTER TABLE pair DROP PRIMARY KEY")
         rows = None
         for case in generate(engine, args):
             if case.rows != rows:

@@ -15,13 +15,19 @@ const JOINING: [&str; 3] = ["string_agg", "group_concat", "listagg"];
 
 impl Run<'_> {
     /// `sum / count`, as the engine's AVG computes it.
-    pub(in super::super) fn engine_average(&mut self, sum: &Datum, count: usize, ty: Type) -> Outcome {
+    pub(in super::super) fn engine_average(
+        &mut self,
+        sum: &Datum,
+        count: usize,
+        ty: Type,
+    ) -> Outcome {
         if ty.kind.is_approximate() {
             return Ok(Datum::Double(sum.double()? / count as f64));
         }
         let engine = Engine::new(self.graph, ty);
         let average = engine.quotient(sum, &Datum::Int(count as i64));
-        self.judged(&engine, Guess::Aggregate(AggFunc::Avg), average)?.ok_or_else(Failure::ill_typed)
+        self.judged(&engine, Guess::Aggregate(AggFunc::Avg), average)?
+            .ok_or_else(Failure::ill_typed)
     }
 
     pub(in super::super) fn joins_text(&self, native: Native) -> bool {
@@ -46,11 +52,15 @@ impl Run<'_> {
             "bool_or" => (Some(AggFunc::Max), true),
             "min" | "max" => (AggFunc::from_name(name), dialect == Sqlite),
             "sum" | "avg" if dialect == Sqlite => (AggFunc::from_name(name), is_numeric),
+            "total" if dialect == Sqlite => (Some(AggFunc::Sum0), is_numeric),
             "bit_and" | "bit_or" => (AggFunc::from_name(name), is_numeric && dialect != MySql),
             "count" | "regr_count" => (Some(AggFunc::Count), is_numeric),
             _ if self.joins_text(native) => {
-                let texts = rows.iter().flatten().all(|it| matches!(it, Datum::Text(_) | Datum::Null));
-                let is_plain = ty.kind.is_character() && types.len() <= 2 - usize::from(dialect == MySql && !native.has(Traits::SEPARATOR));
+                let texts =
+                    rows.iter().flatten().all(|it| matches!(it, Datum::Text(_) | Datum::Null));
+                let is_plain = ty.kind.is_character()
+                    && types.len()
+                        <= 2 - usize::from(dialect == MySql && !native.has(Traits::SEPARATOR));
                 (texts.then_some(AggFunc::ListAgg), is_plain)
             }
             "variance" | "stddev" | "std" => {
@@ -70,7 +80,8 @@ impl Run<'_> {
         let shown = format!("{name}{:?}", rows.iter().sorted().collect_vec());
         let is_empty = rows.is_empty();
         // PostgreSQL's statistics of exact numbers have digits of their own.
-        let computed = if dialect == Postgres && ty.has_free_scale() { Type::decimal(1000, 16) } else { ty };
+        let computed =
+            if dialect == Postgres && ty.has_free_scale() { Type::decimal(1000, 16) } else { ty };
         let known = func.map(|func| self.fold(func, false, rows, types, computed));
         let known = known.filter(|it| !matches!(it, Err(Failure::Unsupported(_))));
         let is_null = matches!(known, Some(Ok(Datum::Null))) && !name.starts_with("bit_");

@@ -39,7 +39,9 @@ impl Engine<'_> {
             ("/", _) => Func::Divide,
             ("%", _) => Func::Mod,
             ("//", DuckDb) | ("DIV", MySql) => Func::IntegerDivide,
-            ("&" | "|" | "<<" | ">>", Postgres | DuckDb | Sqlite) => return bitwise(operator, &x, &y),
+            ("&" | "|" | "<<" | ">>", Postgres | DuckDb | Sqlite) => {
+                return bitwise(operator, &x, &y);
+            }
             _ => return unknown(),
         };
         let divides = matches!(func, Func::Divide | Func::Mod | Func::IntegerDivide);
@@ -74,7 +76,8 @@ impl Engine<'_> {
     }
 
     fn approximate(&self, func: Func, x: f64, y: f64) -> Outcome {
-        let narrowed = |it: f64| if self.ty.kind == TypeKind::Real { f64::from(it as f32) } else { it };
+        let narrowed =
+            |it: f64| if self.ty.kind == TypeKind::Real { f64::from(it as f32) } else { it };
         let (x, y) = (narrowed(x), narrowed(y));
         let result = narrowed(match func {
             Func::Add => x + y,

@@ -61,12 +61,20 @@ impl Engine<'_> {
             }
             (Datum::Text(text), Sqlite) => stored_in_sqlite(&numeric_prefix(text)),
             (Datum::Text(text), MySql) => numeric_prefix(text),
+            (Datum::Text(text), _)
+                if to.kind.is_approximate() && ["NaN", "Infinity"].contains(&&**text) =>
+            {
+                Datum::Double(text.parse().or_else(|_| unknown())?)
+            }
             (Datum::Text(text), _) => match whole_number(text) {
                 Some(Datum::Int(whole)) => Datum::Int(whole),
                 Some(_) if !to.kind.is_integer() => {
                     text.trim().parse::<BigDecimal>().map_or_else(|_| unknown(), Ok)?.into()
                 }
-                None if !text.bytes().any(|byte| byte.is_ascii_digit() || b"nN".contains(&byte)) => {
+                None if !text
+                    .bytes()
+                    .any(|byte| byte.is_ascii_digit() || b"nN".contains(&byte)) =>
+                {
                     return Err(INVALID_TEXT);
                 }
                 _ => return unknown(),
@@ -90,7 +98,11 @@ impl Engine<'_> {
         let is_short = exact.digits() <= if operand.ty.kind == TypeKind::Real { 6 } else { 15 };
         let rounded = match to.scale().or(to.kind.is_integer().then_some(0)) {
             Some(scale) => exact.with_scale_round(scale.into(), mode),
-            None => exact.with_scale(exact.normalized().fractional_digit_count().max(if is_real { 0 } else { exact.fractional_digit_count() })),
+            None => exact.with_scale(exact.normalized().fractional_digit_count().max(if is_real {
+                0
+            } else {
+                exact.fractional_digit_count()
+            })),
         };
         self.guess_if(is_real && to.kind == TypeKind::Decimal && (!is_short || rounded != *exact));
         match cast(self.graph, &rounded.into(), Type::UNKNOWN, to) {
@@ -111,12 +123,18 @@ impl Engine<'_> {
             (Datum::Int(whole), _) => whole.to_string(),
             (Datum::Decimal(number), _) => {
                 // DuckDB leaves out a zero for which the type has no digit.
-                self.guess_if(self.dialect == DuckDb && operand.ty.precision() == operand.ty.scale());
+                self.guess_if(
+                    self.dialect == DuckDb && operand.ty.precision() == operand.ty.scale(),
+                );
                 number.to_plain_string()
             }
             (&Datum::Double(real), _) if real != 0.0 && (1e-4..1e6).contains(&real.abs()) => {
                 self.guess_if(operand.value.exact()?.digits() > 6);
-                if matches!(self.dialect, Postgres | MySql) { real.to_string() } else { format!("{real:?}") }
+                if matches!(self.dialect, Postgres | MySql) {
+                    real.to_string()
+                } else {
+                    format!("{real:?}")
+                }
             }
             (Datum::Date(day), _) if day.year() >= 1000 => day.to_string(),
             (Datum::Timestamp(moment), Postgres | DuckDb) if moment.year() >= 1000 => {

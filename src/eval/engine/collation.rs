@@ -58,7 +58,11 @@ impl<'a> Collation<'a> {
             },
             _ => return None,
         };
-        Some(if ty.kind == TypeKind::Char { Self { padding: Padding::Ignored, ..own } } else { own })
+        Some(if ty.kind == TypeKind::Char {
+            Self { padding: Padding::Ignored, ..own }
+        } else {
+            own
+        })
     }
 
     pub(super) fn named(dialect: Dialect, name: &str) -> Self {

@@ -61,7 +61,8 @@ impl<'a> Engine<'a> {
             let kind = it.ty.kind;
             (it.value.family(), kind.is_approximate().then_some(kind))
         };
-        let typed = operands.into_iter().filter(|it| it.ty.kind != TypeKind::Null && !it.is_written);
+        let typed =
+            operands.into_iter().filter(|it| it.ty.kind != TypeKind::Null && !it.is_written);
         let (classes, details): (Vec<_>, Vec<_>) =
             typed.map(|it| (class(it), it.ty.has_detail().then_some(it.ty))).unzip();
         self.guess_if(!classes.iter().all_equal() || details.iter().flatten().count() > 1);
@@ -93,7 +94,8 @@ impl<'a> Engine<'a> {
             return Ok(None);
         }
         let (x, y) = (self.beside(a, b)?, self.beside(b, a)?);
-        if x.family() != y.family() && self.dialect != Sqlite {
+        let are_unlike = a.ty.kind.is_month_interval() != b.ty.kind.is_month_interval();
+        if are_unlike || x.family() != y.family() && self.dialect != Sqlite {
             return unknown();
         }
         let named = named.map(|name| Collation::named(self.dialect, name));
@@ -124,7 +126,9 @@ impl<'a> Engine<'a> {
             let is_text = matches!(it.value, Datum::Text(_));
             let is_plain_column = self.dialect == Sqlite && self.is_column(it) && !is_special(&it);
             let may_name_one = it.ty == Type::UNKNOWN && self.native_text(it).contains("COLLATE");
-            is_text && (may_name_one || !it.ty.is_alike(ty) && (is_special(&it) || is_plain_column && ty != TEXT))
+            is_text
+                && (may_name_one
+                    || !it.ty.is_alike(ty) && (is_special(&it) || is_plain_column && ty != TEXT))
                 || ty.kind == TypeKind::Char && !it.is_written && it.ty.kind != TypeKind::Char
         };
         self.guess_if(is_overruled(a) || is_overruled(b));
@@ -144,7 +148,9 @@ impl<'a> Engine<'a> {
         let is_number = other.value.family() == Datum::Int(0).family();
         match (&own.value, self.dialect) {
             (_, Sqlite) => Ok(self.with_affinity(own, other)),
-            (Datum::Text(text), MySql) if is_number => Ok(Datum::Double(numeric_prefix(text).double()?)),
+            (Datum::Text(text), MySql) if is_number => {
+                Ok(Datum::Double(numeric_prefix(text).double()?))
+            }
             (Datum::Text(_), _) if own.is_written && !matches!(other.value, Datum::Text(_)) => {
                 let is_wide = self.dialect == MySql && other.ty.kind == TypeKind::Date;
                 let ty = match other.ty.kind {
@@ -176,8 +182,14 @@ impl<'a> Engine<'a> {
         };
         // A column that a sub-query computes has no affinity, and here it looks like any other.
         let is_mixed = converted.is_some() || own.value.family() != other.value.family();
-        let looks_numeric = |it: &Operand| it.value.text().map_or(true, |text| whole_number(text).is_some());
-        self.guess_if(is_mixed && looks_numeric(own) && looks_numeric(other) && (self.is_column(own) || self.is_column(other)));
+        let looks_numeric =
+            |it: &Operand| it.value.text().map_or(true, |text| whole_number(text).is_some());
+        self.guess_if(
+            is_mixed
+                && looks_numeric(own)
+                && looks_numeric(other)
+                && (self.is_column(own) || self.is_column(other)),
+        );
         converted.unwrap_or_else(|| own.value.clone())
     }
 

@@ -1,15 +1,17 @@
 //! An engine's functions and operators of dates and times.
 
-use super::super::calendar::{DAY, HOUR, MINUTE, millis, shift, timestamp};
+use super::super::calendar::{DAY, HOUR, MINUTE, millis, parse, shift, timestamp};
 use super::super::datetime::field;
 use super::super::{Datum, Outcome};
 use super::{Engine, Operand, unknown};
-use crate::plan::Dialect::{DuckDb, MySql, Postgres};
+use crate::plan::Dialect::{DuckDb, MySql, Postgres, Sqlite};
 use crate::plan::{BigDecimal, TypeKind};
 
 impl Engine<'_> {
     pub(super) fn date_function(&self, name: &str, args: &[Operand]) -> Outcome {
-        if !args.first().is_some_and(|first| first.ty.kind.is_datetime()) {
+        if let (Sqlite, "date" | "datetime", [only]) = (self.dialect, name, args) {
+            return sqlite_moment(&only.value, if name == "date" { "%F" } else { "%F %T" });
+        } else if !args.first().is_some_and(|first| first.ty.kind.is_datetime()) {
             return unknown();
         }
         match (name, args) {
@@ -34,12 +36,15 @@ impl Engine<'_> {
         let moment = timestamp(&of.value)?;
         match (unit, self.dialect) {
             ("SECOND", Postgres) => {
-                let micros = i64::from(moment.second()) * 1_000_000 + i64::from(moment.subsec_nanosecond() / 1000);
+                let micros = i64::from(moment.second()) * 1_000_000
+                    + i64::from(moment.subsec_nanosecond() / 1000);
                 Ok(BigDecimal::new(micros.into(), 6).into())
             }
             ("YEAR" | "QUARTER" | "MONTH" | "DAY" | "HOUR" | "MINUTE" | "SECOND", _)
             | ("DOY" | "ISODOW" | "ISOYEAR" | "WEEK", Postgres | DuckDb) => field(unit, &of.value),
-            ("DOW", Postgres | DuckDb) => Ok(Datum::Int(moment.weekday().to_sunday_zero_offset().into())),
+            ("DOW", Postgres | DuckDb) => {
+                Ok(Datum::Int(moment.weekday().to_sunday_zero_offset().into()))
+            }
             _ => unknown(),
         }
     }
@@ -78,12 +83,25 @@ impl Engine<'_> {
             _ => return unknown(),
         };
         match count.value {
-            Datum::Int(count) if self.ty.kind.is_datetime() => {
-                shift(&moment.value, count.saturating_mul(sign(operator)? * length), span, self.ty.kind)
-            }
+            Datum::Int(count) if self.ty.kind.is_datetime() => shift(
+                &moment.value,
+                count.saturating_mul(sign(operator)? * length),
+                span,
+                self.ty.kind,
+            ),
             _ => unknown(),
         }
     }
+}
+
+fn sqlite_moment(value: &Datum, format: &str) -> Outcome {
+    if value.is_null() {
+        return Ok(Datum::Null);
+    }
+    let is_padded = |text: &&str| text.get(7..8) == Some("-") && matches!(text.len(), 10 | 19);
+    let moment =
+        Some(value.text()?).filter(is_padded).and_then(|text| parse(text, TypeKind::Timestamp));
+    moment.map_or_else(unknown, |moment| Ok(moment.strftime(format).to_string().into()))
 }
 
 fn sign(operator: &str) -> Outcome<i64> {

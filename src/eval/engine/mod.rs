@@ -69,6 +69,19 @@ impl Run<'_> {
         self.judged(&engine, Guess::Call(Func::Native(native)), result)
     }
 
+    /// Brings a row of a set operation's input to the types that the engine chooses for itself.
+    pub(super) fn unite(&mut self, row: &mut [Datum], from: &[Type], to: &[Type]) {
+        let is_open = |ty: &Type| ty.equals_sans_nullability(Type::UNKNOWN);
+        for (value, from, _) in itertools::izip!(row, from, to).filter(|it| is_open(it.2)) {
+            match (&*value, self.graph.dialect()) {
+                (&Datum::Bool(truth), MySql | Sqlite) => *value = Datum::Int(truth.into()),
+                (Datum::Null, _) | (Datum::Int(_) | Datum::Double(_), Sqlite) => {}
+                (_, Sqlite) if Collation::of(self.graph, *from).is_none() => {}
+                _ => self.guessed = Some(Guess::Other("the type of a set operation's column")),
+            }
+        }
+    }
+
     fn random(&mut self) -> Datum {
         match (self.draw(), self.graph.dialect()) {
             (is_high, Sqlite) => Datum::Int(if is_high { 1 << 61 } else { -1 << 61 }),
@@ -161,6 +174,11 @@ impl<'a> Engine<'a> {
             (["", ""], [only]) => Ok(only.value.clone()),
             (["(+", ")"], [only]) if self.dialect == Sqlite => Ok(only.value.clone()),
             (["(-", ")"], [only]) => self.negated(only),
+            (["(~", ")"], [Operand { value: Datum::Int(bits), .. }])
+                if self.ty.kind.is_integer() =>
+            {
+                Ok(Datum::Int(!bits))
+            }
             (["(NOT (NOT", "))"], [only]) => Ok(Datum::Bool(self.number(only)?.double()? != 0.0)),
             (["", collate], [only]) if collate.starts_with("COLLATE ") => Ok(only.value.clone()),
             (["CAST(", target], [only]) => self.cast(only, target),
@@ -182,11 +200,10 @@ impl<'a> Engine<'a> {
                 self.like(text, pattern, Some(escape), false)
             }
             (["", "BETWEEN", "AND", ""], [tested, low, high]) => self.between(tested, low, high),
-            (["", "IN (", commas @ .., ")"], [tested, items @ ..])
-                if commas.iter().all(|&piece| piece == ",") =>
-            {
-                self.is_among(tested, items)
-            }
+            (
+                ["", "IN (", commas @ .., ")"] | ["", "= ANY(ARRAY[", commas @ .., "])"],
+                [tested, items @ ..],
+            ) if commas.iter().all(|&piece| piece == ",") => self.is_among(tested, items),
             (["CASE WHEN", rest @ ..], _) if is_plain_case(rest) => self.case(args),
             (["", operator, after], [a, b]) => self.infix(operator, after, a, b),
             _ => unknown(),
@@ -196,13 +213,15 @@ impl<'a> Engine<'a> {
     /// `a operator b after`, where `operator` may begin with a COLLATE clause and `after` be one.
     fn infix(&self, operator: &str, after: &str, a: &Operand, b: &Operand) -> Outcome {
         let (operator, named) = match (operator.strip_prefix("COLLATE "), after) {
-            (Some(rest), "") => rest.split_once(' ').map_or_else(unknown, |(name, operator)| {
-                Ok((operator, Some(name)))
-            })?,
+            (Some(rest), "") => rest
+                .split_once(' ')
+                .map_or_else(unknown, |(name, operator)| Ok((operator, Some(name))))?,
             (None, _) if after.starts_with("COLLATE ") => (operator, after.get("COLLATE ".len()..)),
             (None, "") => (operator, None),
             // MySQL's interval is a part of the sum.
-            (None, unit) if operator.ends_with(" INTERVAL (") || operator.ends_with(" INTERVAL") => {
+            (None, unit)
+                if operator.ends_with(" INTERVAL (") || operator.ends_with(" INTERVAL") =>
+            {
                 return self.add_units(&operator[..1], a, b, unit.trim_start_matches([')', ' ']));
             }
             _ => return unknown(),
@@ -211,6 +230,10 @@ impl<'a> Engine<'a> {
             _ if let Some(func) = comparison::func(operator) => self.compare(func, a, b, named),
             _ if named.is_some() => unknown(),
             "LIKE" | "ILIKE" => self.like(a, b, None, operator == "ILIKE"),
+            "GLOB" => self.glob(a, b),
+            "XOR" => Ok(Datum::Bool(
+                (self.number(a)? == Datum::Int(0)) != (self.number(b)? == Datum::Int(0)),
+            )),
             "||" if self.dialect != MySql => self.concat(&[a.clone(), b.clone()]),
             _ if a.ty.kind.is_datetime() || b.ty.kind.is_datetime() => {
                 self.date_arithmetic(operator, a, b)
@@ -224,7 +247,8 @@ impl<'a> Engine<'a> {
         if !self.graph.catalog().overloads(&[name]).is_empty() {
             return unknown();
         }
-        let families = [Self::choice, Self::number_function, Self::text_function, Self::date_function];
+        let families =
+            [Self::choice, Self::number_function, Self::text_function, Self::date_function];
         let mut results = families.into_iter().map(|family| family(self, name, args));
         results.find(|it| !matches!(it, Err(Failure::Unsupported(_)))).unwrap_or_else(unknown)
     }
@@ -248,7 +272,8 @@ impl<'a> Engine<'a> {
                 Ok(present.next().map_or(Datum::Null, |first| self.chosen(first)))
             }
             ("nullif", [a, b]) => {
-                let is_equal = self.order_of_arguments(a, b, Use::Equality)?.is_some_and(|it| it.is_eq());
+                let is_equal =
+                    self.order_of_arguments(a, b, Use::Equality)?.is_some_and(|it| it.is_eq());
                 Ok(if is_equal { Datum::Null } else { self.chosen(a) })
             }
             ("greatest" | "least" | "max" | "min", _) => {
@@ -258,9 +283,14 @@ impl<'a> Engine<'a> {
                     return Ok(Datum::Null);
                 }
                 for other in present {
-                    let Some(order) = self.order_of_arguments(other, best, Use::Order)? else { continue };
+                    let Some(order) = self.order_of_arguments(other, best, Use::Order)? else {
+                        continue;
+                    };
                     // Which of two equal values is taken is not known.
-                    self.guess_if(order.is_eq() && format!("{:?}", other.value) != format!("{:?}", best.value));
+                    self.guess_if(
+                        order.is_eq()
+                            && format!("{:?}", other.value) != format!("{:?}", best.value),
+                    );
                     if order.is_gt() == matches!(name, "greatest" | "max") {
                         best = other;
                     }

@@ -79,7 +79,11 @@ impl Engine<'_> {
             }
             _ => {
                 let number = number.exact()?;
-                let kept = if self.dialect == DuckDb { places.min(number.fractional_digit_count()) } else { places };
+                let kept = if self.dialect == DuckDb {
+                    places.min(number.fractional_digit_count())
+                } else {
+                    places
+                };
                 number.with_scale_round(kept, mode).with_scale(kept.max(0)).into()
             }
         })

@@ -30,7 +30,9 @@ impl Engine<'_> {
             ) if has_null => Datum::Null,
             ("upper", [text]) => self.text(self.ascii(text)?.to_ascii_uppercase()),
             ("lower", [text]) => self.text(self.ascii(text)?.to_ascii_lowercase()),
-            ("length", [text]) if self.dialect == MySql => Datum::Int(self.string(text)?.len() as i64),
+            ("length", [text]) if self.dialect == MySql => {
+                Datum::Int(self.string(text)?.len() as i64)
+            }
             ("length" | "char_length", [text]) => Datum::Int(length(&self.string(text)?)),
             ("trim" | "btrim" | "ltrim" | "rtrim", [text, unwanted @ ..]) => {
                 let side = match name {
@@ -41,7 +43,9 @@ impl Engine<'_> {
                 return self.trim(side, text, unwanted.first());
             }
             ("substr" | "substring", [text, _]) => self.substring(text, count(1)?, None)?,
-            ("substr" | "substring", [text, _, _]) => self.substring(text, count(1)?, Some(count(2)?))?,
+            ("substr" | "substring", [text, _, _]) => {
+                self.substring(text, count(1)?, Some(count(2)?))?
+            }
             ("left" | "right", [text, _]) => {
                 let text = self.string(text)?;
                 let kept = match count(1)? {
@@ -66,6 +70,17 @@ impl Engine<'_> {
             ("strpos" | "instr", [text, sought]) | ("locate", [sought, text]) => {
                 return self.position(text, sought);
             }
+            ("contains", [text, part]) => {
+                let [text, part] = self.searched(text, part)?;
+                Datum::Bool(text.contains(&part))
+            }
+            ("split_part", [text, separator, _]) if count(2)? > 0 => {
+                let [text, separator] = self.searched(text, separator)?;
+                self.guess_if(separator.is_empty());
+                self.text(
+                    text.split(&separator).nth(count(2)? as usize - 1).unwrap_or_default().into(),
+                )
+            }
             ("starts_with", [text, start]) => {
                 let [text, start] = self.searched(text, start)?;
                 Datum::Bool(text.starts_with(&start))
@@ -77,7 +92,11 @@ impl Engine<'_> {
     /// An argument that the function takes as text.
     fn string(&self, operand: &Operand) -> Outcome<String> {
         let converts = matches!(self.dialect, MySql | Sqlite);
-        if converts || matches!(operand.value, Datum::Text(_)) { self.text_of(operand) } else { unknown() }
+        if converts || matches!(operand.value, Datum::Text(_)) {
+            self.text_of(operand)
+        } else {
+            unknown()
+        }
     }
 
     /// Engines differ in what they do with other letters.
@@ -93,7 +112,9 @@ impl Engine<'_> {
 
     fn present(&self, args: &[Operand]) -> Outcome<Vec<String>> {
         // PostgreSQL writes these here in another way than in a cast.
-        self.guess_if(args.iter().any(|arg| matches!(arg.ty.kind, TypeKind::Boolean | TypeKind::Char)));
+        self.guess_if(
+            args.iter().any(|arg| matches!(arg.ty.kind, TypeKind::Boolean | TypeKind::Char)),
+        );
         args.iter().filter(|arg| !arg.value.is_null()).map(|arg| self.text_of(arg)).collect()
     }
 
@@ -111,7 +132,8 @@ impl Engine<'_> {
         if text.value.is_null() || unwanted.is_some_and(|it| it.value.is_null()) {
             return Ok(Datum::Null);
         }
-        let (text, unwanted) = (self.string(text)?, unwanted.map_or(Ok(" ".into()), |it| self.string(it))?);
+        let (text, unwanted) =
+            (self.string(text)?, unwanted.map_or(Ok(" ".into()), |it| self.string(it))?);
         // To MySQL it is one string, and not a set of characters.
         self.guess_if(self.dialect == MySql && unwanted.len() != 1);
         let is_unwanted = |c| unwanted.contains(c);
@@ -126,10 +148,14 @@ impl Engine<'_> {
         let text = self.string(text)?;
         let first = match (start, self.dialect) {
             (_, Postgres) | (0.., DuckDb | Sqlite) | (1.., _) => start.saturating_sub(1),
-            (_, MySql) if start == 0 || length(&text) + start < 0 => return Ok(self.text(String::new())),
+            (_, MySql) if start == 0 || length(&text) + start < 0 => {
+                return Ok(self.text(String::new()));
+            }
             _ => {
                 // Before the text's start, DuckDB counts in one way for ASCII and in another else.
-                self.guess_if(self.dialect == DuckDb && count.is_some() && length(&text) + start < 0);
+                self.guess_if(
+                    self.dialect == DuckDb && count.is_some() && length(&text) + start < 0,
+                );
                 length(&text) + start
             }
         };
@@ -145,9 +171,20 @@ impl Engine<'_> {
     fn searched(&self, text: &Operand, sought: &Operand) -> Outcome<[String; 2]> {
         let collation = self.collation(text, sought).filter(|_| self.dialect != Sqlite);
         let is_blind = collation.is_some_and(|it| it.ignores_case);
-        let is_label = matches!(self.graph.type_table().detail(text.ty), Some(TypeDetail::Enumeration(..)));
-        self.guess_if(is_blind && self.dialect != MySql || is_label || collation.is_some_and(|it| it.is_unknown));
-        let read = |it| if is_blind { self.ascii(it).map(|it| it.to_ascii_lowercase()) } else { self.string(it) };
+        let is_label =
+            matches!(self.graph.type_table().detail(text.ty), Some(TypeDetail::Enumeration(..)));
+        self.guess_if(
+            is_blind && self.dialect != MySql
+                || is_label
+                || collation.is_some_and(|it| it.is_unknown),
+        );
+        let read = |it| {
+            if is_blind {
+                self.ascii(it).map(|it| it.to_ascii_lowercase())
+            } else {
+                self.string(it)
+            }
+        };
         Ok([read(text)?, read(sought)?])
     }
 
@@ -157,6 +194,14 @@ impl Engine<'_> {
         }
         let [text, sought] = self.searched(text, sought)?;
         Ok(Datum::Int(text.find(&sought).map_or(0, |at| length(&text[..at]) + 1)))
+    }
+
+    pub(super) fn glob(&self, text: &Operand, pattern: &Operand) -> Outcome {
+        let [text, pattern] = self.searched(text, pattern)?;
+        if pattern.contains(['[', '\\', '%', '_']) {
+            return unknown();
+        }
+        is_like(&text, &pattern.replace('*', "%").replace('?', "_"), None).map(Datum::Bool)
     }
 
     pub(super) fn like(

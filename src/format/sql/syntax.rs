@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use sqlparser::ast::{BinaryOperator, DataType, Expr, Ident, ObjectName};
+use sqlparser::ast::{BinaryOperator, CastKind, DataType, Expr, Ident, ObjectName, UnaryOperator};
 use sqlparser::dialect::{self, GenericDialect, Precedence};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Span, Token};
@@ -139,6 +139,7 @@ impl dialect::Dialect for Syntax {
         MySql => supports_string_literal_backslash_escape ignores_wildcard_escapes
             supports_hash_comment supports_table_hints supports_string_literal_concatenation
             requires_single_line_comment_whitespace supports_multiline_comment_hints
+            require_interval_qualifier
             supports_select_modifiers supports_match_against supports_table_partitions;
     }
 
@@ -183,9 +184,21 @@ impl dialect::Dialect for Syntax {
         Some(right.map(|right| Expr::BinaryOp { left: left(), op, right: Box::new(right) }))
     }
 
-    /// `(VALUES ...)` as a value, which sqlparser would take for a call.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
         let [open, next] = parser.peek_tokens_ref();
+        let is_bang = open.token == Token::ExclamationMark;
+        if self.0 == MySql && (is_bang || is_word(open, "BINARY")) {
+            parser.advance_token();
+            let operand = parser.parse_subexpr(self.level("sign")?).map(Box::new);
+            return Some(operand.map(|expr| match is_bang {
+                true => Expr::UnaryOp { op: UnaryOperator::Not, expr },
+                false => {
+                    let (kind, data_type) = (CastKind::Cast, DataType::Binary(None));
+                    Expr::Cast { kind, expr, data_type, format: None }
+                }
+            }));
+        }
+        // sqlparser would take `(VALUES ...)` for a call.
         (open.token == Token::LParen && is_word(next, "VALUES")).then(|| {
             parser.advance_token();
             let query = parser.parse_query()?;

@@ -1,10 +1,12 @@
 //! Joins of every type. A chain of them becomes one FROM clause.
 
+use itertools::Itertools;
+
 use super::fragment::{BREAK, Holds, Level, Sql, indented, sql};
 use super::select::{Select, Tables};
 use super::{Binding, Dialect, MAX_QUERY_DEPTH, Writer, too_deep};
 use crate::Result;
-use crate::plan::{Columns, Correlate, Expr, Join, JoinType, MultiJoin, Rel, Variable};
+use crate::plan::{Columns, Correlate, Expr, Func, Join, JoinType, MultiJoin, Rel, Variable};
 use crate::util::HashSet;
 
 /// Where the columns of a MultiJoin are among those that have been joined so far.
@@ -149,7 +151,7 @@ impl Writer<'_> {
     fn join_selects(
         &mut self,
         join_type: JoinType,
-        [left, right]: [Select; 2],
+        [mut left, mut right]: [Select; 2],
         conditions: &[Expr],
         variables: Vec<Variable>,
         places: Places,
@@ -159,14 +161,28 @@ impl Writer<'_> {
         let is_asof = matches!(join_type, JoinType::Asof | JoinType::LeftAsof);
         let (binds, is_full) = (!variables.is_empty(), join_type == JoinType::Full || is_asof);
         let right_used = used.shift(-(left.columns.len() as isize));
+        let terms: Vec<_> = conditions.iter().flat_map(|&c| self.graph.conjuncts(c)).collect();
+        let width = left.columns.len();
+        // PostgreSQL only runs a FULL JOIN that has an equality. One of two constants will do.
+        let needs_equality = join_type == JoinType::Full
+            && self.dialect == Dialect::Postgres
+            && !terms.is_empty()
+            && !terms.iter().any(|&term| self.equates_sides(term, |column| place(column) < width));
+        for side in [&mut left, &mut right].into_iter().filter(|_| needs_equality) {
+            if !side.is_plain() {
+                *side = self.wrap(std::mem::take(side))?;
+            }
+            side.columns.push(Sql::atom(1));
+        }
         let mut left = self.side(left, &used, binds, join_type.pads_left(), is_full)?;
         let mut right = self.side(right, &right_used, binds, join_type.pads_right(), is_full)?;
+        let constants =
+            (left.columns.drain(width..).next()).and_then(|own| Some((own, right.columns.pop()?)));
 
-        let width = left.columns.len();
         left.columns.extend_from_slice(&right.columns);
-        let terms: Vec<_> = conditions.iter().flat_map(|&c| self.graph.conjuncts(c)).collect();
         let is_never_null = terms.iter().all(|&term| !self.graph.ty(term).nullable);
         let mut on = self.join_terms(&terms, &left, &right, variables, places)?;
+        on.extend(constants.map(|(a, b)| sql!(Comparison, [a, b], "{a} = {b}")));
         if !join_type.projects_right() {
             left.columns.truncate(width);
             return self.test_partners(join_type, left, right, on, is_never_null);
@@ -188,6 +204,19 @@ impl Writer<'_> {
         }
         let from = self.joined_tables(join_type, left.from, right.from, &on)?;
         Ok(Select { columns: left.columns, from, filters, ..Select::default() })
+    }
+
+    /// Whether `term` is `a = b`, where one reads only the left input and the other the right.
+    fn equates_sides(&self, term: Expr, is_left: impl Fn(usize) -> bool) -> bool {
+        let graph = self.graph;
+        let is_equality = match graph.func(term) {
+            Some(Func::Native(native)) => graph.native_infix(native) == Some("="),
+            func => func == Some(Func::Eq),
+        };
+        let side =
+            |&arg: &Expr| graph.columns_used(&[arg]).iter().map(&is_left).all_equal_value().ok();
+        let sides = graph.args(term).iter().map(side).collect_vec();
+        is_equality && matches!(*sides, [Some(a), Some(b)] if a != b)
     }
 
     /// The terms of a join's condition, over the columns that `both` has.

@@ -67,7 +67,6 @@ pub fn to_sql(plan: &Plan, dialect: Dialect) -> Result<String> {
             .map(|&name| plan.graph.text(name))
             .eq(plan.titles.iter().map(|it| &**it))
     };
-    // A set operation has the names of its first branch, which is already written.
     let is_misnamed = select.set_operator.is_some()
         && !plan.titles.is_empty()
         && !(has_titles() && plan.titles.iter().all_unique());

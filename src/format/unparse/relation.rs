@@ -21,7 +21,10 @@ impl Writer<'_> {
         if select.from.text.len() > MAX_SQL || self.operators > MAX_OPERATORS {
             return Err(too_large());
         }
-        Ok(Select { names: self.graph.names(rel).clone(), ..select })
+        // A set operation has the names of its first branch, which is already written.
+        let names =
+            if select.set_operator.is_some() { &select.names } else { self.graph.names(rel) };
+        Ok(Select { names: names.clone(), ..select })
     }
 
     fn operator(&mut self, rel: Rel) -> Result<Select> {
@@ -120,7 +123,12 @@ impl Writer<'_> {
     ) -> Result<Select> {
         let variables = self.variables(declared, &[condition]);
         let used = self.graph.columns_used(&[condition]);
+        // HAVING may end up in a derived table, where MariaDB sees no outer query.
+        let must_stay_outside = self.dialect == Dialect::MySql
+            && input.group.is_some()
+            && !self.graph.free_fields(condition).is_empty();
         if !input.takes_filter()
+            || must_stay_outside
             || !used.iter().all(|column| input.columns.get(column).is_some_and(Sql::is_cheap))
             || !variables.is_empty() && !Self::is_readable(&input)
         {
@@ -252,6 +260,9 @@ impl Writer<'_> {
         let mut set = Select::default();
         for input in inputs {
             let mut branch = self.relation(input)?;
+            if set.set_operator.is_none() && branch.set_operator.is_none() {
+                branch.names = self.graph.names(rel).clone();
+            }
             for (column, ty) in branch.columns.iter_mut().zip(self.graph.peek_types(rel)) {
                 if ty.kind == TypeKind::Char && self.dialect != Dialect::Standard {
                     *column = column.unpadded();

@@ -91,7 +91,12 @@ impl Dialect {
                     self.decimal_for(a, b, 0)?
                 }
             }
-            DuckDb | MySql if x.is_exact() && y.is_exact() => self.decimal_for(a, b, 0)?,
+            DuckDb | MySql if x.is_exact() && y.is_exact() => {
+                // Where both cannot fit, DuckDB gives up digits after the point.
+                let whole = |ty: Type| ty.digits().0 - ty.digits().1;
+                let holds = |ty: &Type| self == MySql || whole(*ty) >= whole(a).max(whole(b));
+                self.decimal_for(a, b, 0).filter(holds)?
+            }
             Postgres | DuckDb if x.is_numeric() && y.is_numeric() && x.max(y) == Double => {
                 Type::DOUBLE
             }

@@ -1,7 +1,7 @@
 //! SQL values as terms.
 //!
 //! Every value is an integer: a boolean is 0 or 1, an exact number is its digits, a point in time is
-//! its milliseconds. A value of any other type is a code that keeps only its order.
+//! its nanoseconds. A value of any other type is a code that keeps only its order.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use bigdecimal::num_bigint::BigInt;
 use itertools::Itertools;
 
 use super::term::{Term, Terms};
-use crate::eval::{Datum, Failure, Outcome, integer_range, millis};
-use crate::plan::{Func, Type, TypeKind};
+use crate::eval::{Datum, Failure, Outcome, integer_range, nanos};
+use crate::plan::{Dialect, Func, Type, TypeKind};
 
 /// The distance between the codes of successive constants: room for all other values between them.
 pub(super) const CODE_GAP: usize = 1_000_000;
@@ -42,7 +42,13 @@ impl Cell {
     }
 }
 
+/// The digits after the point of a number that has no scale of its own. Constants may use half.
+const FREE_SCALE: i32 = 24;
+
 pub(super) fn scale_of(ty: Type) -> i32 {
+    if ty.has_free_scale() {
+        return FREE_SCALE;
+    }
     ty.scale().filter(|_| ty.kind == TypeKind::Decimal).unwrap_or(0)
 }
 
@@ -55,6 +61,8 @@ pub(super) struct Cells {
     pub terms: Terms,
     /// The constants that have codes.
     pub constants: BTreeMap<Datum, Term>,
+    /// Whose comparisons are being encoded. Under Calcite's, equal values are the same.
+    pub dialect: Dialect,
 }
 
 impl Cells {
@@ -68,10 +76,17 @@ impl Cells {
             Datum::Null => return Ok(Cell::null(ty)),
             Datum::Bool(truth) => self.terms.number(u8::from(*truth)),
             Datum::Interval(length) => self.terms.number(*length),
+            _ if self.dialect.is_engine()
+                && ty.kind.is_exact()
+                && datum.exact()?.normalized().fractional_digit_count()
+                    > (FREE_SCALE / 2).into() =>
+            {
+                return Err(Failure::unsupported("a number with so many digits after its point"));
+            }
             _ if ty.kind.is_exact() => self
                 .terms
                 .number(datum.exact()?.with_scale(scale_of(ty).into()).into_bigint_and_scale().0),
-            _ if ty.kind.is_datetime() => self.terms.number(millis(&datum)?),
+            _ if ty.kind.is_datetime() => self.terms.number(nanos(&datum)?),
             _ => {
                 *self.constants.entry(datum.clone()).or_insert_with(|| self.terms.unknown_number())
             }
@@ -159,7 +174,7 @@ impl Cells {
     /// Whether these digits are a value of an exact type.
     pub fn fits(&mut self, digits: Term, ty: Type) -> Term {
         if ty.kind == TypeKind::Decimal {
-            let most: BigInt = power_of_ten(ty.precision().unwrap_or(38)) - 1;
+            let most: BigInt = power_of_ten(ty.precision().unwrap_or(38 + FREE_SCALE)) - 1;
             return self.terms.within(digits, -&most, most);
         }
         let range = integer_range(ty.kind);
@@ -171,6 +186,9 @@ impl Cells {
         let pads = to.kind == TypeKind::Char && cell.ty.precision() != to.precision();
         let value = match &cell.known {
             _ if cell.null == Term::TRUE => Term::ZERO,
+            _ if self.dialect.is_engine() && to.kind.is_unknown() && !cell.ty.kind.is_unknown() => {
+                return Err(Failure::unsupported("a column whose type only the engine knows"));
+            }
             _ if cell.ty.kind.is_exact() && to.kind.is_exact() => {
                 self.rescale(cell.value, cell.scale(), scale_of(to))
             }
@@ -199,12 +217,19 @@ impl Cells {
     /// The values of two cells, in a form in which they can be compared.
     fn aligned(&mut self, a: &Cell, b: &Cell) -> Outcome<(Term, Term)> {
         let both = |holds: fn(TypeKind) -> bool| holds(a.ty.kind) && holds(b.ty.kind);
+        let is_label = |cell: &Cell| cell.ty.kind.is_character() || cell.ty.kind.is_unknown();
         let common = match () {
+            _ if a.null == Term::TRUE || b.null == Term::TRUE => return Ok((a.value, b.value)),
+            _ if (is_label(a) || is_label(b))
+                && !self.dialect.compares_by_value(Func::Eq, a.ty, b.ty) =>
+            {
+                return Err(Failure::unsupported(
+                    "a comparison under a collation, or of unknown types",
+                ));
+            }
             _ if both(TypeKind::is_exact) => Type::decimal(38, a.scale().max(b.scale())),
             _ if both(TypeKind::is_numeric) => Type::DOUBLE,
-            _ if a.ty.kind == b.ty.kind || a.null == Term::TRUE || b.null == Term::TRUE => {
-                return Ok((a.value, b.value));
-            }
+            _ if a.ty.kind == b.ty.kind => return Ok((a.value, b.value)),
             _ if both(TypeKind::is_character)
                 || both(TypeKind::is_datetime)
                 || both(TypeKind::is_interval) =>

@@ -9,13 +9,14 @@ use itertools::Itertools;
 use super::cell::{CODE_GAP, Cell, Cells};
 use super::term::Term;
 use super::z3::Model;
-use crate::eval::{DAY, Database, Datum, Input, Outcome, from_millis};
+use crate::eval::{Database, Datum, Input, Outcome, from_nanos};
 use crate::plan::{BigDecimal, Graph, Table, Type, TypeKind};
 use crate::util::HashMap;
 use crate::validate::values::{as_type, nth_value};
 
-/// The milliseconds at the start of the years 1 and 9999.
-const FIRST_AND_LAST_TIME: [i64; 2] = [-719_162 * DAY, 2_932_532 * DAY];
+const DAY: i128 = 86_400_000_000_000;
+/// The nanoseconds at the start of the years 1 and 9999.
+const FIRST_AND_LAST_TIME: [i128; 2] = [-719_162 * DAY, 2_932_532 * DAY];
 
 #[derive(Clone, Debug)]
 pub(super) struct Row {
@@ -165,7 +166,7 @@ impl SymbolicDatabase {
                 as_type(graph, &BigDecimal::new(number(cell), cell.scale().into()).into(), cell.ty)
             }
             kind if kind.is_datetime() => {
-                from_millis(number(cell).to_i64()? * tick(cell.ty), kind).ok()
+                from_nanos(number(cell).to_i128()? * tick(cell.ty), kind).ok()
             }
             kind if kind.is_interval() => number(cell).to_i64().map(Datum::Interval),
             _ => as_type(graph, &decode(cells, &codes, &number(cell), cell.ty)?, cell.ty),
@@ -187,10 +188,10 @@ impl SymbolicDatabase {
 }
 
 /// The distance between the integers of successive values.
-fn tick(ty: Type) -> i64 {
+fn tick(ty: Type) -> i128 {
     match ty.kind {
         TypeKind::Date => DAY,
-        kind if kind.is_datetime() => 10_i64.pow(3 - ty.precision().unwrap_or(0).min(3) as u32),
+        kind if kind.is_datetime() => 10_i128.pow(9 - ty.precision().unwrap_or(0).min(9) as u32),
         _ => 1,
     }
 }

@@ -117,6 +117,12 @@ impl Encoder<'_> {
         match func {
             Count => Ok(count),
             Sum | Avg if rows.is_empty() => Ok(Cell::null(ty)),
+            Avg if self.graph.dialect().is_engine() => {
+                let argument = rows[0].cells[0].ty;
+                let total = self.graph.dialect().aggregate_type(Sum, &[argument]);
+                let sum = self.fold(Sum, false, rows, total.unwrap_or(argument))?;
+                Ok(self.arbitrary(format!("AVG at scale {}", sum.scale()), &[sum, count], ty, true))
+            }
             Sum | Sum0 | Avg if exact => {
                 let scale =
                     rows.iter().map(|row| row.cells[0].scale()).max().unwrap_or(scale_of(ty));

@@ -33,7 +33,7 @@ use super::shrink::shrink;
 use super::survey::Survey;
 use super::{Report, Verdict, Witness};
 use crate::eval::{Database, Failure, Outcome};
-use crate::plan::Type;
+use crate::plan::{Dialect, Type};
 
 enum Finding {
     Differs(Database, Mismatch),
@@ -100,6 +100,7 @@ fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Findi
 /// Whether the plans differ, and whether the original had to break a tie.
 fn ask(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Outcome<(Term, Term)> {
     let mut encode = |side: usize| {
+        cells.dialect = pair.graphs[side].dialect();
         let mut encoder = Encoder::new(pair.graphs[side], cells, database, side == 0);
         let mut relation = encoder.relation(pair.sides[side].lowered)?;
         if pair.ordered {
@@ -108,6 +109,7 @@ fn ask(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Outco
         Outcome::Ok((relation, encoder.ties))
     };
     let ((before, ties), (after, _)) = (encode(0)?, encode(1)?);
+    cells.dialect = Dialect::Standard;
     let unequal = bags_differ(cells, &before, &after)?;
     let terms = &mut cells.terms;
     let (succeeds, wrong) = (terms.not(before.error), terms.or([after.error, unequal]));
@@ -121,7 +123,7 @@ fn bags_differ(cells: &mut Cells, a: &Relation, b: &Relation) -> Outcome<Term> {
     let column = |index: usize| {
         let types = rows().map(|row| row.cells[index].ty);
         let ty = types.max_by_key(|ty: &Type| {
-            (ty.kind.is_approximate(), ty.kind.is_numeric(), ty.scale().unwrap_or(0))
+            (ty.kind.is_approximate(), ty.kind.is_numeric(), cell::scale_of(*ty))
         });
         cells.unknown(ty.unwrap_or(Type::UNKNOWN).with_nullable(true))
     };

@@ -10,7 +10,8 @@ use super::operator::Encoder;
 use super::term::Term;
 use crate::eval::{self, Datum, Failure, Input, Outcome};
 use crate::plan::{
-    AggFunc, Expr, Func, Sarg, Scalar, SubQuery, SubQueryKind, Type, TypeKind, UnknownAs, Value,
+    AggFunc, Expr, Func, Sarg, Scalar, SubQuery, SubQueryKind, Traits, Type, TypeKind, UnknownAs,
+    Value,
 };
 use crate::util::deep;
 
@@ -127,7 +128,10 @@ impl Encoder<'_> {
         {
             return self.cells.constant(value, ty);
         }
-        let exact = ty.kind.is_exact() && args.iter().all(|arg| arg.ty.kind.is_exact());
+        // A product of two fractions has more digits than a number without a scale is given.
+        let is_cut =
+            func == Multiply && ty.has_free_scale() && args.iter().all(|it| it.scale() > 0);
+        let exact = ty.kind.is_exact() && args.iter().all(|arg| arg.ty.kind.is_exact()) && !is_cut;
         let (holds, negated) = match (func, args) {
             (IsNull | IsNotNull, [arg]) => (arg.null, func == IsNotNull),
             (IsTrue | IsNotTrue, [arg]) => (self.cells.is(arg, true), func == IsNotTrue),
@@ -176,7 +180,11 @@ impl Encoder<'_> {
                     .map(|ty| graph.type_text(ty.with_nullable(true)));
                 let name = format!("{}({})", graph.func_name(func), types.format(", "));
                 let strict = func == Cast || eval::is_strict(graph, expr);
-                return Ok(self.arbitrary(name, args, ty, strict));
+                let mut cell = self.arbitrary(name, args, ty, strict);
+                if matches!(func, Native(native) if native.has(Traits::STRICT)) {
+                    cell.null = self.cells.terms.or(args.iter().chain([&cell]).map(|it| it.null));
+                }
+                return Ok(cell);
             }
         };
         let holds = if negated { self.cells.terms.not(holds) } else { holds };
@@ -184,7 +192,7 @@ impl Encoder<'_> {
     }
 
     /// Some function of `args`. A strict one is NULL just where an argument is.
-    fn arbitrary(&mut self, name: String, args: &[Cell], ty: Type, strict: bool) -> Cell {
+    pub fn arbitrary(&mut self, name: String, args: &[Cell], ty: Type, strict: bool) -> Cell {
         let terms = &mut self.cells.terms;
         let mut inputs = Vec::new();
         for arg in args {

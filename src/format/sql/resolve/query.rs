@@ -259,6 +259,14 @@ impl<'a> Resolver<'a> {
         for (position, column) in columns.iter_mut().enumerate() {
             if self.dialect.is_engine() {
                 let common = self.unite_column(inputs, position);
+                // SQLite's ORDER BY takes any branch's collation, and a derived table the first's.
+                let is_collated = |input: QueryId| {
+                    let ty = self.tree[input].columns[position].ty;
+                    ty.kind.is_character() && ty.has_detail()
+                };
+                if common.is_none() && self.dialect == Dialect::Sqlite && is_collated(inputs[1]) {
+                    return Err(self.unsupported(right, "a collation that the first branch lacks"));
+                }
                 (column.ty, is_fenced) =
                     (common.unwrap_or(Type::UNKNOWN), is_fenced || common.is_none());
                 continue;
