@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::Difference;
 use crate::eval::{Choices, Coverage, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
 use crate::format::Dialect;
-use crate::plan::{Graph, Rel, Type, TypeKind};
+use crate::plan::{Graph, HOLE, Rel, Type, TypeKind};
 
 /// The most results that are listed for the original, and for the rewritten plan.
 const MAX_RESULTS: [usize; 2] = [200, 16];
@@ -75,6 +75,13 @@ pub(super) struct Trace<'a> {
     draws: [usize; 2],
 }
 
+impl Trace<'_> {
+    /// What a guess stood in for, as messages show it.
+    pub fn guessed_name(&self) -> Option<String> {
+        self.guessed.map(|name| name.replace(HOLE, "_"))
+    }
+}
+
 /// The results that one side allows, listed on demand.
 struct Results {
     side: usize,
@@ -125,7 +132,7 @@ impl<'a> Pair<'a> {
             }
         }
         let Some(actual) = mismatch else { return Comparison::Same };
-        if let Some(name) = trace.guessed {
+        if let Some(name) = trace.guessed_name() {
             return Comparison::Doubtful(format!(
                 "{name} is an arbitrary function, and it cannot be evaluated"
             ));

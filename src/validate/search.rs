@@ -138,7 +138,7 @@ fn search(
                 weak.get_or_insert((database.clone(), mismatch));
             }
         }
-        if let Some(name) = trace.guessed {
+        if let Some(name) = trace.guessed_name() {
             report.note(format!(
                 "{name} cannot be evaluated, so an arbitrary function stood in for it"
             ));
