@@ -45,10 +45,12 @@ pub mod metadata;
 pub mod passes;
 pub mod plan;
 pub mod program;
+mod prove;
 pub mod rule;
 pub mod rules;
 pub mod saturate;
 pub mod simplify;
+mod smt;
 mod util;
 pub mod validate;
 

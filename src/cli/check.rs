@@ -65,10 +65,8 @@ struct Line {
 pub fn run(args: &Args) -> Done {
     let catalog = args.schema.load()?;
     let dialect = args.schema.dialects.output(&catalog);
-    let mut checker = verdict::checker(&args.seed, args.budget, dialect);
-    if args.bound > 0 {
-        checker = checker.solver(&args.solver, args.bound.into());
-    }
+    let checker = verdict::checker(&args.seed, args.budget, dialect);
+    let checker = checker.solver(&args.solver, args.bound.into());
     let reader = reader(catalog, &args.operators.load()?);
     let (Some(original), Some(rewritten)) = (&args.original, &args.rewritten) else {
         return check_pairs(args, &checker, &reader);

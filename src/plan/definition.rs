@@ -67,6 +67,8 @@ pub(crate) struct Uniqueness {
     pub filter: Option<Arc<str>>,
     pub nulls_are_equal: bool,
     pub is_primary: bool,
+    /// Whether it is a key of those of a scan's rows that have no NULL in it, and only of those.
+    pub is_key_but_for_null: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

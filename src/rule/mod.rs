@@ -32,7 +32,7 @@ pub use correction::Correction;
 pub use operand::Operand;
 pub(crate) use sketch::{Place, Sketch};
 pub use spec::{Meaning, Role, RuleSpec};
-pub use text::{Argument, HelperFunction, Helpers};
+pub use text::{Argument, GenericMatches, HelperFunction, Helpers};
 pub(crate) use variant::Variant;
 
 use crate::plan::Graph;
@@ -53,6 +53,11 @@ pub trait Rule: Send + Sync {
 
     /// Builds replacements for `call[0]` and [offers](Call::offer) them. Under Hep the cheapest wins.
     fn apply(&self, graph: &mut Graph, call: &mut Call);
+
+    /// For a rule in the rule language, what a proof of it has to cover, or what stands in the way.
+    fn generic_matches(&self) -> Option<Result<GenericMatches, String>> {
+        None
+    }
 }
 
 /// A rule that programs can share.

@@ -2,15 +2,69 @@
 
 use super::pair::{Pair, Side};
 use super::report::counted;
-use super::{Checker, Report, Verdict, Witness, search};
+use super::{Checker, Method, Proof, Report, Tally, Verdict, Witness};
 use crate::Result;
 use crate::hep::{Attempt, AttemptResult, Observer};
 use crate::plan::{Graph, Kind, Rel};
 use crate::rule::Meaning;
 
-impl Checker {
+/// After so many firings that the solver could not prove, it is not asked again.
+const SOLVER_FAILURES: usize = 10;
+
+/// Checks one firing after another, and counts their verdicts.
+#[derive(Debug)]
+pub(super) struct FiringJudge {
+    checker: Checker,
+    tally: Tally,
+    /// How many firings were judged without the solver that there was.
+    unasked: Option<usize>,
+    failures: usize,
+}
+
+impl FiringJudge {
+    pub fn new(checker: &Checker) -> Self {
+        Self { checker: checker.clone(), tally: Tally::default(), unasked: None, failures: 0 }
+    }
+
+    pub fn only_test(&mut self) {
+        self.checker.method = Some(Method::Test);
+    }
+
     /// Checks that `result` may replace the first of the matched `operators`.
-    pub(super) fn firing(
+    pub fn firing(
+        &mut self,
+        graph: &mut Graph,
+        operators: &[Rel],
+        result: Rel,
+        seed: u64,
+        default_budget: usize,
+    ) -> Report {
+        let report = self.checker.firing(graph, operators, result, seed, default_budget);
+        self.tally.count(&report.verdict);
+        if report.proof().is_none() {
+            self.unasked.iter_mut().for_each(|count| *count += 1);
+            self.failures += 1;
+            if self.failures == SOLVER_FAILURES && self.checker.method.is_none() {
+                self.unasked = self.checker.solver.take().map(|_| 0);
+            }
+        }
+        report
+    }
+
+    /// Adds the counts to a report.
+    pub fn account(&self, mut report: Report) -> Report {
+        if let Some(count @ 1..) = self.unasked {
+            report.note(format!(
+                "the solver was not asked about {}, since it had not proved {SOLVER_FAILURES} others",
+                counted(count, "firing")
+            ));
+        }
+        Report { tally: self.tally, ..report }
+    }
+}
+
+impl Checker {
+    fn firing(
         &self,
         graph: &mut Graph,
         operators: &[Rel],
@@ -38,7 +92,7 @@ impl Checker {
             dialect: self.dialect,
             ..Pair::new([graph, graph], sides, ordered)
         };
-        search::check(&pair, seed, self.budget.unwrap_or(default_budget))
+        self.judge(&pair, seed, self.budget.unwrap_or(default_budget))
     }
 
     /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).
@@ -52,27 +106,43 @@ impl Checker {
     /// let mut observer = Checker::new().observer();
     /// HepPlanner::new(&program).run_observed(reader.read("SELECT k FROM t")?, &mut observer)?;
     /// let report = observer.finish();
-    /// assert_eq!((report.verdict.name(), report.fired), ("tested", Some(1)));
+    /// assert_eq!((report.verdict.name(), report.fired), ("proved", Some(1)));
     /// # Ok::<(), hepegg::Error>(())
     /// ```
     pub fn observer(&self) -> FiringChecker {
         let report = Report { fired: Some(0), ..Report::new(Verdict::Tested) };
-        FiringChecker { checker: self.clone(), report, unchecked: Vec::new() }
+        FiringChecker {
+            judge: FiringJudge::new(self),
+            seed: self.seed,
+            report,
+            proof: Proof::default(),
+            unchecked: Vec::new(),
+        }
     }
 }
 
 /// An [`Observer`] that checks each firing of a run, up to the first wrong one.
 #[derive(Debug)]
 pub struct FiringChecker {
-    checker: Checker,
+    judge: FiringJudge,
+    seed: u64,
     report: Report,
+    /// What the proofs of the firings rest on.
+    proof: Proof,
     /// The firings that could not be checked, each with its rule and the reason.
     unchecked: Vec<(usize, String, String)>,
 }
 
 impl FiringChecker {
-    /// The verdict on the run: `tested` only if every firing was checked.
+    /// The verdict on the run: `proved` only if every firing was proved, and `tested` only if every
+    /// one was checked.
     pub fn finish(mut self) -> Report {
+        self.report = self.judge.account(self.report);
+        let proved = self.report.tally.proved;
+        if proved > 0 && self.report.fired == Some(proved) {
+            self.proof.claim = format!("no difference in {}", counted(proved, "firing"));
+            self.report.verdict = Verdict::Proved(self.proof.into());
+        }
         if let Some((number, rule, reason)) = self.unchecked.first() {
             let count = counted(self.unchecked.len(), "firing");
             let gap = format!(
@@ -103,7 +173,10 @@ impl Observer for FiringChecker {
             ));
             return Ok(());
         }
-        let report = self.checker.firing(graph, attempt.operators, result, self.checker.seed, 300);
+        let report = self.judge.firing(graph, attempt.operators, result, self.seed, 300);
+        if let Some(proof) = report.proof() {
+            self.proof.absorb(proof.clone());
+        }
         self.report.databases += report.databases;
         match report.verdict {
             Verdict::Refuted(_) => {

@@ -1,7 +1,7 @@
 //! Checking that a rewrite keeps results equal.
 //!
 //! A [`Checker`] evaluates two plans on small generated databases, and shrinks any on which they
-//! differ. It can do so for two given plans, for the firings of a rule on generated plans, and for
+//! differ, or else tries to prove that they agree on every database. It can do so for two given plans, for the firings of a rule on generated plans, and for
 //! the firings of a run. This is how to test a rule of your own:
 //!
 //! ```
@@ -23,8 +23,9 @@
 //! | `pair` | whether two plans differ on one database |
 //! | `survey`, `values`, `data`, `leads`, `search`, `shrink` | finding a database on which they do, and making it small |
 //! | `bounded` | asking a solver for such a database |
+//! | `methods` | when to test, to bound and to prove |
 //! | `report`, `witness`, `script` | saying what was found |
-//! | `rule`, `firings` | checking a rule, and checking a run |
+//! | `rule`, `rule_proof`, `firings` | checking a rule, proving it, and checking a run |
 
 #[cfg(test)]
 mod against_duckdb;
@@ -34,10 +35,12 @@ mod bounded;
 mod data;
 mod firings;
 mod leads;
+mod methods;
 mod pair;
 mod replacement;
 mod report;
 mod rule;
+mod rule_proof;
 mod script;
 mod search;
 mod shrink;
@@ -49,9 +52,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use firings::FiringChecker;
+pub use methods::Method;
 pub(crate) use replacement::Replacement;
-pub use report::{Difference, Report, Verdict};
+pub use report::{Difference, Report, Tally, Verdict};
 pub use witness::Witness;
+
+pub use crate::prove::Proof;
 
 use self::pair::{Pair, Side};
 use self::survey::Survey;
@@ -68,6 +74,8 @@ pub struct Checker {
     budget: Option<usize>,
     firings: Option<usize>,
     solver: Option<(PathBuf, usize)>,
+    method: Option<Method>,
+    explains: bool,
     catalog: Option<Arc<Catalog>>,
     settings: Settings,
     classes: Vec<Class>,
@@ -98,11 +106,25 @@ impl Checker {
         Self { budget: Some(databases), ..self }
     }
 
-    /// Has [`Self::plans`] go on to ask the z3 `program` about every database with up to `rows`
-    /// rows in each table. If it cannot answer, the verdict stays `tested` and a note says why.
+    /// Names the z3 `program`. Without it, only plans with one normal form are proved. Where there
+    /// is no proof, it is asked about every database with up to `rows` rows in each table, unless
+    /// that is 0. If it cannot answer, the verdict stays `tested` and a note says why.
     #[must_use]
     pub fn solver(self, program: impl Into<PathBuf>, rows: usize) -> Self {
         Self { solver: Some((program.into(), rows)), ..self }
+    }
+
+    /// Uses this method alone. What [`Method::Proof`] cannot prove is `unsupported`.
+    #[must_use]
+    pub fn method(self, method: Method) -> Self {
+        Self { method: Some(method), ..self }
+    }
+
+    /// Has each [`Proof`] give its normal forms, and only the constraints that it needs. Finding
+    /// those takes one more proof for each.
+    #[must_use]
+    pub fn explain(self, explains: bool) -> Self {
+        Self { explains, ..self }
     }
 
     /// Sets the number of different plans that [`Self::rule`] wants a rule to fire on; by default
@@ -151,14 +173,7 @@ impl Checker {
                 return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
             }
         }
-        let budget = self.budget.unwrap_or(20_000);
-        let report = search::check(&pair, self.seed, budget);
-        let is_open =
-            matches!(report.verdict, Verdict::Tested) || budget == 0 && report.witness().is_none();
-        match &self.solver {
-            Some((program, rows)) if is_open => bounded::extend(report, &pair, program, *rows),
-            _ => report,
-        }
+        self.judge(&pair, self.seed, self.budget.unwrap_or(20_000))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::Witness;
+use itertools::Itertools;
+
+use super::{Proof, Witness};
 use crate::eval::Failure;
 
 /// The outcome of a check.
@@ -15,17 +17,21 @@ pub enum Verdict {
     Tested,
     /// A solver found no difference on any database with up to this many rows in each table.
     Bounded(usize),
+    /// There is no difference on any database on which neither plan fails. For a rule, that holds
+    /// of every match; for a run, of every firing.
+    Proved(Box<Proof>),
     /// Nothing is known, for this reason.
     Unsupported(String),
 }
 
 impl Verdict {
-    /// `refuted`, `tested`, `bounded` or `unsupported`.
+    /// `refuted`, `tested`, `bounded`, `proved` or `unsupported`.
     pub fn name(&self) -> &'static str {
         match self {
             Self::Refuted(_) => "refuted",
             Self::Tested => "tested",
             Self::Bounded(_) => "bounded",
+            Self::Proved(_) => "proved",
             Self::Unsupported(_) => "unsupported",
         }
     }
@@ -60,6 +66,36 @@ impl Difference {
     }
 }
 
+/// How many firings got each verdict short of a refutation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// Those that are right on every database.
+    pub proved: usize,
+    /// Those that are right on every small database.
+    pub bounded: usize,
+    /// Those that are right on the generated databases.
+    pub tested: usize,
+}
+
+impl Tally {
+    /// Counts one firing.
+    pub fn count(&mut self, verdict: &Verdict) {
+        match verdict {
+            Verdict::Proved(_) => self.proved += 1,
+            Verdict::Bounded(_) => self.bounded += 1,
+            Verdict::Tested => self.tested += 1,
+            Verdict::Refuted(_) | Verdict::Unsupported(_) => {}
+        }
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} proved, {} bounded, {} tested", self.proved, self.bounded, self.tested)
+    }
+}
+
 /// A verdict, with an account of what was checked. It displays as the command prints it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -71,6 +107,8 @@ pub struct Report {
     pub databases: usize,
     /// For a rule or a run, the number of firings. In a refuted run, the last is the wrong one.
     pub fired: Option<usize>,
+    /// For a rule or a run, the verdicts on its firings.
+    pub tally: Tally,
     /// For a refuted run, the rule of the wrong firing.
     pub rule: Option<String>,
     /// What else limits or qualifies the verdict.
@@ -79,7 +117,8 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(verdict: Verdict) -> Self {
-        Self { verdict, databases: 0, fired: None, rule: None, notes: Vec::new() }
+        let tally = Tally::default();
+        Self { verdict, databases: 0, fired: None, tally, rule: None, notes: Vec::new() }
     }
 
     pub(super) fn unsupported(failure: &Failure) -> Self {
@@ -90,6 +129,34 @@ impl Report {
         let note = note.into();
         if !self.notes.contains(&note) {
             self.notes.push(note);
+        }
+    }
+
+    /// The proof, if the verdict is `proved`.
+    pub fn proof(&self) -> Option<&Proof> {
+        if let Verdict::Proved(proof) = &self.verdict { Some(proof) } else { None }
+    }
+
+    /// Whether a witness shows other rows, and not only an order, a type or an error.
+    pub fn rows_differ(&self) -> bool {
+        self.witness().is_some_and(|witness| match witness.kind {
+            Difference::Rows | Difference::Volatile => true,
+            Difference::Type => {
+                let [before, after] = witness.results.each_ref().map(|it| it.lines().sorted());
+                !witness.results[1].starts_with("error: ") && !before.eq(after)
+            }
+            Difference::Order | Difference::Error => false,
+        })
+    }
+
+    /// What a refutation comes to, in a few words.
+    fn gist(&self, kind: Difference) -> &'static str {
+        match kind {
+            Difference::Type if self.rows_differ() => "rows and types differ",
+            Difference::Type => "only a type differs",
+            Difference::Order => "only the order differs",
+            Difference::Error => "only an error differs",
+            Difference::Rows | Difference::Volatile => "rows differ",
         }
     }
 
@@ -113,11 +180,16 @@ impl fmt::Display for Report {
                 if let Some((rule, number)) = self.rule.as_ref().zip(fired) {
                     write!(f, "firing {number}, of {rule}, is wrong: ")?;
                 }
-                writeln!(f, "{} ({})", witness.summary, witness.kind.name())?;
+                let Witness { kind, summary, .. } = &**witness;
+                writeln!(f, "{}: {summary} ({})", self.gist(*kind), kind.name())?;
             }
             (Verdict::Tested, None) => writeln!(f, "no difference on {databases}")?,
             (Verdict::Tested, Some(fired)) => {
-                writeln!(f, "no difference in {} on {databases}", counted(fired, "firing"))?;
+                let firings = counted(fired, "firing");
+                writeln!(f, "no difference in {firings} on {databases} ({})", self.tally)?;
+            }
+            (Verdict::Proved(proof), _) => {
+                writeln!(f, "{}, on any database; errors and overflow are left out", proof.claim)?;
             }
             (Verdict::Bounded(rows), _) => writeln!(
                 f,
@@ -127,6 +199,9 @@ impl fmt::Display for Report {
             (Verdict::Unsupported(reason), _) => writeln!(f, "{reason}")?,
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))?;
+        if let Some(proof) = self.proof().filter(|proof| proof.is_explained()) {
+            write!(f, "\n{proof}")?;
+        }
         self.witness().map_or(Ok(()), |witness| write!(f, "\n{witness}"))
     }
 }

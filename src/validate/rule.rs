@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 
+use super::firings::FiringJudge;
 use super::report::counted;
 use super::{Checker, Difference, Report, Verdict, Witness};
 use crate::format::read_schema;
@@ -23,6 +24,10 @@ impl Checker {
     ///
     /// A rule that never fires is `unsupported`, and so is one that is marked as no equivalence.
     pub fn rule(&self, rule: &dyn Rule) -> Report {
+        self.with_rule_proof(rule, self.on_generated_plans(rule))
+    }
+
+    fn on_generated_plans(&self, rule: &dyn Rule) -> Report {
         let catalog = self.catalog.clone().unwrap_or_else(|| CATALOG.clone());
         let generator = Generator::new(catalog, self.seed).settings(self.settings.clone());
         let generator = generator.classes(self.classes.clone()).exotic(self.catalog.is_none());
@@ -30,7 +35,7 @@ impl Checker {
             examples: generator.examples(rule),
             meaning: rule.spec().meaning(),
             rng: Rng::with_seed(self.seed),
-            checker: self,
+            judge: FiringJudge::new(self),
             fired: 0,
             databases: 0,
             unchecked: Vec::new(),
@@ -64,7 +69,7 @@ struct Trial<'a> {
     examples: Examples<'a>,
     meaning: Meaning,
     rng: Rng,
-    checker: &'a Checker,
+    judge: FiringJudge,
     fired: usize,
     databases: usize,
     /// For each firing that could not be checked, why not.
@@ -73,7 +78,9 @@ struct Trial<'a> {
 
 impl Trial<'_> {
     fn report(&self, verdict: Verdict) -> Report {
-        Report { databases: self.databases, fired: Some(self.fired), ..Report::new(verdict) }
+        let report =
+            Report { databases: self.databases, fired: Some(self.fired), ..Report::new(verdict) };
+        self.judge.account(report)
     }
 
     fn check(&mut self, example: &mut Example) -> Option<Box<Witness>> {
@@ -88,7 +95,7 @@ impl Trial<'_> {
                 return Some(Witness::of_malformed([text.clone(), String::new()], fault).into());
             }
             let seed = self.rng.u64(..);
-            let report = self.checker.firing(&mut plan.graph, operators, result, seed, 40);
+            let report = self.judge.firing(&mut plan.graph, operators, result, seed, 40);
             self.databases += report.databases;
             match report.verdict {
                 Verdict::Refuted(witness) => return Some(witness),
@@ -104,6 +111,7 @@ impl Trial<'_> {
 
     /// Varies a refuted plan for as long as that gives shorter ones.
     fn smallest(&mut self, mut recipe: Recipe, mut witness: Box<Witness>) -> Box<Witness> {
+        self.judge.only_test();
         for _ in 0..SHRINKING_ATTEMPTS {
             if let Some(mut example) = self.examples.varied(&recipe)
                 && example.text.len() < witness.plans[0].len()

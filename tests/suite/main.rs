@@ -22,6 +22,7 @@ mod manual;
 mod metadata;
 mod pasted_queries;
 mod programs;
+mod proofs;
 mod saturate;
 mod schemas;
 mod sql;

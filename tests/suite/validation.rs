@@ -9,7 +9,7 @@ use hepegg::generate::{Generator, SCHEMA};
 use hepegg::plan::Func;
 use hepegg::program::Program;
 use hepegg::rule::Meaning;
-use hepegg::validate::{Checker, Report, Verdict};
+use hepegg::validate::{Checker, Method, Report, Verdict};
 use hepegg::{Plan, rules};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ use crate::case_file::{assert_none, tests_dir};
 use crate::command::hepegg;
 
 /// Stock rules that Hep fires on no plan, in Calcite either.
-const NEVER_FIRE: &[&str] = &["AGGREGATE_JOIN_TRANSPOSE", "COERCE_INPUTS", "SORT_REMOVE"];
+pub const NEVER_FIRE: &[&str] = &["AGGREGATE_JOIN_TRANSPOSE", "COERCE_INPUTS", "SORT_REMOVE"];
 
 /// Stock rules that fire only on plans that cannot be evaluated.
 const UNCHECKED: &[&str] = &[
@@ -31,7 +31,7 @@ const UNCHECKED: &[&str] = &[
 ];
 
 /// The guards in `rulesets/rules` without which their rule is not refuted.
-const SURVIVORS: &[&str] = &[
+pub const SURVIVORS: &[&str] = &[
     // Drawing once gives only results that drawing twice allows.
     "FILTER_MERGE: unless (share-random-call ?top ?bottom)",
     // A convention does not change results.
@@ -52,7 +52,7 @@ fn rewrites() -> Vec<(&'static str, &'static str, [Plan; 2])> {
 fn difference(report: &Report) -> &'static str {
     match &report.verdict {
         Verdict::Refuted(witness) => witness.kind.name(),
-        Verdict::Tested | Verdict::Bounded(_) => "same",
+        Verdict::Tested | Verdict::Bounded(_) | Verdict::Proved(_) => "same",
         other => other.name(),
     }
 }
@@ -99,7 +99,8 @@ fn each_kind_of_mistake_is_refuted_and_its_correction_is_not() {
 fn the_solver_alone_tells_wrong_rewrites_from_right_ones() {
     let mut decided = 0;
     assert_none(rewrites().iter().filter_map(|(expected, title, [original, rewritten])| {
-        let report = Checker::new().budget(0).solver("z3", 2).plans(original, rewritten);
+        let report =
+            Checker::new().method(Method::Bound).solver("z3", 2).plans(original, rewritten);
         let is_right = match report.verdict {
             Verdict::Bounded(_) => {
                 witness_size(&Checker::new().plans(original, rewritten)).is_none_or(|rows| rows > 2)
@@ -129,7 +130,12 @@ fn the_solver_misses_no_small_witness_on_generated_plans() {
             1 => builder.filter([test]).build(),
             _ => builder.empty().build(),
         };
-        match Checker::new().budget(0).solver("z3", 2).plans(&original, &changed).verdict {
+        match Checker::new()
+            .method(Method::Bound)
+            .solver("z3", 2)
+            .plans(&original, &changed)
+            .verdict
+        {
             Verdict::Bounded(_) => {
                 let report = Checker::new().budget(200).plans(&original, &changed);
                 assert!(witness_size(&report).is_none_or(|rows| rows > 2), "{report}");
@@ -146,7 +152,7 @@ fn wrong_rules_are_refuted() {
     let program = Program::parse(include_str!("../wrong-rules.hep")).unwrap();
     assert_eq!(program.defined_rules().len(), 31);
     let faults = program.defined_rules().par_iter().filter_map(|rule| {
-        let report = Checker::new().rule(&**rule);
+        let report = Checker::new().method(Method::Test).rule(&**rule);
         report.witness().is_none().then(|| format!("{rule:?}: {report}"))
     });
     assert_none(faults.collect::<Vec<_>>());
@@ -165,7 +171,7 @@ fn a_few_firings_refute_no_stock_rule() {
 #[test]
 #[ignore = "takes a minute of CPU in a debug build"]
 fn every_stock_rule_fires_a_hundred_times_and_is_not_refuted() {
-    let checker = Checker::new().firings(100).budget(5);
+    let checker = Checker::new().method(Method::Test).firings(100).budget(5);
     let faults = rules::all().par_iter().filter_map(|rule| {
         let report = checker.rule(&**rule);
         let is_right = match (rule.spec().meaning(), &report.verdict) {
@@ -182,7 +188,7 @@ fn every_stock_rule_fires_a_hundred_times_and_is_not_refuted() {
 }
 
 /// For each guard in `text`: its rule's name, the guard, and the text without it.
-fn mutants(text: &str) -> Vec<(String, String, String)> {
+pub fn mutants(text: &str) -> Vec<(String, String, String)> {
     let (mut mutants, mut rule, mut start) = (Vec::new(), "", 0);
     for line in text.split_inclusive('\n') {
         rule = line
@@ -222,7 +228,12 @@ fn a_rule_without_a_guard_that_it_needs_is_refuted() {
         let program = Program::parse(text).unwrap();
         let rule =
             program.defined_rules().iter().find(|rule| rule.spec().name() == name).map(Arc::clone);
-        Checker::new().rule(&*rule.unwrap()).witness().is_none().then(|| format!("{name}: {guard}"))
+        Checker::new()
+            .method(Method::Test)
+            .rule(&*rule.unwrap())
+            .witness()
+            .is_none()
+            .then(|| format!("{name}: {guard}"))
     });
     println!("{} mutants", mutants.len());
     assert_eq!(survivors.collect::<Vec<_>>(), SURVIVORS);
@@ -253,7 +264,7 @@ fn a_witness_is_small_and_keeps_text_as_text() {
 #[test]
 fn without_the_solver_the_verdict_stays_tested_and_says_why() {
     let (status, report) =
-        check("SELECT k FROM t", "SELECT k + 0 FROM t", "--budget 20 --solver no-such-z3");
+        check("SELECT k FROM t", "SELECT GREATEST(k, k) FROM t", "--budget 20 --solver no-such-z3");
     assert_eq!(
         (status, &report["verdict"], &report["witness"]),
         (0, &"tested".into(), &Value::Null)
@@ -280,7 +291,7 @@ fn each_pair_of_a_file_gets_a_line() {
     let lines = ran.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let verdicts =
         lines.map(|line| line["verdict"].as_str().unwrap_or("error").to_owned()).collect_vec();
-    assert_eq!((ran.status, verdicts.join(" ").as_str()), (1, "tested error refuted"));
+    assert_eq!((ran.status, verdicts.join(" ").as_str()), (1, "proved error refuted"));
 }
 
 #[test]
@@ -304,7 +315,7 @@ fn a_checked_run_names_its_first_wrong_firing() {
     };
     let (right, wrong) = (run(program), run(&format!("{program}rule CARELESS\n")));
     assert!(
-        right.status == 0 && right.err.starts_with("tested: no difference in 1 firing"),
+        right.status == 0 && right.err.starts_with("proved: no difference in 1 firing"),
         "{}",
         right.err
     );

@@ -245,7 +245,7 @@ impl Settlement<'_, '_> {
         holds: bool,
     ) -> Result<()> {
         let mut is_key = holds && unique.filter.is_none();
-        let mut terms = Vec::new();
+        let (mut terms, mut exempts_null) = (Vec::new(), false);
         for part in &unique.parts {
             terms.push(match part {
                 KeyPart::Column { name, collation, has_operator_class } => {
@@ -254,9 +254,8 @@ impl Settlement<'_, '_> {
                     let other = collation.as_deref().filter(|&it| it != own.unwrap_or("binary"));
                     let has_own_equality =
                         table.engine_types.get(column).is_some_and(|it| it.has_detail());
-                    is_key &= other.is_none()
-                        && !(*has_operator_class && has_own_equality)
-                        && (unique.nulls_are_equal || !table.columns[column].ty.nullable);
+                    is_key &= other.is_none() && !(*has_operator_class && has_own_equality);
+                    exempts_null |= !unique.nulls_are_equal && table.columns[column].ty.nullable;
                     KeyTerm::Column(column, other.map(Arc::from))
                 }
                 KeyPart::Expression(expression) => {
@@ -266,7 +265,7 @@ impl Settlement<'_, '_> {
             });
         }
         let key = draft.positions(self.tokens, unique.columns())?.into_iter().collect();
-        if is_key && !table.keys.contains(&key) {
+        if is_key && !exempts_null && !table.keys.contains(&key) {
             table.keys.push(key);
         }
         let uniqueness = Uniqueness {
@@ -274,6 +273,7 @@ impl Settlement<'_, '_> {
             filter: unique.filter.as_ref().map(|filter| filter.to_string().into()),
             nulls_are_equal: unique.nulls_are_equal,
             is_primary: unique.is_primary,
+            is_key_but_for_null: is_key && exempts_null,
         };
         if !table.definition.unique.contains(&uniqueness) {
             table.definition.unique.push(uniqueness);

@@ -18,6 +18,8 @@ pub struct Helper {
     pub(super) parameters: Vec<Sort>,
     pub(super) result: Sort,
     pub(super) body: Arc<Body>,
+    /// Its name, if it is built in. Only then may a proof rely on what the name promises.
+    pub(super) built_in: Option<Arc<str>>,
 }
 
 /// The functions that rule text can call. The default has the built-in ones.
@@ -41,6 +43,9 @@ impl Default for Helpers {
         static PRELUDE: LazyLock<Helpers> = LazyLock::new(|| {
             let mut helpers = Helpers(Arc::default());
             super::prelude::add_to(&mut helpers);
+            for (name, helper) in Arc::make_mut(&mut helpers.0) {
+                helper.built_in = Some(name.as_str().into());
+            }
             helpers
         });
         PRELUDE.clone()
@@ -106,7 +111,7 @@ macro_rules! helper_function {
                     self(graph, $($argument::unwrap(arguments.next()?)),*).into_datum()
                 };
                 let parameters = vec![$(<$argument as Sorted>::SORT),*];
-                Helper { parameters, result: R::SORT, body: Arc::new(body) }
+                Helper { parameters, result: R::SORT, body: Arc::new(body), built_in: None }
             }
         }
     };

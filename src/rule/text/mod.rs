@@ -7,8 +7,10 @@
 //! | `shape` | what each operator looks like in a pattern |
 //! | `scope`, `pattern`, `template` | checking the two sides of a rule, and running them |
 //! | `rewrite` | a whole rule |
+//! | `generic` | plans that stand for all of a rule's matches, for a proof |
 
 mod datum;
+mod generic;
 mod helpers;
 pub(crate) mod lexer;
 mod pattern;
@@ -19,5 +21,7 @@ mod shape;
 mod template;
 
 pub use datum::Argument;
+pub(crate) use generic::Case;
+pub use generic::GenericMatches;
 pub use helpers::{HelperFunction, Helpers};
 pub(crate) use rewrite::{read_rewrite, read_rewrites};

@@ -3,7 +3,7 @@
 use super::datum::{Datum, Sort};
 use super::lexer::Sexp;
 use super::scope::{Constant, Scope, Slots, same};
-use super::shape::{Attribute, Shape};
+use super::shape::{Attribute, Family, Shape};
 use crate::Result;
 use crate::plan::{Func, Graph, Rel, Scalar, SubQueryKind};
 use crate::rule::{Operand, Sketch};
@@ -24,6 +24,7 @@ pub(super) enum Pattern {
     SubQuery(SubQueryKind, Items, Box<Pattern>),
     List(Items),
     Operator {
+        family: Family,
         attributes: Vec<(Attribute, Pattern)>,
         inputs: Inputs,
     },
@@ -40,8 +41,8 @@ pub(super) enum Inputs {
 /// Patterns for the first items of a list, and perhaps one for the rest.
 #[derive(Debug, Default)]
 pub(super) struct Items {
-    first: Vec<Pattern>,
-    rest: Option<Box<Pattern>>,
+    pub first: Vec<Pattern>,
+    pub rest: Option<Box<Pattern>>,
 }
 
 impl<'s> Scope<'s> {
@@ -94,7 +95,10 @@ impl<'s> Scope<'s> {
                 (Inputs::Listed(items), shape.operand.clone().over(operands))
             }
         };
-        Ok((Pattern::Operator { attributes, inputs }, operand.sketched(sketches)))
+        Ok((
+            Pattern::Operator { family: shape.family, attributes, inputs },
+            operand.sketched(sketches),
+        ))
     }
 
     /// The operator at the top of a pattern for a plan.
@@ -226,7 +230,7 @@ impl Pattern {
             (Self::List(items), Datum::Scalars(exprs)) => {
                 items.matches(&exprs, Datum::Scalar, Sort::Scalars, matcher)
             }
-            (Self::Operator { attributes, inputs }, Datum::Plan(rel)) => {
+            (Self::Operator { attributes, inputs, .. }, Datum::Plan(rel)) => {
                 matcher.operators = &matcher.operators[1..];
                 let graph = matcher.graph;
                 let op = (!attributes.is_empty()).then(|| graph.op(rel));

@@ -2,25 +2,25 @@
 
 use std::sync::Arc;
 
-use super::Helpers;
 use super::datum::{Datum, Sort};
 use super::lexer::{Lexer, Token};
 use super::pattern::{Matcher, Pattern};
 use super::scope::{Scope, Slots, Variable};
 use super::template::{Evaluation, Template};
+use super::{GenericMatches, Helpers};
 use crate::plan::{Class, Convention, Graph, Rel};
 use crate::rule::{Call, Meaning, Role, Rule, RuleSpec, SharedRule};
 use crate::{Result, Source};
 
-struct Rewrite {
+pub(super) struct Rewrite {
     spec: RuleSpec,
-    pattern: Pattern,
+    pub pattern: Pattern,
     /// Each with its text, which says why the rule declined.
-    guards: Vec<(Guard, Arc<str>)>,
-    outcomes: Vec<Outcome>,
+    pub guards: Vec<(Guard, Arc<str>)>,
+    pub outcomes: Vec<Outcome>,
 }
 
-enum Guard {
+pub(super) enum Guard {
     /// `if` or `unless`.
     Test {
         condition: Template,
@@ -30,9 +30,9 @@ enum Guard {
 }
 
 /// `=> a | b when condition`
-struct Outcome {
-    results: Vec<Template>,
-    condition: Option<Template>,
+pub(super) struct Outcome {
+    pub results: Vec<Template>,
+    pub condition: Option<Template>,
 }
 
 /// Reads a text that holds nothing but rewrites.
@@ -189,6 +189,10 @@ impl Rewrite {
 impl Rule for Rewrite {
     fn spec(&self) -> &RuleSpec {
         &self.spec
+    }
+
+    fn generic_matches(&self) -> Option<Result<GenericMatches, String>> {
+        Some(self.generic())
     }
 
     fn apply(&self, graph: &mut Graph, call: &mut Call) {

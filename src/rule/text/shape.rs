@@ -119,10 +119,20 @@ impl Attribute {
     }
 }
 
+/// Which operators a name matches, whatever their class.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Family {
+    Kind(Kind),
+    SetOp,
+    Empty,
+    Any,
+}
+
 /// What a name in operator position stands for.
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
     pub operand: Operand,
+    pub family: Family,
     /// The attributes that are written before the inputs.
     pub positional: &'static [Attribute],
     /// Those that are only set by keyword.
@@ -147,12 +157,13 @@ impl Shape {
             shape.arity = class.arity().or(shape.arity);
             return Some(Self { class: Some(class.clone()), ..shape });
         }
-        let unbuildable = |operand, like| Self { operand, blank: None, ..Self::of_kind(like) };
+        let unbuildable =
+            |operand, family, like| Self { operand, family, blank: None, ..Self::of_kind(like) };
         let name = name.to_ascii_lowercase();
         Some(match (name.as_str(), name.strip_prefix("logical-")) {
-            ("set-op", _) => unbuildable(Operand::set_op(), Kind::Union),
-            ("empty", _) => unbuildable(Operand::empty_values(), Kind::Values),
-            ("any", _) => unbuildable(Operand::any(), Kind::Other),
+            ("set-op", _) => unbuildable(Operand::set_op(), Family::SetOp, Kind::Union),
+            ("empty", _) => unbuildable(Operand::empty_values(), Family::Empty, Kind::Values),
+            ("any", _) => unbuildable(Operand::any(), Family::Any, Kind::Other),
             (_, Some(word)) => {
                 let kind = Kind::from_word(word)?;
                 Self { operand: Operand::logical(kind), ..Self::of_kind(kind) }
@@ -196,7 +207,8 @@ impl Shape {
         };
         let arity = kind.arity();
         let arity = (arity.start() == arity.end()).then_some(*arity.start());
-        Self { operand: Operand::kind(kind), positional, further, arity, blank, class: None }
+        let (operand, family) = (Operand::kind(kind), Family::Kind(kind));
+        Self { operand, family, positional, further, arity, blank, class: None }
     }
 
     /// The attribute that `keyword` names.

@@ -33,11 +33,11 @@ pub(super) enum Template {
 
 pub(super) struct Construction {
     /// The operator to copy; without one, the shape's blank operator is filled in.
-    original: Option<Template>,
-    shape: Option<Shape>,
-    attributes: Vec<(Attribute, Template)>,
+    pub original: Option<Template>,
+    pub shape: Option<Shape>,
+    pub attributes: Vec<(Attribute, Template)>,
     /// A copy without any keeps its own.
-    inputs: Option<Template>,
+    pub inputs: Option<Template>,
     place: Place,
 }
 

@@ -1,8 +1,6 @@
-//! Running the `z3` program.
+//! Asking z3 for a model.
 
-use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use bigdecimal::num_bigint::BigInt;
 use itertools::Itertools;
@@ -12,8 +10,6 @@ use crate::util::HashMap;
 
 /// z3's own count of work, so that an answer does not depend on the machine. It is a few seconds.
 const RESOURCES: u64 = 15_000_000;
-/// Some of z3's arithmetic is not counted, so there is a limit in seconds as well.
-const LAST_RESORT: &str = "-T:20";
 
 pub(super) enum Answer {
     Impossible,
@@ -38,12 +34,9 @@ pub(super) fn solve(program: &Path, terms: &Terms, goal: Term) -> Result<Answer,
     let (assertion, unknowns) = terms.script(goal);
     let names = unknowns.iter().map(|unknown| unknown.name()).join(" ");
     let script = format!(
-        "(set-option :rlimit {RESOURCES})\n{assertion}(check-sat-using (then simplify solve-eqs smt))\n(get-value ({names}))\n"
+        "(reset)\n(set-option :rlimit {RESOURCES})\n{assertion}(check-sat-using (then simplify solve-eqs smt))\n(get-value ({names}))\n"
     );
-    let output = run(program, &script).map_err(|error| match error.kind() {
-        ErrorKind::NotFound => format!("the solver `{}` was not found", program.display()),
-        _ => format!("the solver `{}` did not run: {error}", program.display()),
-    })?;
+    let output = crate::smt::ask(program, &script)?;
     let (answer, values) = output.split_once('\n').unwrap_or((&output, ""));
     match answer.trim() {
         "unsat" => Ok(Answer::Impossible),
@@ -51,19 +44,6 @@ pub(super) fn solve(program: &Path, terms: &Terms, goal: Term) -> Result<Answer,
         "unknown" | "timeout" => Err("the solver gave up".into()),
         other => Err(format!("the solver answered `{other}`")),
     }
-}
-
-fn run(program: &Path, script: &str) -> std::io::Result<String> {
-    let mut command = Command::new(program);
-    command.args(["-in", LAST_RESORT]).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = command.stderr(Stdio::null()).spawn()?;
-    let input = child.stdin.take();
-    // It may answer before it has read everything. If it stops reading, its answer says why.
-    let output = std::thread::scope(|scope| {
-        scope.spawn(|| input.map(|mut input| input.write_all(script.as_bytes())));
-        child.wait_with_output()
-    })?;
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// The values in `((t4 true) (t5 (- 2)))`.

@@ -1,7 +1,7 @@
 //! Orders of joins, against the dynamic program.
 
 use hepegg::saturate::{CostModel, StatisticsCost, Stop};
-use hepegg::validate::Checker;
+use hepegg::validate::{Checker, Method};
 
 use super::optimum::optimum;
 use super::{Case, SHOP, STRATEGIES, at_most, steps, text};
@@ -37,7 +37,8 @@ fn saturation_reaches_the_optimum() {
         assert_eq!(text(&found).matches("TableScan").count(), best.tables);
 
         assert_eq!(StatisticsCost.plan_cost(&mut found.plan.graph, found.plan.root), found.cost);
-        let verdict = Checker::new().budget(200).plans(&case.input, &found.plan).verdict;
+        let verdict =
+            Checker::new().method(Method::Test).budget(200).plans(&case.input, &found.plan).verdict;
         assert_eq!(verdict.name(), "tested", "{}", text(&found));
         let chain = steps(&found);
         for rule in ["FILTER_INTO_JOIN", "JOIN_ASSOCIATE"] {

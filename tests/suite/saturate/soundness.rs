@@ -4,7 +4,7 @@ use hepegg::format::read_schema;
 use hepegg::generate::{Generator, SCHEMA};
 use hepegg::program::Program;
 use hepegg::saturate::{StatisticsCost, Stop};
-use hepegg::validate::Checker;
+use hepegg::validate::{Checker, Method};
 
 use super::{Case, SHOP, STRATEGIES, at_most, steps, text};
 
@@ -99,7 +99,10 @@ fn random_calls_and_correlation_survive() {
     assert!(found.beats_hep());
     // Reading the text back resolves the variable's fields by name.
     let read_back = Case::new(SHOP, "", &text(&found)).input;
-    assert_eq!(Checker::new().budget(200).plans(&input, &read_back).verdict.name(), "tested");
+    assert_eq!(
+        Checker::new().method(Method::Test).budget(200).plans(&input, &read_back).verdict.name(),
+        "tested"
+    );
 }
 
 #[test]
@@ -119,7 +122,11 @@ fn extracted_plans_give_the_rows_of_generated_ones() {
             found.plan.warnings
         );
         if found.beats_hep() {
-            let verdict = Checker::new().budget(50).plans(&case.input, &found.plan).verdict;
+            let verdict = Checker::new()
+                .method(Method::Test)
+                .budget(50)
+                .plans(&case.input, &found.plan)
+                .verdict;
             assert_ne!(
                 verdict.name(),
                 "refuted",
