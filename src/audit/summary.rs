@@ -75,6 +75,12 @@ impl Summary {
         }
         own.report.fired = Some(own.report.fired.unwrap_or(0) + 1);
         own.report.databases += report.databases;
+        own.report.tally.count(&report.verdict);
+        if let (Verdict::Proved(all), Some(proof), Some(2..)) =
+            (&mut own.report.verdict, report.proof(), own.report.fired)
+        {
+            all.absorb(proof.clone());
+        }
         own.wrong += usize::from(report.witness().is_some());
         if let Verdict::Unsupported(reason) = &report.verdict {
             own.unchecked += 1;
@@ -99,6 +105,11 @@ impl Summary {
     pub fn rules(&self) -> Vec<RuleSummary> {
         let mut rules = self.rules.values().cloned().collect_vec();
         for own in &mut rules {
+            match &mut own.report.verdict {
+                Verdict::Proved(_) if own.gap.is_some() => own.report.verdict = Verdict::Tested,
+                Verdict::Proved(proof) => proof.claim = "no difference in any logged firing".into(),
+                _ => {}
+            }
             let is_unsupported = matches!(own.report.verdict, Verdict::Unsupported(_));
             if let (Some((line, reason)), false) = (&own.gap, is_unsupported) {
                 let (count, fired) = (own.unchecked, own.report.fired.unwrap_or(0));

@@ -38,8 +38,10 @@ impl Proof {
         for (own, more) in lists {
             *own = own.drain(..).chain(more).unique().collect();
         }
+        // Obligations are large, and are kept only for those who will look at them.
+        self.obligations
+            .extend(other.obligations.into_iter().filter(|_| !other.normal_forms.is_empty()));
         self.normal_forms.extend(other.normal_forms);
-        self.obligations.extend(other.obligations);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Checking one firing, and every firing of a run.
 
+use super::methods::Care;
 use super::pair::{Pair, Side};
 use super::report::counted;
 use super::{Checker, Method, Proof, Report, Tally, Verdict, Witness};
@@ -92,7 +93,7 @@ impl Checker {
             dialect: self.dialect,
             ..Pair::new([graph, graph], sides, ordered)
         };
-        self.judge(&pair, seed, self.budget.unwrap_or(default_budget))
+        self.judge(&pair, seed, self.budget.unwrap_or(default_budget), Care::Firing)
     }
 
     /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).

@@ -26,6 +26,16 @@ pub enum Method {
     Proof,
 }
 
+/// How much a pair is worth.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Care {
+    OnePair,
+    /// One search and one proof, and else a bound.
+    Firing,
+    /// The same without a bound, since a log has very many.
+    Logged,
+}
+
 impl FromStr for Method {
     type Err = Error;
 
@@ -42,12 +52,12 @@ impl FromStr for Method {
 
 impl Checker {
     /// The verdict on a pair, by the one method that was chosen or else by all.
-    pub(super) fn judge(&self, pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
+    pub(super) fn judge(&self, pair: &Pair<'_>, seed: u64, budget: usize, care: Care) -> Report {
         match self.method {
             Some(Method::Test) => search::check(pair, seed, budget),
             Some(Method::Bound) => self.only_bound(pair, seed),
             Some(Method::Proof) => self.only_prove(pair, seed),
-            None => self.by_all_methods(pair, seed, budget),
+            None => self.by_all_methods(pair, seed, budget, care),
         }
     }
 
@@ -95,8 +105,8 @@ impl Checker {
     }
 
     /// A proof leaves errors out, so a refutation outranks it.
-    fn by_all_methods(&self, pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
-        let is_brief = pair.is_firing || budget <= FIRST_DATABASES;
+    fn by_all_methods(&self, pair: &Pair<'_>, seed: u64, budget: usize, care: Care) -> Report {
+        let is_brief = care != Care::OnePair || budget <= FIRST_DATABASES;
         let first = search::check(pair, seed, if is_brief { budget } else { FIRST_DATABASES });
         let proof = match first.witness().map(|witness| witness.kind) {
             None | Some(Difference::Type | Difference::Error) => self.prove(pair),
@@ -115,7 +125,7 @@ impl Checker {
             (Verdict::Refuted(_), _) => {}
             (_, Ok(proof)) => {
                 // Only the solver finds some errors.
-                if !is_settled && !pair.is_firing {
+                if !is_settled && care == Care::OnePair {
                     let bounded = self.bound(report.clone(), pair);
                     if bounded.witness().is_some() {
                         return bounded;
@@ -124,10 +134,10 @@ impl Checker {
                 report.verdict = Verdict::Proved(proof.into());
             }
             (verdict, Err(reason)) => {
-                if matches!(verdict, Verdict::Tested) || budget == 0 {
+                if (matches!(verdict, Verdict::Tested) || budget == 0) && care != Care::Logged {
                     report = self.bound(report, pair);
                 }
-                if report.witness().is_none() && !pair.is_firing {
+                if report.witness().is_none() && care == Care::OnePair {
                     report.note(format!("not proved: {reason}"));
                 }
             }

@@ -59,6 +59,7 @@ pub use witness::Witness;
 
 pub use crate::prove::Proof;
 
+use self::methods::Care;
 use self::pair::{Pair, Side};
 use self::survey::Survey;
 use crate::eval::{Input, Outcome};
@@ -173,7 +174,7 @@ impl Checker {
                 return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
             }
         }
-        self.judge(&pair, self.seed, self.budget.unwrap_or(20_000))
+        self.judge(&pair, self.seed, self.budget.unwrap_or(20_000), Care::OnePair)
     }
 }
 

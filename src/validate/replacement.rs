@@ -1,5 +1,6 @@
 //! Checking a firing that another engine made.
 
+use super::methods::Care;
 use super::pair::{Pair, Side};
 use super::{Checker, Report, Verdict, Witness, search};
 use crate::plan::{Graph, Rel};
@@ -34,7 +35,7 @@ impl Checker {
         }
         let pair = Pair::new([graph, graph], sides, keeps_order && sides[0].ordered);
         let pair = Pair { is_firing: is_typed, dialect: self.dialect, ..pair };
-        search::check(&pair, self.seed, self.budget.unwrap_or(databases))
+        self.judge(&pair, self.seed, self.budget.unwrap_or(databases), Care::Logged)
     }
 }
 
