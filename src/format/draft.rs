@@ -37,8 +37,12 @@ pub(super) struct Draft<'r> {
 
 impl<'r> Draft<'r> {
     pub fn new(reader: &'r Reader) -> Self {
+        Self::with_graph(reader, reader.new_graph())
+    }
+
+    pub fn with_graph(reader: &'r Reader, graph: Graph) -> Self {
         let (warnings, tables, joined) = Default::default();
-        Self { reader, graph: reader.new_graph(), warnings, tables, joined }
+        Self { reader, graph, warnings, tables, joined }
     }
 
     pub fn finish(mut self, root: Rel) -> Plan {

@@ -20,8 +20,8 @@ pub struct Reader {
     settings: Settings,
     classes: IndexMap<String, Class>,
     dialect: Option<Dialect>,
-    /// The catalog as queries see it, once one has been read.
-    engine_catalog: OnceLock<Arc<Catalog>>,
+    /// The catalog as each dialect's queries see it, once one has been read.
+    engine_catalogs: [OnceLock<Arc<Catalog>>; 5],
     is_for_checking: bool,
     base: Option<Arc<Mutex<Graph>>>,
     outer_rows: IndexMap<Variable, Vec<Field>>,
@@ -37,7 +37,7 @@ impl Reader {
     /// the [sample schema](super::SAMPLE_SCHEMA).
     #[must_use]
     pub fn catalog(self, catalog: impl Into<Arc<Catalog>>) -> Self {
-        Self { catalog: catalog.into(), engine_catalog: OnceLock::new(), ..self }
+        Self { catalog: catalog.into(), engine_catalogs: Default::default(), ..self }
     }
 
     /// Sets the type system and the builder's options.
@@ -50,7 +50,7 @@ impl Reader {
     /// schema's dialect.
     #[must_use]
     pub fn dialect(self, dialect: Dialect) -> Self {
-        Self { dialect: Some(dialect), engine_catalog: OnceLock::new(), ..self }
+        Self { dialect: Some(dialect), ..self }
     }
 
     /// Adds operator classes. A name that is neither one of these nor one of Calcite's logical
@@ -113,7 +113,17 @@ impl Reader {
         if !dialect.is_engine() {
             return Ok(self.catalog.clone());
         }
-        Ok(self.engine_catalog.get_or_init(|| self.catalog.with_engine_types().into()).clone())
+        let made = &self.engine_catalogs[dialect as usize];
+        if let Some(catalog) = made.get() {
+            return Ok(catalog.clone());
+        }
+        let catalog = super::schema::for_engine(&self.catalog, dialect)?;
+        Ok(made.get_or_init(|| catalog.into()).clone())
+    }
+
+    /// An empty graph for plans with the meaning of `dialect`.
+    pub(super) fn graph_for(&self, dialect: Dialect) -> Result<Graph> {
+        Ok(Graph::new(self.catalog_for(dialect)?, Settings { dialect, ..self.settings.clone() }))
     }
 
     fn is_sql(&self, content: &str) -> bool {

@@ -30,6 +30,8 @@ pub struct Catalog {
     pub types: TypeTable,
     /// Notices from reading the schema, such as which statements were skipped.
     pub warnings: Vec<String>,
+    /// The statements that it was read from, which another dialect may understand otherwise.
+    pub(crate) source: Option<crate::Source>,
     /// What the statements before a query say of where its tables are.
     pub(crate) search_path: Option<SearchPath>,
 }

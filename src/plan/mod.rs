@@ -66,6 +66,7 @@ pub(crate) use handle::Snapshots;
 pub use language::{Label, Node};
 pub use list::List;
 pub use native::Native;
+pub(crate) use fence::FENCE;
 pub(crate) use native::{HOLE, Traits};
 pub use operator::*;
 pub use row::Row;

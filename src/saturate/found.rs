@@ -36,7 +36,8 @@ impl Found {
         let winner = winner.filter(|winner| winner.cost < hep_cost * (1.0 - ROUNDING));
         let (root, cost) = winner.as_ref().map_or((space.hep_plan, hep_cost), |w| (w.rel, w.cost));
         graph.egraph.rebuild();
-        let mut plan = Plan::new(graph, root);
+        let (titles, parameter_count) = (space.titles.clone(), space.parameter_count);
+        let mut plan = Plan { titles, parameter_count, ..Plan::new(graph, root) };
         plan.sort_columns = space.sort_columns;
         plan.warnings
             .extend(space.complaints.values().map(|why| format!("a match was skipped: {why}")));

@@ -53,6 +53,8 @@ pub(super) struct Space {
     pub convention: Convention,
     pub hep_plan: Rel,
     pub sort_columns: usize,
+    pub titles: Vec<Arc<str>>,
+    pub parameter_count: usize,
     pub hep_rules: Vec<SharedRule>,
 
     pub model: Arc<dyn CostModel>,
@@ -94,6 +96,8 @@ impl Space {
                 .unwrap_or_else(|| graph.convention(hep_plan).clone()),
             hep_plan,
             sort_columns: plan.sort_columns,
+            titles: plan.titles,
+            parameter_count: plan.parameter_count,
             hep_rules: firings.iter().map(|firing| firing.rule.clone()).collect(),
             model: search.model.clone(),
             prices: Vec::new(),

@@ -1,6 +1,7 @@
 //! Plan JSON: the format of Calcite's `RelJsonWriter`, extended so that nothing is lost.
 
 mod document;
+mod engine;
 mod names;
 mod omissions;
 mod read;

@@ -12,7 +12,7 @@ use crate::format::Reader;
 use crate::format::draft::Draft;
 use crate::format::spelling::sample_rate;
 use crate::plan::{
-    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Exchange, Expr, Filter,
+    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Exchange, Expr, FENCE, Filter,
     HyperEdge, HyperGraph, Join, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan, Project,
     Rel, Sample, Scan, SetKind, SetOp, Sort, SortKey, TableFunction, Types, Uncollect, Unknown,
     Values, Window, WindowGroup,
@@ -23,7 +23,7 @@ use crate::{Error, Result, Source};
 pub(in crate::format) fn read(reader: &Reader, source: &Source) -> Result<Plan> {
     let document = Document::new(source)?;
     let mut reader = JsonReader {
-        draft: Draft::new(reader),
+        draft: Draft::with_graph(reader, super::engine::graph(reader, document.root())?),
         ids: HashMap::default(),
         previous: None,
         inputs: SmallVec::new(),
@@ -35,7 +35,7 @@ pub(in crate::format) fn read(reader: &Reader, source: &Source) -> Result<Plan> 
     rels.items::<_, ()>(|json| reader.operator(json).map_err(|error| json.place(error)))?;
     let root = reader.previous.ok_or_else(|| rels.expected("at least one operator"))?;
     reader.draft.warnings.extend(reader.omissions.finish(source.text())?);
-    Ok(reader.draft.finish(root))
+    super::engine::with_header(reader.draft.finish(root), document.root())
 }
 
 pub(super) struct JsonReader<'d> {
@@ -60,11 +60,15 @@ impl<'d> JsonReader<'d> {
         let name = json.get("relOp")?.string()?;
         // Stock JSON gives a class from outside Calcite's core with its package.
         let name = name.rsplit('.').next().unwrap_or_default();
-        let (kind, class) = self.draft.class(name);
         self.inputs = match json.find("inputs") {
             Some(ids) => ids.items(|id| self.earlier(id))?,
             None => self.previous.into_iter().collect(),
         };
+        if let (FENCE, &[input], true) = (name, &*self.inputs, self.is_engine()) {
+            let fence = self.draft.graph.fence(input);
+            return self.record(fence, json);
+        }
+        let (kind, class) = self.draft.class(name);
         kind.check_inputs(name, class.as_ref(), self.inputs.len()).map_err(Error::input)?;
         self.types = self.draft.input_types(kind, &self.inputs)?;
         let op = match kind {
@@ -82,6 +86,10 @@ impl<'d> JsonReader<'d> {
             })?;
         let rel = self.draft.graph.add_as(class, extras, op, &self.inputs);
         self.draft.check(rel)?;
+        self.record(rel, json)
+    }
+
+    fn record(&mut self, rel: Rel, json: Json<'d>) -> Result<()> {
         self.previous = Some(rel);
         let id = json.get("id")?;
         match self.ids.insert(id.string()?, rel) {
@@ -124,12 +132,10 @@ impl<'d> JsonReader<'d> {
                 let calls = calls.collect::<Result<Vec<_>>>()?;
                 let aggregate = Aggregate::new(json.get("group")?.columns()?, calls);
                 let aggregate = aggregate.with_sets(json.list("groups", Json::columns)?);
-                self.omissions.note_aggregate(
-                    &self.draft.graph,
-                    &aggregate,
-                    self.inputs[0],
-                    &written,
-                );
+                if !self.is_engine() {
+                    let (graph, input) = (&self.draft.graph, self.inputs[0]);
+                    self.omissions.note_aggregate(graph, &aggregate, input, &written);
+                }
                 aggregate.into()
             }
             Kind::Union => SetOp::new(SetKind::Union, json.flag("all")?).into(),
@@ -219,9 +225,7 @@ impl<'d> JsonReader<'d> {
     fn aggregate_call(&mut self, json: Json) -> Result<AggCall> {
         let args: Vec<_> = json.list("operands", Json::position)?;
         let constants = self.scalars(json, "exprs")?;
-        let func = self
-            .draft
-            .aggregate(&json.get("agg")?.get("name")?.string()?, args.len() + constants.len());
+        let func = self.aggregate_function(json.get("agg")?, args.len() + constants.len(), None)?;
         let name = json.find("name").map(Json::string).transpose()?;
         let call = AggCall {
             func,

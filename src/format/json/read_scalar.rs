@@ -4,7 +4,7 @@ use super::document::Json;
 use super::names::{DIRECTIONS, EXCLUSIONS, NULLS};
 use super::read::JsonReader;
 use crate::plan::{
-    Exclusion, Expr, Exprs, Frame, FrameBound, Over, SortKey, SubQueryKind, WindowCall,
+    AggFunc, Exclusion, Expr, Exprs, Frame, FrameBound, Func, Over, SortKey, SubQueryKind, WindowCall,
 };
 use crate::util::deep;
 use crate::{Error, Result};
@@ -90,6 +90,10 @@ impl JsonReader<'_> {
         if name.is_empty() {
             return Err(op.expected("an operator with a name"));
         }
+        if let Some(native) = self.native(op, args.len())? {
+            let ty = self.ty(json.get("type")?)?;
+            return Ok(self.draft.graph.typed_call(Func::Native(native), ty, args));
+        }
         let stated = json.find("type").map(|ty| self.ty(ty)).transpose()?;
         self.omissions.note_call(json, &name);
         if name == "Reinterpret" && stated.is_none() {
@@ -148,9 +152,18 @@ impl JsonReader<'_> {
         Ok(self.draft.graph.over(over))
     }
 
+    /// The function of a call with `count` arguments. A native one may spell out a window, and then
+    /// has `holes`.
+    pub fn aggregate_function(&mut self, json: Json, count: usize, holes: Option<usize>) -> Result<AggFunc> {
+        Ok(match self.native(json, holes.unwrap_or(usize::MAX))? {
+            Some(native) => AggFunc::Native(native),
+            None => self.draft.aggregate(&json.get("name")?.string()?, count),
+        })
+    }
+
     pub fn window_call(&mut self, json: Json) -> Result<WindowCall> {
         let args = self.scalars(json, "operands")?;
-        let func = self.draft.aggregate(&json.get("op")?.get("name")?.string()?, args.len());
+        let func = self.aggregate_function(json.get("op")?, args.len(), Some(args.len() + 1))?;
         let (distinct, ignore_nulls) = (json.flag("distinct")?, json.flag("ignoreNulls")?);
         Ok(WindowCall {
             distinct,

@@ -36,6 +36,7 @@ impl JsonReader<'_> {
         }
         let ty = match json.find("fields") {
             Some(fields) => self.ty(fields)?,
+            None if let Some(ty) = self.engine_type(json)? => ty,
             None => self.named_type(json.get("type")?, json)?,
         };
         Ok(ty.with_nullable(json.get("nullable")?.boolean()?))
@@ -61,14 +62,14 @@ impl JsonReader<'_> {
         }
     }
 
-    fn basic_type(&mut self, kind: TypeKind, json: Json) -> Result<Type> {
+    pub fn basic_type(&mut self, kind: TypeKind, json: Json) -> Result<Type> {
         if let Some(qualifier) = json.find("qualifier") {
             let ty = text::interval_qualifier(&mut self.draft, &qualifier.string()?);
             return ty.ok_or_else(|| qualifier.expected("an interval's units"));
         }
         // An interval's usual precision and scale are not part of its spelling.
         let is_given = |value: &Json, usual| !kind.is_interval() || value.spelling() != usual;
-        let mut ty = Type::standard(kind);
+        let mut ty = if self.is_engine() { Type::new(kind) } else { Type::standard(kind) };
         if let Some(precision) = json.find("precision").filter(|p| is_given(p, "2")) {
             ty = match precision.integer()? {
                 ..0 => ty,

@@ -19,7 +19,7 @@ const MAX_JSON: usize = 256 << 20;
 pub fn to_json(plan: &Plan) -> Result<String> {
     let mut writer = Writer {
         graph: &plan.graph,
-        done: String::from("{\"rels\": ["),
+        done: format!("{{{}\"rels\": [", super::engine::header(plan)?),
         ids: HashMap::default(),
         line: Line::default(),
     };
@@ -212,6 +212,7 @@ impl Writer<'_> {
             Op::HyperGraph(hyper) => self.hyper_graph(&hyper),
             Op::Unknown(unknown) => self.key("rowType").row_type(&unknown.row),
             Op::Declared => Ok(()),
+            Op::Custom(_) if graph.is_fence(rel) => Ok(()),
             Op::Custom(_) => {
                 Err(Error::input(format!("plan JSON has no form for `{}`", graph.class_name(rel))))
             }

@@ -73,7 +73,10 @@ impl Writer<'_> {
             Scalar::Parameter(index) => self.key("dynamicParam").raw(index)?,
             Scalar::Variable(variable) => self.key("correl").raw(format_args!("\"{variable}\""))?,
             Scalar::Call(func, args) => {
-                self.key("op").function(graph.func_name(func), names::function(func))?;
+                match func {
+                    Func::Native(native) => self.key("op").native(native)?,
+                    _ => self.key("op").function(graph.func_name(func), names::function(func))?,
+                }
                 self.key("operands").scalars(&args)?;
                 if let Func::Named(name) = func {
                     let declared = graph.catalog().function(graph.text(name));
@@ -108,7 +111,10 @@ impl Writer<'_> {
     }
 
     pub fn aggregate_function(&mut self, func: AggFunc) -> Result<()> {
-        self.function(self.graph.agg_func_name(func), names::aggregate(func))
+        match func {
+            AggFunc::Native(native) => self.native(native),
+            _ => self.function(self.graph.agg_func_name(func), names::aggregate(func)),
+        }
     }
 
     /// The entries of a window function, without its window.
@@ -185,7 +191,8 @@ impl Writer<'_> {
         };
         let Some(kind) = sample.as_ref().and_then(value_kind) else { return Ok(()) };
         self.flag("exact", ty.kind.is_approximate() && kind == TypeKind::Decimal)?;
-        if ty.kind.is_unknown() || ty.kind == TypeKind::Any {
+        let is_real = ty.kind.is_exact() && kind == TypeKind::Double;
+        if ty.kind.is_unknown() || ty.kind == TypeKind::Any || is_real {
             self.key("valueType").string(kind.name())?;
         }
         Ok(())
@@ -286,6 +293,7 @@ impl Writer<'_> {
             _ => self.key("type").raw(format_args!("\"{}\"", kind.name()))?,
         }
         self.key("nullable").raw(ty.nullable)?;
+        self.engine_detail(ty)?;
         self.flag("moreColumns", kind == TypeKind::UnknownColumns)?;
         match detail {
             Some(&TypeDetail::Element(element)) => deep(|| self.key("component").ty(element))?,

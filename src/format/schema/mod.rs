@@ -8,6 +8,7 @@
 //! | `table`, `relations` | one table as it stands so far; all of them, and the views, by name |
 //! | `statement`; `create`, `alter`, `function` | telling statements apart; carrying them out |
 //! | `settle` | making the catalog, once nothing more can change |
+//! | `reread` | a catalog for another dialect than it was read in |
 
 mod alter;
 mod column;
@@ -19,6 +20,7 @@ mod function;
 mod options;
 mod partition;
 mod relations;
+mod reread;
 mod settle;
 mod snippet;
 mod statement;
@@ -33,6 +35,7 @@ use sqlparser::tokenizer::Token;
 
 use self::function::Routine;
 use self::relations::Relations;
+pub(super) use self::reread::for_engine;
 use self::tokens::Tokens;
 use self::types::Types;
 use crate::plan::{Catalog, Dialect, Type, TypeTable};
@@ -73,7 +76,7 @@ fn read(source: &Source, given: Option<Dialect>) -> Result<Catalog> {
             schema.read_statement(&mut tokens)?;
         }
     }
-    schema.finish(&tokens)
+    Ok(Catalog { source: Some(source.clone()), ..schema.finish(&tokens)? })
 }
 
 /// Reads a type on its own, as in a cast. It is NOT NULL.
