@@ -211,6 +211,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         }
         if rule.matches(graph, call) {
             rule.apply(graph, call);
+            call.keep_typed_results(graph);
             self.fired_cache.iter_mut().zip(key).for_each(|(cache, key)| _ = cache.insert(key));
         }
         if let Some(error) = call.error.take() {

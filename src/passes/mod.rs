@@ -9,7 +9,8 @@ mod trim;
 use std::fmt;
 
 use crate::plan::{BuilderOptions, Graph, Rel};
-use crate::rule::SharedRule;
+use crate::rule::{SharedRule, has_untyped_value};
+use crate::util::HashSet;
 use crate::{Error, Result, Source};
 
 /// A pass over a whole plan.
@@ -52,6 +53,9 @@ impl PlanPass {
 
     /// What it makes of the plan under `root`, none of whose handles may be opaque.
     pub(crate) fn run(self, graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {
+        if graph.whole_query(root).is_some() {
+            return Ok(root);
+        }
         let reads_columns = self == Self::Trim || decorrelate::has_correlate(graph, root);
         if reads_columns
             && graph.has_unknown_widths()
@@ -70,7 +74,8 @@ impl PlanPass {
             Self::Trim => Ok(trim::trim(graph, root)),
         };
         graph.set_builder_options(usual);
-        result
+        let loses_type = |new| graph.dialect().is_engine() && has_untyped_value(graph, new, &HashSet::default());
+        result.map(|new| if loses_type(new) { root } else { new })
     }
 }
 

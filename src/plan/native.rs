@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expr, Func, Graph, Name, Type, TypeKind, Value};
+use super::{Expr, Func, Graph, Name, Rel, TableFunction, Type, TypeKind, Value};
 
 /// Stands for an argument in a native call's SQL. No SQL can hold it.
 pub(crate) const HOLE: char = '\0';
@@ -128,6 +128,13 @@ impl Graph {
         );
         let whole = self.native(&pattern, traits | Traits::SYNTAX);
         self.typed_call(Func::Native(whole), ty, flat)
+    }
+
+    /// The call that is a query's own text, if that is all of the plan under `root`.
+    pub(crate) fn whole_query(&self, root: Rel) -> Option<Expr> {
+        let function = self.get::<TableFunction>(root)?;
+        let is_native = matches!(self.func(function.call), Some(Func::Native(_)));
+        (is_native && *function.row.types == [Type::UNKNOWN_COLUMNS]).then_some(function.call)
     }
 
     /// The operator, if the call is `a operator b`.

@@ -22,6 +22,7 @@ mod operand;
 mod sketch;
 mod spec;
 pub(crate) mod text;
+mod untyped;
 mod variant;
 
 use std::fmt;
@@ -33,6 +34,7 @@ pub use operand::Operand;
 pub(crate) use sketch::{Place, Sketch};
 pub use spec::{Meaning, Role, RuleSpec};
 pub use text::{Argument, GenericMatches, HelperFunction, Helpers};
+pub(crate) use untyped::has_untyped_value;
 pub(crate) use variant::Variant;
 
 use crate::plan::Graph;

@@ -150,6 +150,7 @@ impl Space {
         let mut call = Call { bound: shown.operators.clone(), ..Call::default() };
         if rule.matches(graph, &mut call) {
             rule.apply(graph, &mut call);
+            call.keep_typed_results(graph);
         }
         if let Some(error) = call.error {
             return Err(error);

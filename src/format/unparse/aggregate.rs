@@ -235,6 +235,10 @@ impl Writer<'_> {
         columns: &[Sql],
     ) -> Result<Sql> {
         let mut clauses = partition.iter().chain(order).cloned().collect_vec();
+        // MariaDB wants an order for these, even if all rows are peers.
+        if self.dialect == Dialect::MySql && order.is_none() && !call.func.allows_frame() {
+            clauses.push(Sql::atom("ORDER BY NULL"));
+        }
         let is_implied = frame.exclude == Exclusion::NoOthers
             && (frame.is_default(order.is_some()) || order.is_none() && !frame.rows);
         if call.func.allows_frame() && !is_implied {

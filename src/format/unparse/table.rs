@@ -149,11 +149,7 @@ impl Writer<'_> {
 
     /// The text of a query that was kept whole, if that is the plan under `root`.
     pub(super) fn whole_query(&mut self, root: Rel) -> Result<Option<String>> {
-        let function = self.graph.get::<TableFunction>(root).filter(|function| {
-            matches!(self.graph.func(function.call), Some(Func::Native(_)))
-                && *function.row.types == [Type::UNKNOWN_COLUMNS]
-        });
-        function.map(|function| Ok(self.scalar(function.call, &[])?.to_string())).transpose()
+        self.graph.whole_query(root).map(|call| Ok(self.scalar(call, &[])?.to_string())).transpose()
     }
 
     pub(super) fn uncollect(&mut self, uncollect: &Uncollect, rel: Rel) -> Result<Select> {

@@ -13,8 +13,9 @@ use crate::rules::scope::{Rebinding, reads_any, sides};
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let spec = |name, kind, variant: &str| {
-        let has_sub_query =
-            |graph: &Graph, rel| graph.own_contents(rel).contains(Contents::SUB_QUERY);
+        let has_sub_query = |graph: &Graph, rel| {
+            graph.own_contents(rel).contains(Contents::SUB_QUERY) && !converts_rows(graph, rel)
+        };
         RuleSpec::new(name, Operand::kind(kind).when(has_sub_query))
             .described(format!("SubQueryRemoveRule:{variant}"))
             .in_class("SubQueryRemoveRule")
@@ -48,6 +49,22 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .documented("As FILTER_SUB_QUERY_TO_MARK_CORRELATE, for every sub-query in a Project.")
             .with(|graph, call| project(graph, call, true)),
     ]
+}
+
+/// Whether an engine converts the rows of an IN, SOME or ALL of `rel` before it compares them.
+/// Their own DISTINCT, MIN and MAX would then be other ones.
+fn converts_rows(graph: &Graph, rel: Rel) -> bool {
+    let (dialect, mut converts) = (graph.dialect(), false);
+    for scalar in dialect.is_engine().then(|| graph.op(rel).scalars()).into_iter().flatten() {
+        graph.visit(scalar, |part| {
+            if let Scalar::SubQuery(query) = graph.scalar(part) {
+                let mut pairs = query.args.iter().zip(graph.peek_types(query.plan));
+                converts |= pairs.any(|(&arg, &ty)| !dialect.can_compare(Func::Eq, graph.ty(arg), ty, false));
+            }
+            graph.has_sub_query(part)
+        });
+    }
+    converts
 }
 
 /// The first sub-query in `exprs`. One whose arguments read a `bound` variable waits for them.

@@ -1,0 +1,50 @@
+//! What no rule may build in a plan with an engine's meaning: a value that has to state a type
+//! which only the engine knows.
+
+use super::Call;
+use crate::plan::{Func, Graph, Op, Rel, Type, TypeDetail};
+use crate::util::HashSet;
+
+impl Call {
+    /// Withdraws the results that the engine would type otherwise than the match.
+    #[inline]
+    pub(crate) fn keep_typed_results(&mut self, graph: &Graph) {
+        if graph.dialect().is_engine() && !self.results.is_empty() {
+            let old = self.bound.iter().flat_map(|&rel| graph.inputs(rel)).copied().collect();
+            self.results.retain(|&mut result| !has_untyped_value(graph, result, &old));
+            self.require(!self.results.is_empty(), "the engine keeps the type of each column");
+        }
+    }
+}
+
+/// Whether the plan under `root`, down to the operators in `old`, has a NULL, a cast or a column
+/// without rows whose type no SQL can name.
+pub(crate) fn has_untyped_value(graph: &Graph, root: Rel, old: &HashSet<Rel>) -> bool {
+    let is_nameless = |ty: Type| match graph.type_table().detail(ty) {
+        Some(TypeDetail::Collation(_)) => true,
+        Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
+        _ => ty.equals_sans_nullability(Type::UNKNOWN),
+    };
+    let (mut pending, mut seen, mut is_found) = (vec![root], HashSet::default(), false);
+    while let Some(rel) = pending.pop().filter(|_| !is_found) {
+        if old.contains(&rel) || !seen.insert(rel) {
+            continue;
+        }
+        let op = graph.op(rel);
+        if let Op::Values(values) = &op {
+            let has_rows = values.rows().next().is_some();
+            is_found = !has_rows && values.row.types.iter().any(|&ty| is_nameless(ty));
+        }
+        for scalar in op.scalars() {
+            graph.visit(scalar, |part| {
+                let ty = graph.ty(part);
+                let converts = graph.func(part) == Some(Func::Cast)
+                    && !graph.ty(graph.args(part)[0]).equals_sans_nullability(ty);
+                is_found |= (converts || graph.is_null(part)) && is_nameless(ty);
+                !is_found
+            });
+        }
+        pending.extend(graph.inputs(rel));
+    }
+    is_found
+}
