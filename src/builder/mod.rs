@@ -143,6 +143,15 @@ impl<'g> Builder<'g> {
             _ => Some(simplify::and(self.graph, conditions.iter().copied())),
         };
         match condition.filter(|&condition| !simplify::is_always_false(self.graph, condition)) {
+            None if self
+                .graph
+                .peek_types(self.top.rel)
+                .iter()
+                .any(|&ty| self.graph.is_nameless(ty)) =>
+            {
+                let never = self.graph.boolean(false);
+                self.stack(Filter::new(never))
+            }
             None => self.empty(),
             Some(condition) if simplify::is_always_true(self.graph, condition) => self,
             Some(condition) => {

@@ -74,7 +74,8 @@ impl PlanPass {
             Self::Trim => Ok(trim::trim(graph, root)),
         };
         graph.set_builder_options(usual);
-        let loses_type = |new| graph.dialect().is_engine() && has_untyped_value(graph, new, &HashSet::default());
+        let loses_type =
+            |new| graph.dialect().is_engine() && has_untyped_value(graph, new, &HashSet::default());
         result.map(|new| if loses_type(new) { root } else { new })
     }
 }

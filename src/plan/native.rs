@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Expr, Func, Graph, Name, Rel, TableFunction, Type, TypeKind, Value};
+use super::{Expr, Func, Graph, Name, Rel, TableFunction, Type, TypeDetail, TypeKind, Value};
 
 /// Stands for an argument in a native call's SQL. No SQL can hold it.
 pub(crate) const HOLE: char = '\0';
@@ -128,6 +128,15 @@ impl Graph {
         );
         let whole = self.native(&pattern, traits | Traits::SYNTAX);
         self.typed_call(Func::Native(whole), ty, flat)
+    }
+
+    /// Whether `ty` is an engine's, and no cast can give a value that type.
+    pub(crate) fn is_nameless(&self, ty: Type) -> bool {
+        match self.type_table().detail(ty) {
+            Some(TypeDetail::Collation(_)) => true,
+            Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
+            _ => self.dialect().is_engine() && ty.equals_sans_nullability(Type::UNKNOWN),
+        }
     }
 
     /// The call that is a query's own text, if that is all of the plan under `root`.

@@ -2,7 +2,7 @@
 //! which only the engine knows.
 
 use super::Call;
-use crate::plan::{Func, Graph, Op, Rel, Type, TypeDetail};
+use crate::plan::{Func, Graph, Kind, Op, Rel, Type};
 use crate::util::HashSet;
 
 impl Call {
@@ -11,7 +11,16 @@ impl Call {
     pub(crate) fn keep_typed_results(&mut self, graph: &Graph) {
         if graph.dialect().is_engine() && !self.results.is_empty() {
             let old = self.bound.iter().flat_map(|&rel| graph.inputs(rel)).copied().collect();
-            self.results.retain(|&mut result| !has_untyped_value(graph, result, &old));
+            // The inputs of such a set operation are compared and typed only as a whole.
+            let is_open = |&rel: &Rel| {
+                matches!(graph.kind(rel), Kind::Union | Kind::Intersect | Kind::Minus)
+                    && graph
+                        .peek_types(rel)
+                        .iter()
+                        .any(|ty| ty.equals_sans_nullability(Type::UNKNOWN))
+            };
+            let is_kept = self.bound.iter().any(is_open);
+            self.results.retain(|&mut result| !is_kept && !has_untyped_value(graph, result, &old));
             self.require(!self.results.is_empty(), "the engine keeps the type of each column");
         }
     }
@@ -20,11 +29,6 @@ impl Call {
 /// Whether the plan under `root`, down to the operators in `old`, has a NULL, a cast or a column
 /// without rows whose type no SQL can name.
 pub(crate) fn has_untyped_value(graph: &Graph, root: Rel, old: &HashSet<Rel>) -> bool {
-    let is_nameless = |ty: Type| match graph.type_table().detail(ty) {
-        Some(TypeDetail::Collation(_)) => true,
-        Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
-        _ => ty.equals_sans_nullability(Type::UNKNOWN),
-    };
     let (mut pending, mut seen, mut is_found) = (vec![root], HashSet::default(), false);
     while let Some(rel) = pending.pop().filter(|_| !is_found) {
         if old.contains(&rel) || !seen.insert(rel) {
@@ -33,14 +37,14 @@ pub(crate) fn has_untyped_value(graph: &Graph, root: Rel, old: &HashSet<Rel>) ->
         let op = graph.op(rel);
         if let Op::Values(values) = &op {
             let has_rows = values.rows().next().is_some();
-            is_found = !has_rows && values.row.types.iter().any(|&ty| is_nameless(ty));
+            is_found = !has_rows && values.row.types.iter().any(|&ty| graph.is_nameless(ty));
         }
         for scalar in op.scalars() {
             graph.visit(scalar, |part| {
                 let ty = graph.ty(part);
                 let converts = graph.func(part) == Some(Func::Cast)
                     && !graph.ty(graph.args(part)[0]).equals_sans_nullability(ty);
-                is_found |= (converts || graph.is_null(part)) && is_nameless(ty);
+                is_found |= (converts || graph.is_null(part)) && graph.is_nameless(ty);
                 !is_found
             });
         }

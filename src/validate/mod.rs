@@ -161,6 +161,12 @@ impl Checker {
     /// # Ok::<(), hepegg::Error>(())
     /// ```
     pub fn plans(&self, original: &Plan, rewritten: &Plan) -> Report {
+        if let [Some(a), Some(b)] = [original, rewritten].map(own_text)
+            && a == b
+        {
+            let claim = "no difference, since the queries are the same text".into();
+            return Report::new(Verdict::Proved(Proof { claim, ..Proof::default() }.into()));
+        }
         let mut plans = [original.clone(), rewritten.clone()];
         let [first, second] = plans.each_mut().map(side_of);
         let sides = match (first, second) {
@@ -176,6 +182,11 @@ impl Checker {
         }
         self.judge(&pair, self.seed, self.budget.unwrap_or(20_000), Care::OnePair)
     }
+}
+
+/// The text of a query that was kept whole.
+fn own_text(Plan { graph, root, .. }: &Plan) -> Option<&str> {
+    graph.func(graph.whole_query(*root)?).map(|func| graph.func_name(func))
 }
 
 /// The plan, without the columns that only its ORDER BY needs.

@@ -8,9 +8,11 @@ mod catalogue;
 mod closing;
 mod command;
 mod diagnose;
+mod dialects;
 mod differential;
 mod driver;
 mod engine;
+
 mod errors;
 mod expressions;
 mod files;

@@ -53,7 +53,8 @@ impl Writer<'_> {
             if native.has(Traits::SYNTAX) {
                 this.key("pieces").array(pieces, Self::string)?;
             }
-            this.key("native").array(native.traits().iter_names(), |this, (name, _)| this.string(name))
+            this.key("native")
+                .array(native.traits().iter_names(), |this, (name, _)| this.string(name))
         })
     }
 
@@ -78,13 +79,15 @@ impl JsonReader<'_> {
     /// The function `json`, if it is native. If it is SQL and not a name, it must have `holes`.
     pub fn native(&self, json: Json, holes: usize) -> Result<Option<Native>> {
         let Some(names) = json.find("native").filter(|_| self.is_engine()) else { return Ok(None) };
-        let known = |name: Json| Traits::from_name(&name.string()?).ok_or_else(|| name.expected("a trait"));
+        let known =
+            |name: Json| Traits::from_name(&name.string()?).ok_or_else(|| name.expected("a trait"));
         let traits: Traits = names.items(known)?;
         let pieces: Vec<_> = match traits.contains(Traits::SYNTAX) {
             true => json.get("pieces")?.items(Json::string)?,
             false => vec![json.get("name")?.string()?],
         };
-        let has_holes = !traits.contains(Traits::SYNTAX) || pieces.len().checked_sub(1) == Some(holes);
+        let has_holes =
+            !traits.contains(Traits::SYNTAX) || pieces.len().checked_sub(1) == Some(holes);
         if !has_holes || pieces.iter().any(|piece| piece.contains(HOLE)) {
             return Err(json.error("these pieces do not fit around the operands"));
         }

@@ -12,10 +12,10 @@ use crate::format::Reader;
 use crate::format::draft::Draft;
 use crate::format::spelling::sample_rate;
 use crate::plan::{
-    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Exchange, Expr, FENCE, Filter,
-    HyperEdge, HyperGraph, Join, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan, Project,
-    Rel, Sample, Scan, SetKind, SetOp, Sort, SortKey, TableFunction, Types, Uncollect, Unknown,
-    Values, Window, WindowGroup,
+    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Exchange, Expr, FENCE,
+    Filter, HyperEdge, HyperGraph, Join, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan,
+    Project, Rel, Sample, Scan, SetKind, SetOp, Sort, SortKey, TableFunction, Types, Uncollect,
+    Unknown, Values, Window, WindowGroup,
 };
 use crate::util::HashMap;
 use crate::{Error, Result, Source};

@@ -4,7 +4,8 @@ use super::document::Json;
 use super::names::{DIRECTIONS, EXCLUSIONS, NULLS};
 use super::read::JsonReader;
 use crate::plan::{
-    AggFunc, Exclusion, Expr, Exprs, Frame, FrameBound, Func, Over, SortKey, SubQueryKind, WindowCall,
+    AggFunc, Exclusion, Expr, Exprs, Frame, FrameBound, Func, Over, SortKey, SubQueryKind,
+    WindowCall,
 };
 use crate::util::deep;
 use crate::{Error, Result};
@@ -154,7 +155,12 @@ impl JsonReader<'_> {
 
     /// The function of a call with `count` arguments. A native one may spell out a window, and then
     /// has `holes`.
-    pub fn aggregate_function(&mut self, json: Json, count: usize, holes: Option<usize>) -> Result<AggFunc> {
+    pub fn aggregate_function(
+        &mut self,
+        json: Json,
+        count: usize,
+        holes: Option<usize>,
+    ) -> Result<AggFunc> {
         Ok(match self.native(json, holes.unwrap_or(usize::MAX))? {
             Some(native) => AggFunc::Native(native),
             None => self.draft.aggregate(&json.get("name")?.string()?, count),

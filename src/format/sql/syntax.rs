@@ -198,6 +198,14 @@ impl dialect::Dialect for Syntax {
                 }
             }));
         }
+        // sqlparser would bind this NOT more tightly than any other.
+        if is_word(open, "NOT") && is_word(next, "EXISTS") {
+            parser.advance_token();
+            let operand = parser.parse_subexpr(self.prec_value(Precedence::UnaryNot));
+            return Some(
+                operand.map(|it| Expr::UnaryOp { op: UnaryOperator::Not, expr: it.into() }),
+            );
+        }
         // sqlparser would take `(VALUES ...)` for a call.
         (open.token == Token::LParen && is_word(next, "VALUES")).then(|| {
             parser.advance_token();

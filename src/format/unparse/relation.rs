@@ -123,8 +123,8 @@ impl Writer<'_> {
     ) -> Result<Select> {
         let variables = self.variables(declared, &[condition]);
         let used = self.graph.columns_used(&[condition]);
-        // HAVING may end up in a derived table, where MariaDB sees no outer query.
-        let must_stay_outside = self.dialect == Dialect::MySql
+        // MariaDB and DuckDB fail on some HAVING clauses that read an outer query.
+        let must_stay_outside = matches!(self.dialect, Dialect::MySql | Dialect::DuckDb)
             && input.group.is_some()
             && !self.graph.free_fields(condition).is_empty();
         if !input.takes_filter()

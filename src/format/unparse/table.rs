@@ -8,8 +8,8 @@ use super::fragment::{BREAK, Holds, Level, Sql, bracketed, sql};
 use super::select::{Select, Tables};
 use super::{Dialect, Writer};
 use crate::plan::{
-    Expr, Func, Kind, Names, Rel, Row, Sample, Table, TableFunction, Traits, Type, TypeKind,
-    Uncollect, Value, Values,
+    Expr, Func, Kind, Names, Rel, Row, Sample, Table, TableFunction, Traits, TypeKind, Uncollect,
+    Value, Values,
 };
 use crate::{Error, Result};
 

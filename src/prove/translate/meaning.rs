@@ -84,9 +84,14 @@ impl Translator<'_, '_> {
     pub(super) fn type_name(&self, ty: Type) -> String {
         let name = self.graph.type_text(ty.with_nullable(true));
         match self.graph.type_table().detail(ty) {
-            Some(TypeDetail::Spelling(more) | TypeDetail::Charset(more)) => {
+            Some(
+                TypeDetail::Spelling(more)
+                | TypeDetail::Charset(more)
+                | TypeDetail::Collation(more),
+            ) => {
                 format!("{name} {more:?}")
             }
+            Some(TypeDetail::Enumeration(_, labels)) => format!("{name} {labels:?}"),
             _ => name,
         }
     }

@@ -59,7 +59,8 @@ fn converts_rows(graph: &Graph, rel: Rel) -> bool {
         graph.visit(scalar, |part| {
             if let Scalar::SubQuery(query) = graph.scalar(part) {
                 let mut pairs = query.args.iter().zip(graph.peek_types(query.plan));
-                converts |= pairs.any(|(&arg, &ty)| !dialect.can_compare(Func::Eq, graph.ty(arg), ty, false));
+                converts |= pairs
+                    .any(|(&arg, &ty)| !dialect.can_compare(Func::Eq, graph.ty(arg), ty, false));
             }
             graph.has_sub_query(part)
         });

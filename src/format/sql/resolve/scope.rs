@@ -249,7 +249,14 @@ impl<'a> Resolver<'a> {
                     ref all => return Err(self.ambiguous(name[length], depth, all)),
                 }
             }
-            if let Some(term) = self.find_bare(name[0], depth, name.len() == 1)? {
+            // To an engine, an outer table comes before an inner column that might have fields.
+            let names_table = |scope: &Scope| scope.relation(&name[..1]).is_some();
+            if name.len() > 1
+                && self.dialect.is_engine()
+                && self.scopes[..depth].iter().any(names_table)
+            {
+                continue;
+            } else if let Some(term) = self.find_bare(name[0], depth, name.len() == 1)? {
                 return Ok(Some((term, 1)));
             }
         }

@@ -74,7 +74,11 @@ impl<'a> Resolver<'a> {
         for clause in clauses {
             match clause {
                 FunctionArgumentClause::OrderBy(keys) => {
-                    if keys.iter().any(|key| matches!(key.expr, ast::Expr::Value(_))) {
+                    let is_number = |value: &ast::Value| matches!(value, ast::Value::Number(..));
+                    if keys
+                        .iter()
+                        .any(|key| matches!(&key.expr, ast::Expr::Value(it) if is_number(it)))
+                    {
                         return Err(self.unsupported(call, "ORDER BY a position in a call"));
                     }
                     aggregate.within_group = self.sort_keys(keys)?;
