@@ -78,9 +78,17 @@ fn the_commands_in_the_manual_run() {
     let (folder, pages) = (readers_folder(), pages().iter().map(|path| page(path)).join("\n"));
     let script = blocks(&pages, "sh").concat().replace("\\\n", " ");
     let needs_more = |line: &&str| {
-        ["hepegg calcite", "--class-path", "depot.log", "1.36", "--confirm", "python3", "WORKLOAD"]
-            .iter()
-            .any(|word| line.contains(word))
+        [
+            "hepegg calcite",
+            "--class-path",
+            "hepegg audit",
+            "1.36",
+            "--confirm",
+            "python3",
+            "WORKLOAD",
+        ]
+        .iter()
+        .any(|word| line.contains(word))
     };
     let lines = script
         .lines()

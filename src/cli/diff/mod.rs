@@ -40,7 +40,7 @@ pub struct Args {
     /// The same for the new plans
     new: PathBuf,
     /// The program that a version of Calcite runs
-    #[arg(short, long, value_name = "PROGRAM", default_value = "standard")]
+    #[arg(short, long, value_name = "PROGRAM", default_value = "calcite-standard")]
     program: PathBuf,
     /// Your engine's classes and jars, for the `extern` rules
     #[arg(long, visible_alias = "classpath", value_name = "PATH")]

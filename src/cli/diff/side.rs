@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hepegg::audit::with_known_systems;
-use hepegg::calcite::{Driver, JavaRules};
+use hepegg::calcite::{Driver, JavaRules, classes_in};
 use hepegg::format::{Reader, to_json};
 use hepegg::hep::HepPlanner;
 use hepegg::plan::Catalog;
 use hepegg::program::Program;
 use hepegg::{Plan, Result, Source};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::folder;
 use crate::input::{self, bad_input, load, load_program};
@@ -37,7 +37,8 @@ impl Inputs<'_> {
 
 pub enum Side {
     Program(Box<Program>),
-    Calcite(JavaRules, Box<Program>),
+    /// With the text of the program, as far as this version can run it.
+    Calcite(JavaRules, String),
     Plans(BTreeMap<String, PathBuf>),
 }
 
@@ -89,11 +90,9 @@ impl Side {
         }
         let (rules, program) =
             JavaArgs { calcite, class_path, driver: None }.bind(&program, inputs.schema)?;
-        Ok(if version.is_some() {
-            Self::Calcite(rules, program.into())
-        } else {
-            Self::Program(program.into())
-        })
+        let Some(version) = version else { return Ok(Self::Program(program.into())) };
+        let text = runnable(&mut rules.driver(), version, &program, inputs.schema)?;
+        Ok(Self::Calcite(rules, text))
     }
 
     /// It fails only for what would spoil every query.
@@ -116,33 +115,40 @@ impl Side {
     }
 }
 
+fn ask(driver: &mut Driver, schema: &str, plan: &str, program: &str) -> Result<Value> {
+    let request =
+        json!({"schema": schema, "plan": plan, "program": program, "json": true, "emulate": true});
+    driver.ask(&request)
+}
+
+/// The program's text, in which the stock rules that an older version lacks are skipped.
+fn runnable(driver: &mut Driver, version: &str, program: &Program, schema: &str) -> Result<String> {
+    let mut text = program.text().unwrap_or_default().to_owned();
+    loop {
+        let answer = ask(driver, schema, "VALUES 1", &text)?;
+        let Some(error) = answer["error"].as_str().filter(|_| answer["kind"] == "request") else {
+            return Ok(text);
+        };
+        let absent = error.split_once("unknown rule ").map(|(_, rule)| rule);
+        match absent.filter(|rule| !text.contains(&format!("\nextern {rule}\n"))) {
+            Some(rule) if !rule.contains(' ') => {
+                warn(format!("Calcite {version} has no {rule}, so it runs without"));
+                text += &format!("\nextern {rule}\n");
+            }
+            _ => return Err(bad_input(format!("Calcite {version} cannot run this: {error}"))),
+        }
+    }
+}
+
 /// Calcite gets SQL as it is, so that its own conversion is judged too.
-fn on_calcite(
-    driver: &mut Driver,
-    program: &Program,
-    query: &Source,
-    inputs: &Inputs,
-) -> Result<Made> {
-    let reader = inputs.reader_for(program);
+fn on_calcite(driver: &mut Driver, program: &str, query: &Source, inputs: &Inputs) -> Result<Made> {
+    let reader = inputs.reader_for(&inputs.program);
     let as_json = query.text().contains("=[").then(|| to_json(&reader.read(query)?));
     let plan = as_json.and_then(Result::ok).unwrap_or_else(|| query.text().into());
-    let (schema, text) = (inputs.schema, program.text());
-    let request =
-        json!({"schema": schema, "plan": plan, "program": text, "json": true, "emulate": true});
-    let answer = driver.ask(&request)?;
-    let is_general = |error: &str| {
-        ["program", "the program is", "schema"].iter().any(|it| error.starts_with(it))
-    };
+    let answer = ask(driver, inputs.schema, &plan, program)?;
     Ok(match (answer["error"].as_str(), answer["plan_json"].as_str()) {
-        (Some(error), _) if is_general(error) => {
-            return Err(bad_input(format!("Calcite cannot run this: {error}")));
-        }
         (Some(error), _) if error.starts_with("plan JSON") => Made::Unread(None, error.into()),
-        (None, Some(json)) => {
-            Made::read(&reader.classes(hepegg::calcite::classes_in(&answer)), json.into())
-        }
-        (error, _) => {
-            Made::Failed(format!("Calcite fails: {}", error.unwrap_or("there is no plan")))
-        }
+        (None, Some(json)) => Made::read(&reader.classes(classes_in(&answer)), json.into()),
+        (error, _) => Made::Failed(format!("Calcite fails: {}", error.unwrap_or("no plan"))),
     })
 }

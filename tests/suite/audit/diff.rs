@@ -106,13 +106,12 @@ fn optimize_and_check_take_folders() {
 #[test]
 #[ignore = "needs Java and Maven"]
 fn calcite_has_fixed_the_count_bug_since_1_36() {
-    let files: [(&str, &[u8]); 3] = [
+    let files: [(&str, &[u8]); 2] = [
         ("s.sql", b"CREATE TABLE customer (name VARCHAR(9), tier INTEGER); CREATE TABLE orders (cust INTEGER)"),
         ("queries/none.sql", b"SELECT name FROM customer c WHERE EXISTS \
             (SELECT COUNT(*) FROM orders o WHERE o.cust = c.tier HAVING COUNT(*) < 1)"),
-        ("p.hep", b"stage {\ninclude subquery\n}\ndecorrelate"),
     ];
-    let ran = hepegg("diff queries 1.36 1.42 -s s.sql -p p.hep --json", &files);
+    let ran = hepegg("diff queries 1.36 1.42 -s s.sql --json", &files);
     assert_eq!((ran.status, field(&ran.out, "status")), (0, vec!["fixed".into()]), "{}", ran.err);
     assert_eq!(objects(&ran.out)[0]["old"]["results"][1], "no rows\n");
 }

@@ -20,6 +20,7 @@ import org.apache.calcite.plan.hep.HepPlanner;
 import org.apache.calcite.plan.hep.HepProgram;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.rules.CoreRules;
+import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.tools.RelBuilder;
 import org.junit.jupiter.api.Test;
 
@@ -76,13 +77,18 @@ class DepotTest {
     HepProgram inner = HepProgram.builder().addMatchOrder(HepMatchOrder.BOTTOM_UP)
         .addRuleInstance(CoreRules.FILTER_MERGE.config.withDescription("Plain")
             .withRelBuilderFactory(RelBuilder.proto(RelBuilder.Config.DEFAULT.withSimplify(false)))
-            .toRule()).build();
+            .toRule())
+        .addRuleInstance(CoreRules.FILTER_PROJECT_TRANSPOSE.config.withCopyFilter(false).toRule())
+        .addRuleInstance(CoreRules.AGGREGATE_REDUCE_FUNCTIONS.config
+            .withFunctionsToReduce(List.of(SqlKind.AVG)).toRule()).build();
     HepProgram outer = HepProgram.builder().addSubprogram(inner).addGroupBegin()
         .addRuleInstance(DepotRules.MERGE_FILTERS).addRuleInstance(CoreRules.PROJECT_MERGE)
         .addGroupEnd().build();
     assertEquals("""
         operator DepotFilter is filter
         variant Plain of FILTER_MERGE "Plain" simplify false
+        variant FilterProjectTransposeRule of FILTER_PROJECT_TRANSPOSE copy_filter false
+        variant AggregateReduceFunctionsRule of AGGREGATE_REDUCE_FUNCTIONS functions AVG
         extern MergeFilters java depot.DepotRules.MERGE_FILTERS class Rule: \
         (DepotFilter (DepotFilter))
         decorrelate
@@ -90,6 +96,8 @@ class DepotTest {
           subprogram {
             order bottom_up
             rule Plain
+            rule FilterProjectTransposeRule
+            rule AggregateReduceFunctionsRule
           }
           group {
             rule MergeFilters

@@ -1,6 +1,8 @@
 package hepegg.export;
 
+import com.google.common.base.CaseFormat;
 import hepegg.driver.base.Reflect;
+import hepegg.driver.own.Kinds;
 import hepegg.driver.program.StockRules;
 import hepegg.driver.run.Clusters;
 import java.lang.reflect.Method;
@@ -12,24 +14,30 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.calcite.plan.RelOptRule;
 import org.apache.calcite.plan.RelOptRuleOperand;
 import org.apache.calcite.plan.RelRule;
+import org.apache.calcite.rel.rules.PushProjector;
 import org.apache.calcite.tools.RelBuilder;
 
 /** A stock rule with a Config of the engine's own, as what follows {@code variant NAME of}. */
 final class VariantText {
-  /** The words for the properties of a RelBuilder's Config. */
-  private static final Map<String, String> BUILDER = Map.of(
-      "bloat", "bloat", "simplify", "simplify", "simplifyLimit", "simplify_limit",
-      "simplifyValues", "simplify_values", "pruneInputOfAggregate", "prune_aggregate_input",
-      "dedupAggregateCalls", "share_aggregate_calls", "aggregateUnique", "aggregate_unique",
-      "removeRedundantDistinct", "remove_redundant_distinct",
-      "pushJoinCondition", "push_join_condition");
-  /** Those for the properties of a rule's. */
-  private static final Map<String, String> RULE = Map.of("bloat", "bloat");
+  /** The properties of a RelBuilder's Config and of a rule's that a variant can set. */
+  private static final Set<String> SETTINGS = Set.of("bloat", "simplify", "simplify_limit",
+      "simplify_values", "prune_aggregate_input", "share_aggregate_calls", "aggregate_unique",
+      "remove_redundant_distinct", "push_join_condition", "aggregate_pushdown",
+      "allow_always_true_condition", "allow_functions", "coerce_names", "copy_filter",
+      "copy_project", "force", "include_outer", "match_null_fetch", "match_nullability", "right",
+      "right_to_left_only", "smart", "swap_outer", "throw_if_not_unique", "using_grouping_sets",
+      "whole_filter", "whole_project");
+  /** Those that are not named after their methods. */
+  private static final Map<String, String> RENAMED = Map.of(
+      "prune_input_of_aggregate", "prune_aggregate_input",
+      "dedup_aggregate_calls", "share_aggregate_calls");
   private static final List<String> WRITTEN_APART =
       List.of("description", "operandSupplier", "relBuilderFactory", "toRule");
 
@@ -53,8 +61,8 @@ final class VariantText {
     if (!own.toString().equals(stock.toString())) {
       words.add("\"" + own + '"');
     }
-    boolean isSaid = settings(own.config, stock.config, RULE, words)
-        && settings(builderConfig(own), builderConfig(stock), BUILDER, words)
+    boolean isSaid = settings(own.config, stock.config, words)
+        && settings(builderConfig(own), builderConfig(stock), words)
         && (own.config.operandSupplier() == stock.config.operandSupplier()
             || operands(own.getOperands(), stock.getOperands(), operandWord, words));
     return isSaid ? Optional.of(words) : Optional.empty();
@@ -73,17 +81,19 @@ final class VariantText {
       Class<?> usual = stock.get(i).getMatchedClass();
       replaced.putIfAbsent(usual, own.get(i));
       if (replaced.get(usual).getMatchedClass() != type
-          || type != usual && Modifier.isAbstract(type.getModifiers())) {
+          || type != usual && Modifier.isAbstract(type.getModifiers()) && !Kinds.isStock(type)) {
         return false;
       }
     }
     replaced.entrySet().removeIf(entry -> entry.getKey() == entry.getValue().getMatchedClass());
-    replaced.values().forEach(operand -> words.add("operand " + operandWord.apply(operand)));
+    for (RelOptRuleOperand operand : replaced.values()) {
+      Class<?> type = operand.getMatchedClass();
+      words.add("operand " + (Kinds.isStock(type) ? Kinds.name(type) : operandWord.apply(operand)));
+    }
     return !replaced.isEmpty();
   }
 
-  private static boolean settings(Object own, Object stock, Map<String, String> known,
-      List<String> words) {
+  private static boolean settings(Object own, Object stock, List<String> words) {
     List<Method> properties = Stream.of(own.getClass().getMethods())
         .filter(method -> method.getParameterCount() == 0 && !method.isBridge()
             && !Modifier.isStatic(method.getModifiers())
@@ -98,13 +108,27 @@ final class VariantText {
       property.setAccessible(true);
       Object value = Reflect.call(property, own);
       if (!Objects.equals(value, Reflect.call(property, stock))) {
-        if (!known.containsKey(property.getName())) {
+        Optional<String> setting = setting(property.getName(), value);
+        if (setting.isEmpty()) {
           return false;
         }
-        words.add(known.get(property.getName()) + " " + value);
+        words.add(setting.get());
       }
     }
     return true;
+  }
+
+  private static Optional<String> setting(String property, Object value) {
+    String name = CaseFormat.LOWER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, property)
+        .replaceFirst("^is_", "");
+    if (name.equals("functions_to_reduce") && value instanceof Set<?> kinds && !kinds.isEmpty()) {
+      return Optional.of(kinds.stream().map(Object::toString).sorted()
+          .collect(Collectors.joining(" ", "functions ", "")));
+    } else if (value == PushProjector.ExprCondition.FALSE) {
+      return Optional.of("preserve_expressions false");
+    }
+    return Optional.of(RENAMED.getOrDefault(name, name)).filter(SETTINGS::contains)
+        .map(word -> word + " " + value);
   }
 
   private static Object builderConfig(RelOptRule rule) {
