@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::findings::{Case, FindingArgs};
 use crate::input::{SchemaArgs, reader};
 use crate::log;
-use crate::operators::OperatorArgs;
+use crate::operators::{self, OperatorArgs};
 use crate::output::{Done, Status, print};
 use crate::table::{header, table};
 use crate::verdict::{self, SeedArgs};
@@ -54,7 +54,8 @@ pub fn run(args: &Args) -> Done {
     let checker = verdict::checker(&args.seed, args.budget, args.schema.dialects.output(&catalog));
     let mut auditor = Auditor::new(reader(catalog, &declared)).checker(checker);
     let summary = summarize(args, &mut auditor)?;
-    let (rules, loops) = (summary.rules(), summary.loops());
+    let (mut rules, loops) = (summary.rules(), summary.loops());
+    rules.iter_mut().for_each(|rule| operators::advise(&mut rule.report));
     let cases = rules.iter().map(rule_case).chain(loops.iter().map(loop_case)).collect_vec();
     if args.json {
         let objects = rules.iter().map(rule_json).chain(loops.iter().map(loop_json));

@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::dialects::DialectArgs;
 use crate::folder;
 use crate::input::{SchemaArgs, load, reader};
-use crate::operators::OperatorArgs;
+use crate::operators::{self, OperatorArgs};
 use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::verdict::{self, SeedArgs};
@@ -87,7 +87,10 @@ fn check(checker: &Checker, reader: &Reader, [original, rewritten]: [Source; 2])
     let reader = with_known_systems(reader, &[original.text(), rewritten.text()]);
     let (original, rewritten) = (reader.read(original)?, reader.read(rewritten)?);
     original.warnings.iter().chain(&rewritten.warnings).for_each(warn);
-    Ok(checker.plans(&original.without_sort_columns(), &rewritten.without_sort_columns()))
+    let mut report =
+        checker.plans(&original.without_sort_columns(), &rewritten.without_sort_columns());
+    operators::advise(&mut report);
+    Ok(report)
 }
 
 /// A bad line fails alone, and counts as a finding.

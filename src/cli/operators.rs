@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hepegg::program::{Program, ProgramReader};
+use hepegg::validate::{Report, Verdict};
 use hepegg::{Result, Source};
 
 use crate::input::{load_program, load_program_with};
@@ -15,6 +16,19 @@ pub struct OperatorArgs {
     /// One such line, as "operator MyFilter is filter" or "set decimal_precision 38"; may repeat
     #[arg(long, value_name = "LINE")]
     declare: Vec<String>,
+}
+
+/// Says which option helps, if the verdict is for want of a declaration.
+pub fn advise(report: &mut Report) {
+    let Verdict::Unsupported(reason) = &report.verdict else { return };
+    let line = match () {
+        () if reason.contains("the attribute `") => "operator NAME is KIND ignoring ATTRIBUTE",
+        () if reason.contains("the operator ") => "operator NAME is KIND",
+        () => return,
+    };
+    report
+        .notes
+        .push(format!("if it means what one of Calcite's does, give `--declare \"{line}\"`"));
 }
 
 impl OperatorArgs {

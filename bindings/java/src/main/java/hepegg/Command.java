@@ -1,8 +1,6 @@
 package hepegg;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import hepegg.driver.base.Json;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -18,6 +16,7 @@ import java.util.function.UnaryOperator;
 
 /** Runs the hepegg command: the system property hepegg.bin, HEPEGG_BIN, or that on the PATH. */
 final class Command {
+  private static final String MESSAGES = "messages";
   private static final int BAD_INPUT = 2;
   private static final int UNDECIDED = 3;
 
@@ -35,7 +34,11 @@ final class Command {
         }
         return converse(start(arguments, folder), folder, host);
       } finally {
-        MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
+        for (String name : files.keySet()) {
+          Files.deleteIfExists(folder.resolve(name));
+        }
+        Files.deleteIfExists(folder.resolve(MESSAGES));
+        Files.delete(folder);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -50,7 +53,7 @@ final class Command {
     command.add(0, program.getParent() == null ? name : program.toAbsolutePath().toString());
     try {
       return new ProcessBuilder(command).directory(folder.toFile())
-          .redirectError(folder.resolve("messages").toFile()).start();
+          .redirectError(folder.resolve(MESSAGES).toFile()).start();
     } catch (IOException e) {
       throw new IllegalStateException("cannot start `" + name + "`: put hepegg on the PATH, or "
           + "name it in the system property hepegg.bin or in HEPEGG_BIN", e);
@@ -74,7 +77,7 @@ final class Command {
       int status = process.onExit().join().exitValue();
       if (status == BAD_INPUT || status > UNDECIDED || verdicts.isEmpty()) {
         throw new IllegalStateException("hepegg failed with status " + status + ":\n"
-            + Files.readString(folder.resolve("messages")));
+            + Files.readString(folder.resolve(MESSAGES)));
       }
       return verdicts;
     } finally {

@@ -5,8 +5,12 @@ import com.google.common.base.Suppliers;
 import com.google.common.reflect.ClassPath;
 import hepegg.driver.base.BadRequest;
 import hepegg.driver.base.Reflect;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -119,8 +123,15 @@ public final class OwnClasses {
 
   private static List<String> names() {
     try {
-      return ClassPath.from(LOADER).getAllClasses().stream().map(ClassPath.ClassInfo::getName)
-          .sorted().toList();
+      // The Guava of Calcite 1.35 sees only what a URLClassLoader has.
+      List<URL> entries = new ArrayList<>();
+      for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
+        entries.add(new File(entry).toURI().toURL());
+      }
+      try (URLClassLoader all = new URLClassLoader(entries.toArray(new URL[0]), LOADER)) {
+        return ClassPath.from(all).getAllClasses().stream().map(ClassPath.ClassInfo::getName)
+            .distinct().sorted().toList();
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
