@@ -52,6 +52,6 @@ impl Auditor {
             return Err(error.unwrap_or_else(|| Error::input("there is no firing to trace")));
         };
         let totals = totals.into_values().collect();
-        Ok(Trace { graph, input, steps, totals, error, turn: None })
+        Ok(Trace { graph, input, steps, totals, warnings: Vec::new(), error, turn: None })
     }
 }

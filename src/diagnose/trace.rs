@@ -28,8 +28,10 @@ pub struct Trace {
     pub input: Rel,
     /// The firings that counted. If the run loops, they go as far as the end of the first turn.
     pub steps: Vec<Step>,
-    /// What each rule that was tried did, in the order of the program.
+    /// What each rule that was tried did up to the last step, in the order of the program.
     pub totals: Vec<Total>,
+    /// What the readers said of the plan and its schema, and whether the run is inexact.
+    pub warnings: Vec<String>,
     /// What cut the run short, if anything did.
     pub error: Option<Error>,
     /// If it loops: why that is thought so, and the steps that make up one turn.
@@ -81,28 +83,32 @@ impl Trace {
     /// As [`record`](Self::record), passing attempts and instructions on to `listener`.
     pub(super) fn record_with(
         planner: &HepPlanner<'_>,
-        Plan { mut graph, root, .. }: Plan,
+        Plan { mut graph, root, mut warnings, .. }: Plan,
         listener: &mut dyn Observer,
     ) -> Self {
-        let total = |rule: SharedRule| (rule.spec().name().to_owned(), Total::new(rule));
-        let mut recorder = Recorder {
-            listener,
-            snapshots: Snapshots::default(),
-            steps: Vec::new(),
-            totals: planner.program().rules().into_iter().map(total).collect(),
-            found: None,
-            work: 0,
-            first_plans: 0,
-            resumed: Instant::now(),
-        };
+        if let externs @ [_, ..] = &planner.program().externs()[..] {
+            let names = externs.join(", ");
+            warnings.insert(0, format!("the result is inexact: these exist only in Java: {names}"));
+        }
+        warnings.extend(graph.catalog().warnings.iter().cloned());
+        let next_variable = graph.next_variable();
+        let mut recorder = Recorder::new(planner, listener);
         let input = graph.snapshot_again(root, &mut recorder.snapshots);
         (recorder.first_plans, recorder.resumed) = (recorder.snapshots.len(), Instant::now());
         let error = planner.run_in(&mut graph, root, &mut recorder).err();
         let Recorder { mut steps, totals, found, .. } = recorder;
         steps.truncate(totals.values().map(|total| total.firings).sum());
-        let totals = totals.into_values().filter(|total| total.attempts > 0).collect();
-        let mut trace = Self { graph, input, steps, totals, error, turn: None };
-        found.into_iter().for_each(|found| trace.end_with_turn_of(found));
+        let totals = tried(totals);
+        let mut trace = Self { graph, input, steps, totals, warnings, error, turn: None };
+        if let Some(found) = found {
+            trace.end_with_turn_of(found);
+            // The run went on past that turn, so it is counted anew.
+            let mut unheard = ();
+            let mut recorder = Recorder::new(planner, &mut unheard);
+            trace.graph.number_variables_from(next_variable);
+            _ = planner.stop_after(trace.steps.len()).run_in(&mut trace.graph, root, &mut recorder);
+            trace.totals = tried(recorder.totals);
+        }
         trace
     }
 
@@ -157,7 +163,25 @@ struct Recorder<'a> {
     resumed: Instant,
 }
 
-impl Recorder<'_> {
+fn tried(totals: IndexMap<String, Total>) -> Vec<Total> {
+    totals.into_values().filter(|total| total.attempts > 0).collect()
+}
+
+impl<'a> Recorder<'a> {
+    fn new(planner: &HepPlanner<'_>, listener: &'a mut dyn Observer) -> Self {
+        let total = |rule: SharedRule| (rule.spec().name().to_owned(), Total::new(rule));
+        Self {
+            listener,
+            snapshots: Snapshots::default(),
+            steps: Vec::new(),
+            totals: planner.program().rules().into_iter().map(total).collect(),
+            found: None,
+            work: 0,
+            first_plans: 0,
+            resumed: Instant::now(),
+        }
+    }
+
     fn charge(&mut self, rule: &SharedRule) -> &mut Total {
         let time = self.resumed.elapsed();
         let total = self.totals.entry(rule.spec().name().to_owned());

@@ -17,6 +17,15 @@ pub(crate) enum Input {
     Parameter(usize),
     /// A correlation variable that an operator above the plan binds.
     Variable(Variable),
+    /// One of the two results of the volatile function at this position in the catalog.
+    Draw(usize, bool),
+    /// One of the results of a function that cannot be evaluated, by the hash of its name.
+    Guess(u32, u32),
+}
+
+impl Input {
+    /// How many results of a function that cannot be evaluated a database may choose.
+    pub const GUESSES: u32 = 3;
 }
 
 #[derive(Clone, Debug, Default)]

@@ -48,5 +48,6 @@ pub(crate) use database::{Database, Input, Tuple};
 pub(crate) use datum::{Datum, Failure, Outcome};
 pub(crate) use function::{apply, is_strict};
 pub(crate) use lower::lower;
+pub(crate) use row::chosen_results;
 pub(crate) use run::{Run, Runs};
 pub(crate) use window::{overs, tells_peers_apart};

@@ -134,7 +134,7 @@ fn integer(call: &Call<'_>, number: i128) -> Outcome {
 }
 
 fn approximate(call: &Call<'_>, number: f64) -> Outcome {
-    if !number.is_finite() && call.arithmetic == Arithmetic::Sql {
+    if number.is_infinite() && call.arithmetic == Arithmetic::Sql {
         return Err(Failure::Overflow);
     }
     call.typed(Datum::Double(number))

@@ -6,6 +6,8 @@ use super::cast::{Arithmetic, cast};
 use super::compare::compare_rows;
 use super::engine::Use;
 use super::run::{Guess, Run};
+
+use super::function::apply;
 use super::scalar::Scope;
 use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
 use crate::plan::{Expr, Func, Graph, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
@@ -87,8 +89,14 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
     fn opaque_call(&mut self, expr: Expr, func: Func, args: &[Datum]) -> Outcome {
         let (graph, ty) = (self.graph(), self.graph().ty(expr));
         let name = graph.func_name(func);
-        let declared =
-            matches!(func, Func::Named(_)).then(|| graph.catalog().function(name)).flatten();
+        let database = self.run.database;
+        // The database may choose results that matter to the plan, such as 21 for `f(x) > 20`.
+        let chosen = |input, number| match database.input(input).filter(|it| !it.is_null()) {
+            Some(value) => {
+                cast(graph, value, Type::UNKNOWN, ty).or_else(|_| arbitrary(graph, number, ty))
+            }
+            None => arbitrary(graph, number, ty),
+        };
         match (func, args) {
             (Func::Native(native), _)
                 if let Some(value) = self.run.native(expr, native, args)? =>
@@ -101,8 +109,9 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
             (Func::Rand | Func::Random, _) => {
                 Ok(Datum::Double(if self.run.draw() { 0.999_999 } else { 0.0 }))
             }
-            _ if declared.is_some_and(|function| !function.deterministic) => {
-                arbitrary(graph, self.run.draw().into(), ty)
+            _ if let Some(position) = volatile_function(graph, func) => {
+                let draw = self.run.draw();
+                chosen(Input::Draw(position, draw), draw.into())
             }
             _ if func.is_dynamic() && ty.kind.is_datetime() => from_millis(NOW, ty.kind),
             _ => {
@@ -110,7 +119,8 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
                 if ty.nullable && args.iter().any(Datum::is_null) {
                     return Ok(Datum::Null);
                 }
-                arbitrary(graph, i64::from(java_hash(&format!("{name}{args:?}")) % 5), ty)
+                let number = java_hash(&format!("{name}{args:?}")) % 5;
+                chosen(Input::Guess(java_hash(name), number), number.into())
             }
         }
     }
@@ -134,6 +144,25 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
     fn comparing(&mut self, expr: Expr, a: &Datum, b: &Datum) {
         self.run.coverage.comparison(expr, a, b);
     }
+}
+
+/// The position in the catalog of a function that is declared NOT DETERMINISTIC.
+fn volatile_function(graph: &Graph, func: Func) -> Option<usize> {
+    let Func::Named(name) = func else { return None };
+    let mut functions = graph.catalog().functions.iter();
+    functions.position(|it| !it.deterministic && it.name.eq_ignore_ascii_case(graph.text(name)))
+}
+
+/// The inputs by which a database chooses the results of the call `expr`, if it may.
+pub(crate) fn chosen_results(graph: &Graph, expr: Expr) -> Vec<Input> {
+    let Some(func) = graph.func(expr).filter(|func| !func.is_dynamic()) else { return Vec::new() };
+    if let Some(position) = volatile_function(graph, func) {
+        return [false, true].map(|draw| Input::Draw(position, draw)).into();
+    }
+    let is_guessed = func >= Func::Add
+        && matches!(apply(graph, expr, &vec![Datum::Null; graph.args(expr).len()]), Ok(None));
+    let hash = java_hash(graph.func_name(func));
+    (0..Input::GUESSES).filter(|_| is_guessed).map(|number| Input::Guess(hash, number)).collect()
 }
 
 /// Some value of type `ty`, which depends on `number`.

@@ -9,11 +9,12 @@
 //! # Ok::<(), hepegg::Error>(())
 //! ```
 //!
-//! No plan divides by a column or has a scalar sub-query of several rows, so that moving an
-//! expression never makes it fail.
+//! No plan divides by a column without a guard, or has a scalar sub-query of several rows, so that
+//! moving a whole expression never makes it fail.
 
 mod examples;
 mod grouping;
+mod hazard;
 mod join;
 mod measure;
 mod operator;
@@ -30,7 +31,7 @@ pub(crate) use self::examples::Example;
 pub use self::examples::Examples;
 use self::style::Style;
 use crate::plan::{
-    Catalog, Class, Columns, Correlate, Expr, Graph, JoinType, Plan, Rel, Settings, Variable,
+    Catalog, Class, Columns, Correlate, Expr, Graph, JoinType, Plan, Rel, Settings, Type, Variable,
 };
 use crate::rule::{Operand, Rule};
 use crate::util::HashMap;
@@ -86,7 +87,7 @@ impl Generator {
     }
 
     /// Also makes what SQL does not give, or what no two engines agree on: calls of RAND, mark
-    /// joins, WITHIN DISTINCT, rows of no columns, plans that read an outer row, and if
+    /// joins, guarded divisions, casts that change order, WITHIN DISTINCT, rows of no columns, plans that read an outer row, and if
     /// `invents_tables` is set, tables that are not in the catalog.
     pub(crate) fn exotic(self, invents_tables: bool) -> Self {
         Self { exotic: true, invents_tables, ..self }
@@ -147,12 +148,17 @@ impl Generator {
             own_row: None,
             shared: Vec::new(),
             drawn: HashMap::default(),
+            divisors: Vec::new(),
+            number: Type::INTEGER,
             invented: 0,
             nesting: 0,
             chooses: false,
         };
         maker.next_part();
         maker.style = Style::draw(&mut maker.rng, maker.exotic, maker.recipe.rare);
+        if maker.generator.exotic {
+            maker.style.draw_hazards(&mut maker.rng);
+        }
         if maker.generator.exotic && maker.chance(8) {
             // The plan is the right input of some Correlate.
             let left = maker.free(0, None, false);
@@ -185,6 +191,10 @@ struct Maker<'a> {
     shared: Vec<Rel>,
     /// The scalar that each variable of a sketch stands for.
     drawn: HashMap<usize, Expr>,
+    /// The columns that the input of the operator being made keeps from being zero.
+    divisors: Vec<Expr>,
+    /// The type of the numbers that the operator's sketch spells out.
+    number: Type,
     /// How many tables were made up.
     invented: usize,
     /// How many sub-queries enclose what is being made.

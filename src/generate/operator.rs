@@ -283,6 +283,12 @@ impl Maker<'_> {
         input: Rel,
         make: impl FnOnce(&mut Self) -> Vec<Expr>,
     ) -> (Vec<Expr>, Variables) {
+        let make = |maker: &mut Self| {
+            maker.divisors = maker.divisors_of(input);
+            let exprs = make(maker);
+            maker.divisors.clear();
+            exprs
+        };
         if self.style.sub_queries == 0 {
             return (make(self), Variables::default());
         }
@@ -306,7 +312,10 @@ impl Maker<'_> {
 
     fn conjunction(&mut self, columns: &[Type]) -> Expr {
         let count = self.pick(&[1, 1, 1, 2, 2, 3]);
-        let terms = (0..count).map(|_| self.condition(columns, self.style.scalar_depth)).collect();
+        let guards = self.divisors.is_empty() && self.risks(self.style.divisions);
+        let mut terms = if guards { self.guarding_terms(columns) } else { Vec::new() };
+        let more = count - usize::from(!terms.is_empty());
+        terms.extend((0..more).map(|_| self.condition(columns, self.style.scalar_depth)));
         self.connect(Func::And, terms)
     }
 

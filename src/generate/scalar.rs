@@ -94,6 +94,12 @@ impl Maker<'_> {
             let condition = self.comparison(columns, 0);
             return self.graph.call(Func::IsTrue, [condition]);
         }
+        if wanted.is_none()
+            && self.risks(self.style.reordering_casts)
+            && let Some(cast) = self.reordering_cast(columns)
+        {
+            return cast;
+        }
         let computed =
             self.chance(self.style.computed.max(self.style.sub_queries).max(self.style.volatile));
         let ty = wanted.unwrap_or_else(|| match computed && self.chance(20) {
@@ -128,6 +134,13 @@ impl Maker<'_> {
 
     /// An expression of type `ty`, nullable or not.
     pub(super) fn value(&mut self, columns: &[Type], ty: Type, depth: usize) -> Expr {
+        let odds = self.style.divisions / if self.divisors.is_empty() { 6 } else { 1 };
+        if ty.kind == TypeKind::Integer
+            && self.risks(odds)
+            && let Some(division) = self.division(columns)
+        {
+            return division;
+        }
         let Some(depth) = depth.checked_sub(1) else { return self.leaf(columns, ty) };
         let expr = match ty.kind {
             _ if self.chance(self.style.cases) => {
@@ -277,6 +290,7 @@ impl Maker<'_> {
     /// The plan of a sub-query, with these column types.
     fn nested(&mut self, types: &[Type]) -> Rel {
         let (own_row, chooses) = (self.own_row.take(), std::mem::take(&mut self.chooses));
+        let divisors = std::mem::take(&mut self.divisors);
         let correlated = own_row.filter(|_| self.chance(60));
         self.outer.extend(correlated);
         self.nesting += 1;
@@ -289,7 +303,7 @@ impl Maker<'_> {
         let exprs = types.iter().map(|&ty| self.value(&columns, ty, 0)).collect_vec();
         self.nesting -= 1;
         self.outer.truncate(self.outer.len() - usize::from(correlated.is_some()));
-        (self.own_row, self.chooses) = (own_row, chooses);
+        (self.own_row, self.chooses, self.divisors) = (own_row, chooses, divisors);
         if types.is_empty() {
             plan
         } else {

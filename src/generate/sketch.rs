@@ -14,6 +14,8 @@ impl Maker<'_> {
     /// Gives `op` scalars of the shapes that `operand` sketches.
     pub(super) fn fill_in(&mut self, op: &mut Op, operand: &Operand, inputs: &[Rel]) {
         let columns = self.side_by_side(inputs);
+        let doubles = self.style.has_doubles && columns.iter().any(|ty| ty.kind.is_approximate());
+        self.number = if doubles { Type::DOUBLE } else { Type::INTEGER };
         for (place, sketch) in operand.sketches() {
             let ty = match place {
                 Place::Condition => Some(Type::BOOLEAN),
@@ -92,8 +94,9 @@ impl Maker<'_> {
             {
                 Some(TEXT)
             }
-            Sketch::Literal(Value::Exact(_)) => Some(Type::INTEGER),
-            Sketch::Items { func: Some(func), .. } if *func >= Func::Add => Some(Type::INTEGER),
+            Sketch::Items { func: Some(Func::Cast), .. } => self.style.cast.map(|(_, to)| to),
+            Sketch::Literal(Value::Exact(_)) => Some(self.number),
+            Sketch::Items { func: Some(func), .. } if *func >= Func::Add => Some(self.number),
             _ => None,
         }
     }
@@ -124,6 +127,18 @@ impl Maker<'_> {
         }
     }
 
+    /// Perhaps makes the first item of an AND or a CASE the guard of a column that the second may
+    /// divide by, and gives that column.
+    fn guard_for(&mut self, func: Func, items: &[&Sketch], columns: &[Type]) -> Option<Expr> {
+        let (Func::And | Func::Case, &&Sketch::Variable(number)) = (func, items.first()?) else {
+            return None;
+        };
+        let is_free = !self.is_usable(number, columns) && self.risks(self.style.divisions);
+        let guard = *is_free.then(|| self.guarding_terms(columns))?.first()?;
+        self.drawn.insert(number, guard);
+        self.graph.args(guard).first().copied()
+    }
+
     fn drawn_call(&mut self, func: Func, items: &[&Sketch], columns: &[Type], ty: Type) -> Expr {
         let is_test = |position: usize| {
             func == Func::Case && position.is_multiple_of(2) && position + 1 < items.len()
@@ -131,10 +146,12 @@ impl Maker<'_> {
         let mut values = items.iter().enumerate().filter(|&(position, _)| !is_test(position));
         let common = match values.find_map(|(_, item)| self.evident_type(item)) {
             Some(evident) => evident,
+            None if let Some((from, _)) = self.style.cast.filter(|_| func == Func::Cast) => from,
             None if func == Func::Concat => TEXT,
             None if func <= Func::RLike => self.some_type(columns),
             None => ty,
         };
+        let guard = self.guard_for(func, items, columns);
         let arg = |(position, item): (usize, &&Sketch)| {
             let ty = match func.parameters().letter(position) {
                 _ if is_test(position) => Type::BOOLEAN,
@@ -144,12 +161,15 @@ impl Maker<'_> {
                 'i' | 'n' => Type::INTEGER,
                 _ => common,
             };
+            self.divisors = guard.filter(|_| position == 1).into_iter().collect();
             self.drawn(item, columns, Some(ty))
         };
         let args = items.iter().enumerate().map(arg).collect_vec();
+        self.divisors.clear();
         match (func, &args[..]) {
             (Func::Cast, &[arg]) if self.graph.ty(arg).kind.is_numeric() => {
                 let to = self.pick(&[Type::BIGINT, Type::INTEGER, Type::decimal(12, 1)]);
+                let to = self.style.cast.map_or(to, |(_, to)| to);
                 self.graph.typed_call(func, to.with_nullable(self.graph.ty(arg).nullable), args)
             }
             _ => self.graph.call(func, args),

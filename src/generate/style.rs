@@ -5,6 +5,9 @@
 
 use fastrand::Rng;
 
+use super::hazard::CASTS;
+use crate::plan::Type;
+
 /// Each field but the depths is a percentage.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Style {
@@ -32,6 +35,12 @@ pub(super) struct Style {
     /// Inputs of a set operation whose types are not those of the first.
     pub mixed_types: u8,
     pub measures: u8,
+    pub divisions: u8,
+    pub reordering_casts: u8,
+    /// What the casts that a pattern spells out are from and to, unless they are between numbers.
+    pub cast: Option<(Type, Type)>,
+    /// Whether the numbers that a pattern spells out are approximate.
+    pub has_doubles: bool,
 }
 
 impl Style {
@@ -56,6 +65,14 @@ impl Style {
             grouping_sets: one_of(&[0, 0, 15, 60]),
             mixed_types: one_of(&[0, 0, 0, 0, 50]),
             measures: one_of(&[0, 70]) * u8::from(rare),
+            ..Self::default()
         }
+    }
+
+    pub fn draw_hazards(&mut self, rng: &mut Rng) {
+        self.divisions = if rng.u8(..5) == 0 { 60 } else { 0 };
+        self.reordering_casts = if rng.u8(..5) == 0 { 60 } else { 0 };
+        self.cast = rng.choice(CASTS).filter(|_| rng.bool());
+        self.has_doubles = rng.u8(..3) == 0;
     }
 }

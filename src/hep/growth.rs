@@ -10,7 +10,7 @@ use crate::plan::{Footprint, Graph, Rel};
 use crate::{Error, Result};
 
 /// The bytes that a run may add to its graph: so many, and so many for each node that was there.
-const ROOM: (usize, usize) = (400 << 20, 8 << 10);
+const ROOM: (usize, usize) = (700 << 20, 8 << 10);
 /// The most parts of an operator that a rule has made larger. It is the limit of a query, too.
 const MOST_PARTS: usize = 5_000_000;
 /// An operator is suspect once it has so many parts, and has doubled so often.

@@ -19,6 +19,8 @@ pub struct Call {
     /// The text of the guard that failed, in a rule that is written as text.
     pub(crate) failed_guard: Option<std::sync::Arc<str>>,
     pub(crate) error: Option<Error>,
+    /// A guard that is to pass in any case, and whether it has needed that.
+    pub(crate) waiver: Option<(String, bool)>,
 }
 
 impl Call {
@@ -40,10 +42,22 @@ impl Call {
     /// A guard: `call.require(holds, "what must be so")?` declines unless it holds, and tells an
     /// observer why.
     pub fn require(&mut self, holds: bool, requirement: &'static str) -> Option<()> {
-        if !holds {
-            self.unmet.get_or_insert(requirement);
+        if holds || self.waives(requirement) {
+            return Some(());
         }
-        holds.then_some(())
+        self.unmet.get_or_insert(requirement);
+        None
+    }
+
+    /// Whether the guard with this text, which has failed, is to pass all the same.
+    pub(super) fn waives(&mut self, guard: &str) -> bool {
+        let waiver = self.waiver.as_mut().filter(|(waived, _)| waived == guard);
+        waiver.map(|(_, is_used)| *is_used = true).is_some()
+    }
+
+    /// The guard that stopped the rule, if one did.
+    pub fn unmet(&self) -> Option<&str> {
+        self.failed_guard.as_deref().or(self.unmet)
     }
 
     /// Ends the whole run with an error.

@@ -22,6 +22,7 @@ mod operand;
 mod sketch;
 mod spec;
 pub(crate) mod text;
+mod unguarded;
 mod untyped;
 mod variant;
 
@@ -34,6 +35,7 @@ pub use operand::Operand;
 pub(crate) use sketch::{Place, Sketch};
 pub use spec::{Meaning, Role, RuleSpec};
 pub use text::{Argument, GenericMatches, HelperFunction, Helpers};
+pub use unguarded::without_guard;
 pub(crate) use untyped::has_untyped_value;
 pub(crate) use variant::Variant;
 

@@ -6,6 +6,7 @@ use fastrand::Rng;
 
 use super::firings::FiringJudge;
 use super::report::counted;
+use super::search::DIFFER_IF;
 use super::{Checker, Difference, Report, Verdict, Witness};
 use crate::format::read_schema;
 use crate::generate::{Example, Examples, Generator, Recipe, SCHEMA};
@@ -13,16 +14,22 @@ use crate::plan::{Catalog, Graph, Rel};
 use crate::rule::{Meaning, Rule};
 use crate::util::{HashSet, deep};
 
-static CATALOG: LazyLock<Arc<Catalog>> =
-    LazyLock::new(|| read_schema(SCHEMA).expect("the built-in schema is valid").into());
+/// The generator's tables, and those with what rules most often overlook.
+static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| {
+    let schema = [SCHEMA, include_str!("hazards.sql")].concat();
+    read_schema(schema).expect("the built-in schema is valid").into()
+});
 
 /// How many more plans are tried after a refutation, in search of a smaller one.
 const SHRINKING_ATTEMPTS: usize = 400;
+/// A rule is tested only if no more than one in so many firings could not be checked.
+const FIRINGS_PER_GAP: usize = 20;
 
 impl Checker {
     /// Runs `rule` on generated plans, and checks every firing. A firing must keep the column types.
     ///
     /// A rule that never fires is `unsupported`, and so is one that is marked as no equivalence.
+    /// So is one with a firing that may well be wrong, or with many that cannot be checked.
     pub fn rule(&self, rule: &dyn Rule) -> Report {
         self.with_rule_proof(rule, self.on_generated_plans(rule))
     }
@@ -39,6 +46,7 @@ impl Checker {
             fired: 0,
             databases: 0,
             unchecked: Vec::new(),
+            doubt: None,
         };
         while trial.fired < self.firings.unwrap_or(500)
             && let Some(mut example) = trial.examples.next_example()
@@ -55,13 +63,21 @@ impl Checker {
                 _ => Verdict::Tested,
             });
         };
-        if trial.unchecked.len() == trial.fired {
-            return trial.report(Verdict::Unsupported(reason.clone()));
-        }
-        let mut report = trial.report(Verdict::Tested);
-        let count = counted(trial.unchecked.len(), "firing");
-        report.note(format!("{count} could not be checked; in the first, {reason}"));
-        report
+        let (gaps, fired) = (trial.unchecked.len(), trial.fired);
+        let gap = format!("{gaps} of {} could not be checked", counted(fired, "firing"));
+        let verdict = match &trial.doubt {
+            None if gaps == fired => Verdict::Unsupported(reason.clone()),
+            Some(doubt) => Verdict::Unsupported(format!("{gap}; in one, {doubt}")),
+            None if gaps * FIRINGS_PER_GAP > fired => {
+                Verdict::Unsupported(format!("{gap}; in the first, {reason}"))
+            }
+            None => {
+                let mut report = trial.report(Verdict::Tested);
+                report.note(format!("{gap}; in the first, {reason}"));
+                return report;
+            }
+        };
+        trial.report(verdict)
     }
 }
 
@@ -74,6 +90,8 @@ struct Trial<'a> {
     databases: usize,
     /// For each firing that could not be checked, why not.
     unchecked: Vec<String>,
+    /// What is said of the first firing whose sides differ under an assumption.
+    doubt: Option<String>,
 }
 
 impl Trial<'_> {
@@ -100,6 +118,11 @@ impl Trial<'_> {
             match report.verdict {
                 Verdict::Refuted(witness) => return Some(witness),
                 Verdict::Unsupported(reason) => {
+                    if reason.starts_with(DIFFER_IF) && !reason.contains("volatile") {
+                        self.doubt.get_or_insert(
+                            format!("{reason}; the original is\n{text}").trim_end().into(),
+                        );
+                    }
                     self.unchecked.push(reason);
                     break;
                 }

@@ -96,6 +96,7 @@ pub(super) fn literal(value: &Datum) -> String {
         Datum::Bool(value) => if *value { "TRUE" } else { "FALSE" }.into(),
         Datum::Int(number) | Datum::Interval(number) => number.to_string(),
         Datum::Decimal(number) => number.to_plain_string(),
+        Datum::Double(number) if number.is_nan() => "'NaN'".into(),
         Datum::Double(number) => format!("{number:?}"),
         Datum::Text(text) => quoted(text, '\''),
         Datum::Bytes(bytes) => format!("X'{:02x}'", bytes.iter().format("")),

@@ -16,6 +16,10 @@ const PLAIN_DATABASES: usize = 200;
 const EXTREME_DATABASES: usize = 100;
 
 pub(super) const NO_ROWS: &str = "neither plan gave a row on any generated database";
+
+/// How the reason starts if the plans differ under an assumption.
+pub(super) const DIFFER_IF: &str = "the plans differ if";
+
 const OVERFLOWS: &str = "a number can overflow in the rewritten plan where none does in the \
                          original; engines differ on what happens then";
 
@@ -27,7 +31,7 @@ fn allowance(budget: usize) -> usize {
 /// Checks `pair` on generated data.
 pub(super) fn check(pair: &Pair<'_>, seed: u64, budget: usize) -> Report {
     let mut report = Report::new(Verdict::Tested);
-    let survey = Survey::of(pair);
+    let survey = Survey::for_search(pair);
     let type_fault = compare_types(pair, &mut report);
     let found = search(pair, &survey, seed, budget, &mut report);
     let found = found.map(|(database, mismatch)| shrink(pair, database, mismatch));
@@ -150,7 +154,7 @@ fn search(
         leads.offer(database, trace.coverage);
     }
     if let Some(assumption) = doubt {
-        report.verdict = Verdict::Unsupported(format!("the plans differ if {assumption}"));
+        report.verdict = Verdict::Unsupported(format!("{DIFFER_IF} {assumption}"));
     } else if report.databases == 0 {
         let reason = match tried {
             0 => "no database was tried",

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::pair::Pair;
-use crate::eval::{Database, Datum, Input, integer_range};
+use crate::eval::{Database, Datum, Input, chosen_results, integer_range};
 use crate::plan::{
     BigDecimal, Columns, Expr, Func, Graph, JoinType, Op, Rel, Scalar, Table, Type, TypeKind,
     Value, Variable,
@@ -43,6 +43,15 @@ pub(super) struct Survey {
 
 impl Survey {
     pub fn of(pair: &Pair<'_>) -> Self {
+        Self::walk(pair, false)
+    }
+
+    /// Also has the results of the functions that cannot be evaluated among its inputs.
+    pub fn for_search(pair: &Pair<'_>) -> Self {
+        Self::walk(pair, true)
+    }
+
+    fn walk(pair: &Pair<'_>, chooses_results: bool) -> Self {
         let mut survey = Self::default();
         for (graph, side) in pair.graphs.into_iter().zip(pair.sides) {
             let mut walk = Walk {
@@ -51,6 +60,8 @@ impl Survey {
                 done: HashMap::default(),
                 bound: Vec::new(),
                 aims_at_limits: !pair.is_firing,
+                aims_at_nan: pair.is_firing,
+                chooses_results,
             };
             walk.plan(side.lowered);
         }
@@ -141,6 +152,8 @@ struct Walk<'a> {
     bound: Vec<(Variable, Vec<Source>)>,
     /// Whether to aim at values that make a cast fail. Any rule that moves a cast would be refuted.
     aims_at_limits: bool,
+    aims_at_nan: bool,
+    chooses_results: bool,
 }
 
 impl Walk<'_> {
@@ -169,6 +182,12 @@ impl Walk<'_> {
         match op {
             Op::Scan(scan) => {
                 let first = self.survey.table(self.graph, &scan.table, &mut Columns::new());
+                for (column, source) in scan.table.columns.iter().zip(first..) {
+                    if column.ty.kind.is_approximate() && self.aims_at_nan {
+                        let nan = self.survey.constant(Datum::Double(f64::NAN));
+                        self.survey.link([Some(source), nan]);
+                    }
+                }
                 (first..first + width).map(Some).collect()
             }
             Op::Project(_) => scalars,
@@ -269,6 +288,10 @@ impl Walk<'_> {
                 {
                     args.push(self.survey.constant(Datum::Int(1 << bits)));
                 }
+            }
+            Scalar::Call(..) if self.chooses_results && !ty.kind.is_unknown() => {
+                let results = chosen_results(graph, expr).into_iter();
+                args.extend(results.map(|it| self.survey.input(it, ty.with_nullable(false))));
             }
             _ => {}
         }

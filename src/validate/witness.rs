@@ -58,13 +58,19 @@ impl Witness {
                     ),
                 ]
             });
-        let bindings =
-            database.inputs.iter().map(|(input, _, value)| match (input, value.list()) {
+        let bindings = database.inputs.iter().filter_map(|(input, _, value)| {
+            Some(match (input, value.list()) {
                 (Input::Parameter(index), _) => format!("?{index} = {}", script::literal(value)),
                 (Input::Variable(variable), row) => {
                     format!("{variable} = {}", script::tuple(row.unwrap_or_default()))
                 }
-            });
+                (&Input::Draw(position, _), _) => {
+                    let name = &pair.graphs[0].catalog().functions.get(position)?.name;
+                    format!("{name} may give {}", script::literal(value))
+                }
+                (Input::Guess(..), _) => return None,
+            })
+        });
         let bindings = bindings.collect_vec();
         let mut script =
             script::setup(pair.graphs[0], database, pair.dialect) + &comment(&bindings.join("\n"));

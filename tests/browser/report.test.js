@@ -113,6 +113,87 @@ test("a loop is reported, with its first turn", async () => {
   const { page, faults, press, picture } = await open("SELECT 1 FROM emp, dept", "rule JOIN_COMMUTE");
   assert.match(await page.innerText("#error"), /suspected loop/);
   assert.match(await press("End"), /part of the loop/);
+  const counts = await page.locator("#totals td:nth-child(3)").allTextContents();
+  assert.match(await page.innerText("#summary"), new RegExp(`^the first ${counts[0]} firing`));
   await picture("loop");
+  assert.deepEqual(faults, []);
+});
+
+const JOINS = `SELECT dname, sum(sal) FROM (SELECT * FROM emp WHERE job = 'CLERK') AS e, salgrade, dept
+  WHERE e.deptno = dept.deptno AND sal BETWEEN losal AND hisal AND loc = 'Ghent' GROUP BY dname`;
+
+test("the firings are filtered by rule, and ordered by their change of cost", async () => {
+  const { page, faults, press } = await open(JOINS, "include standard", "--no-search");
+  const { steps, costs } = JSON.parse(await page.textContent("#data"));
+  const numbers = () => page.locator("#steps .number").allTextContents().then((all) => all.map(Number));
+  const pushes = steps.flatMap(({ rule }, index) => (rule === "FILTER_INTO_JOIN" ? [index + 1] : []));
+  assert.ok(pushes.length >= 2);
+  await page.selectOption("#rule-filter", "FILTER_INTO_JOIN");
+  assert.deepEqual(await numbers(), pushes);
+  assert.match(await press("ArrowRight"), new RegExp(`FILTER_INTO_JOIN firing ${pushes[1]} of`));
+
+  await page.selectOption("#rule-filter", "");
+  assert.match(await page.innerText("#steps li:nth-child(2) .change"), /^[−÷]\d/);
+  await page.selectOption("#order", "change");
+  const sizes = (await numbers()).map((step) => Math.abs(costs[step] - costs[step - 1]));
+  assert.deepEqual(sizes, sizes.toSorted((a, b) => b - a));
+  assert.ok(sizes[0] > sizes.at(-1));
+  assert.match(await press(), new RegExp(`firing ${(await numbers())[0]} of .* operators? out, .* cost [−+]`));
+  assert.deepEqual(faults, []);
+});
+
+test("each step has an address", async () => {
+  const { page, faults, press } = await open(JOINS, "include standard", "--no-search");
+  await press("ArrowRight", "ArrowRight", "ArrowRight");
+  assert.match(page.url(), /#step=3$/);
+  const other = await browser.newPage();
+  await other.goto(page.url());
+  assert.equal(await other.textContent("#step h2"), await press());
+
+  await press("3");
+  await page.click("#totals >> text=PROJECT_MERGE");
+  await page.waitForURL(/step=\d+&rule=PROJECT_MERGE$/);
+  assert.match(await press(), /^PROJECT_MERGE/);
+  await page.goto(page.url().replace(/#.*/, "#step=x&rule=%3Cb%3E&view=none"));
+  await page.waitForURL(/#step=0$/);
+  assert.deepEqual(faults, []);
+});
+
+test("a run that is cut short or inexact says so, with its settings", async () => {
+  const program = "extern MyJavaRule\ninclude standard";
+  const { page, faults, press } = await open(JOINS, program, "--stop-after", "2");
+  assert.match(await page.innerText("#warnings"), /stopped after 2 firings.*\n.*inexact.*MyJavaRule/);
+  assert.match(await page.innerText("#summary"), /^the first 2 firings/);
+  await press("2");
+  assert.match(await page.innerText("#by-hep h3"), /^Unfinished/);
+  await press("3");
+  assert.match(await page.innerText("#settings"), /--stop-after 2[^]*calcite[^]*FILTER_INTO_JOIN/);
+  assert.deepEqual(faults, []);
+  const whole = await open(JOINS, "include standard", "--stop-after", "500", "--no-search");
+  assert.ok(await whole.page.isHidden("#warnings"));
+});
+
+test("what did not change is folded, and the change fits a small window", async () => {
+  const terms = Array.from({ length: 40 }, (_, n) => `ename NOT LIKE 'name ${n}%'`).join(" AND ");
+  const query = `SELECT 1 FROM (SELECT * FROM (${JOINS.replace("dname, sum(sal)", "dname AS ename")})
+    WHERE ${terms}) WHERE ename LIKE 'new%'`;
+  const { page, faults, press, picture } = await open(query, "rule PROJECT_REMOVE\nrule FILTER_MERGE", "--no-search");
+  assert.match(await press("End"), /^FILTER_MERGE/);
+  const isWhole = (box) => box.scrollHeight <= box.clientHeight + 1 && box.scrollWidth <= box.clientWidth + 1;
+  assert.ok((await page.locator("#after .operator").count()) <= 3);
+  assert.match(await page.innerText("#after .added"), /… [\d,]+ characters/);
+  assert.match(await page.innerText("#after mark"), /LIKE\(\$0, 'new%'\), $/);
+  for (const [width, height] of [[1280, 600], [600, 800], [600, 600]]) {
+    await page.setViewportSize({ width, height });
+    await picture(`window-${width}-${height}`);
+    const change = await page.locator("#before .removed").first().boundingBox();
+    assert.ok(change.y + change.height <= height && change.x + change.width <= width, `${width} by ${height}`);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= window.innerWidth));
+  }
+  await page.click("#after .added button");
+  assert.match(await page.innerText("#after .added"), /'name 39%'/);
+  assert.ok(await page.locator("#after .added").evaluate(isWhole));
+  await page.click("#after >> text=unchanged operators");
+  assert.match(await page.innerText("#after .tree"), /salgrade/);
   assert.deepEqual(faults, []);
 });

@@ -5,13 +5,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use hepegg::format::{Reader, read_schema};
+use hepegg::format::{Reader, SAMPLE_SCHEMA, read_schema};
 use hepegg::hep::{Attempt, AttemptResult, Firing, HepPlanner, Observer};
 use hepegg::plan::{Filter, Func, Graph, Rel, TableFunction};
 use hepegg::program::Program;
 use hepegg::{Plan, Result, rules};
 
 use crate::case_file::{all_cases, assert_none, tests_dir};
+use crate::guards::some_guard;
 
 /// No plan that can be written down makes these fire, in Calcite or here. Their docs say why.
 const NEVER_FIRED: [&str; 4] =
@@ -27,6 +28,7 @@ fn text_of(graph: &mut Graph, rel: Rel) -> Result<String> {
 struct Shown {
     /// Each match with what replaced it.
     rewrites: BTreeMap<String, BTreeSet<String>>,
+    /// The rules that a guard stopped, though their operands matched.
     declines: BTreeSet<String>,
 }
 
@@ -36,7 +38,7 @@ impl Observer for Shown {
         if let AttemptResult::Replaced(result) = attempt.result {
             let (before, after) = (text_of(graph, attempt.operators[0])?, text_of(graph, result)?);
             self.rewrites.entry(rule).or_default().insert(format!("{before}-- becomes\n{after}"));
-        } else if attempt.result == AttemptResult::Declined {
+        } else if attempt.result == AttemptResult::Declined && attempt.unmet.is_some() {
             self.declines.insert(rule);
         }
         Ok(())
@@ -48,10 +50,20 @@ fn shown_by_cases() -> Shown {
     for case in all_cases() {
         let program = case.program().unwrap();
         let plan = case.plan("before", &program).unwrap();
-        let outcome = HepPlanner::new(&program).run_observed(plan, &mut shown).unwrap();
-        let fired = |name: &str| outcome.firings.iter().any(|it| it.rule.spec().name() == name);
-        let named = program.rules().into_iter().map(|rule| rule.spec().name().to_owned());
-        shown.declines.extend(named.filter(|name| !fired(name)));
+        HepPlanner::new(&program).run_observed(plan, &mut shown).unwrap();
+    }
+    // Calcite cannot be given enumerable operators, and converts none that has a sub-query.
+    for (class, attribute) in [("Filter", "condition"), ("Project", "e")] {
+        let rule = format!("EnumerableRules.ENUMERABLE_{}_TO_CALC_RULE", class.to_uppercase());
+        let program = Program::parse(format!("include enumerable-operators\nrule {rule}")).unwrap();
+        let plan = format!(
+            "Enumerable{class}(variablesSet=[[$cor0]], {attribute}=[EXISTS({{\n\
+             LogicalFilter(condition=[=($0, $cor0.deptno)])\n  LogicalTableScan(table=[[dept]])\n\
+             }})])\n  LogicalTableScan(table=[[emp]])"
+        );
+        let reader = Reader::new().catalog(read_schema(SAMPLE_SCHEMA).unwrap());
+        let plan = reader.classes(program.classes().to_vec()).read(plan).unwrap();
+        HepPlanner::new(&program).run_observed(plan, &mut shown).unwrap();
     }
     shown
 }
@@ -64,7 +76,10 @@ fn every_stock_rule_has_a_case_that_fires_and_one_that_declines() {
         match (shown.rewrites.contains_key(name), NEVER_FIRED.contains(&name)) {
             (false, false) => Some(format!("{name} fires in no case")),
             (true, true) => Some(format!("{name} fires after all")),
-            _ => (!shown.declines.contains(name)).then(|| format!("{name} declines in no case")),
+            _ if shown.declines.contains(name) => None,
+            // Some rules rewrite all that their operands match.
+            _ => some_guard(rule)
+                .map(|guard| format!("{name} declines in no case, but it has the guard `{guard}`")),
         }
     }));
 }

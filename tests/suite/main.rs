@@ -18,6 +18,7 @@ mod expressions;
 mod files;
 mod formats;
 mod growth;
+mod guards;
 mod limits;
 mod losses;
 mod manual;

@@ -150,7 +150,7 @@ fn the_solver_misses_no_small_witness_on_generated_plans() {
 #[test]
 fn wrong_rules_are_refuted() {
     let program = Program::parse(include_str!("../wrong-rules.hep")).unwrap();
-    assert_eq!(program.defined_rules().len(), 31);
+    assert_eq!(program.defined_rules().len(), 36);
     let faults = program.defined_rules().par_iter().filter_map(|rule| {
         let report = Checker::new().method(Method::Test).rule(&**rule);
         report.witness().is_none().then(|| format!("{rule:?}: {report}"))
@@ -303,6 +303,30 @@ fn a_rule_that_never_fires_is_unsupported() {
         (ran.status, &report["verdict"], &report["fired"]),
         (3, &"unsupported".into(), &0.into())
     );
+}
+
+#[test]
+fn a_rule_that_is_wrong_for_a_function_that_cannot_be_evaluated_does_not_pass() {
+    for (condition, result) in [("(= (md5 ?a) ?b)", "?x"), ("(= (md5 ?a) 'c0ffee')", "(b.empty @)")]
+    {
+        let program = Program::parse(format!("rewrite T: (filter {condition} ?x) => {result}"));
+        let report = Checker::new().firings(40).rule(&*program.unwrap().defined_rules()[0]);
+        assert!(["refuted", "unsupported"].contains(&report.verdict.name()), "{report}");
+    }
+}
+
+#[test]
+fn a_volatile_function_disagrees_with_itself_around_any_constant() {
+    let schema = "CREATE TABLE t (id INTEGER);
+        CREATE FUNCTION roll(x INTEGER) RETURNS INTEGER NOT DETERMINISTIC";
+    let reader = Reader::new().catalog(read_schema(schema).unwrap());
+    for test in ["> 20", "= 4711", "BETWEEN -90 AND -80"] {
+        let once = format!("SELECT r FROM (SELECT roll(id) AS r FROM t) WHERE r {test}");
+        let twice = format!("SELECT roll(id) FROM t WHERE roll(id) {test}");
+        let report =
+            Checker::new().plans(&reader.read(once).unwrap(), &reader.read(twice).unwrap());
+        assert_eq!(difference(&report), "volatile", "{test}: {report}");
+    }
 }
 
 #[test]

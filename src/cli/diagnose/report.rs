@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::ValueEnum;
 use hepegg::diagnose::{Report, Trace};
 use hepegg::saturate::Search;
 
@@ -31,6 +32,21 @@ pub struct Args {
     no_search: bool,
 }
 
+/// The arguments as a shell takes them, but for where the page goes.
+fn command_line() -> String {
+    let (mut words, mut args) = (vec!["hepegg".to_owned()], std::env::args_os().skip(1));
+    while let Some(arg) = args.next() {
+        let is_plain = |c: char| c.is_alphanumeric() || "-_./=:".contains(c);
+        match &*arg.to_string_lossy() {
+            "-o" | "--output" => _ = args.next(),
+            word if word.starts_with("--output=") || word.starts_with("-o") => {}
+            word if word.chars().all(is_plain) => words.push(word.into()),
+            word => words.push(format!("'{}'", word.replace('\'', "'\\''"))),
+        }
+    }
+    words.join(" ")
+}
+
 pub fn run(args: &Args) -> Done {
     let model = args.cost.model(&args.run.plan.schema);
     let file = args.run.plan.plan.file_name().filter(|&name| name != "-");
@@ -43,7 +59,18 @@ pub fn run(args: &Args) -> Done {
     let planner = args.run.planner(&program);
     let mut trace = Trace::record(&planner, plan.clone());
     let mut report = Report::new(&title, &mut trace, &model);
-    if trace.error.is_none() && !args.no_search {
+    let cost = model.to_possible_value().map(|it| it.get_name().to_owned());
+    let settings = [
+        ("command", Some(command_line())),
+        ("cost", cost),
+        ("program", program.text().map(Into::into)),
+    ];
+    for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+        report = report.with_setting(name, value.trim_end());
+    }
+    if trace.error.is_none() && args.run.cuts_short(&program, &plan) {
+        report = report.stopped();
+    } else if trace.error.is_none() && !args.no_search {
         report =
             report.with_search(&Search::new(&program).with_cost(model).run(planner.run(plan)?));
     }

@@ -42,6 +42,14 @@ impl RunArgs {
         Ok(program)
     }
 
+    /// Whether `--stop-after` ends the run on `plan` before its last firing.
+    pub fn cuts_short(&self, program: &Program, plan: &Plan) -> bool {
+        self.stop_after.is_some_and(|most| {
+            let further = self.planner(program).stop_after(most.saturating_add(1));
+            further.run(plan.clone()).map_or(true, |outcome| outcome.firings.len() > most)
+        })
+    }
+
     pub fn planner<'p>(&self, program: &'p Program) -> HepPlanner<'p> {
         self.budget.planner(program).stop_after(self.stop_after.unwrap_or(usize::MAX))
     }

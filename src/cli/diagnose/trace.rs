@@ -37,10 +37,12 @@ pub fn run(args: &Args) -> Done {
         return trace_log(args, logged);
     }
     let (program, plan) = args.run.load()?;
+    let is_cut = args.run.cuts_short(&program, &plan);
     let trace = Trace::record(&args.run.planner(&program), plan);
     let last = trace.plan_after(trace.steps.len());
     let plan = trace.error.is_none().then(|| trace.graph.plan_text(last)).transpose()?;
-    print(&if args.json { as_json(args, &trace, plan) } else { as_text(args, &trace, plan) })?;
+    let show = if args.json { as_json } else { as_text };
+    print(&show(args, &trace, plan, is_cut && trace.error.is_none()))?;
     trace.error.map_or(Ok(Status::Done), |error| Err(error.into()))
 }
 
@@ -73,7 +75,7 @@ fn trace_log(args: &Args, mut logged: Logged) -> Done {
     logged.error().map_or(Ok(Status::Done), |error| Err(error.into()))
 }
 
-fn as_json(args: &Args, trace: &Trace, plan: Option<String>) -> String {
+fn as_json(args: &Args, trace: &Trace, plan: Option<String>, is_cut: bool) -> String {
     let total = |&Total { ref rule, attempts, firings, no_ops, time, .. }: &Total| {
         let mut total = json!({"rule": rule.spec().name(), "attempts": attempts, "firings": firings, "no_ops": no_ops});
         if !args.no_times {
@@ -85,13 +87,14 @@ fn as_json(args: &Args, trace: &Trace, plan: Option<String>) -> String {
         "firings": (0..trace.steps.len()).map(|index| step_json(trace, index)).collect::<Value>(),
         "totals": trace.totals.iter().map(total).collect::<Value>(),
         "plan": plan,
+        "stopped": is_cut,
         "error": trace.error.as_ref().map(ToString::to_string),
         "loop": loop_json(trace),
     });
     format!("{object}\n")
 }
 
-fn as_text(args: &Args, trace: &Trace, plan: Option<String>) -> String {
+fn as_text(args: &Args, trace: &Trace, plan: Option<String>, is_cut: bool) -> String {
     let count = trace.steps.len();
     let mut parts: Vec<String> = (0..count).map(|index| step_text(trace, index)).collect();
     parts.extend(trace.turn.iter().map(|(_, turn)| match turn.len() {
@@ -99,7 +102,7 @@ fn as_text(args: &Args, trace: &Trace, plan: Option<String>) -> String {
         _ => format!("Firings {} to {} are one turn of a loop.\n", turn.start + 1, turn.end),
     }));
     parts.extend(plan.map(|plan| match count {
-        _ if args.run.stop_after == Some(count) => format!("Stopped, with this plan:\n{plan}"),
+        _ if is_cut => format!("Stopped, with this plan:\n{plan}"),
         0 => format!("No rule fired. The plan stays:\n{plan}"),
         _ => format!("The final plan:\n{plan}"),
     }));

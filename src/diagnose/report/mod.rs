@@ -43,8 +43,28 @@ impl Report {
             "rules": trace.totals.iter().map(total).collect::<Vec<_>>(),
             "error": trace.error.as_ref().map(ToString::to_string),
             "turn": trace.turn.as_ref().map(|(_, turn)| turn.start),
+            "stopped": false,
+            "warnings": trace.warnings,
+            "settings": [],
             "search": null,
         }))
+    }
+
+    /// Says that the run was stopped before its end, so that its last plan is not Hep's result.
+    #[must_use]
+    pub fn stopped(mut self) -> Self {
+        self.0["stopped"] = true.into();
+        self
+    }
+
+    /// Lists one of the settings that the run was made with.
+    #[must_use]
+    pub fn with_setting(mut self, name: &str, value: &str) -> Self {
+        self.0["settings"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|all| all.push(json!([name, value])));
+        self
     }
 
     /// Adds the plan that a search found.
@@ -65,7 +85,13 @@ impl Report {
     pub fn to_html(&self) -> String {
         // Without `<`, nothing in the data can end its element.
         let data = self.0.to_string().replace('<', "\\u003c");
-        let script = [include_str!("tree.js"), include_str!("chart.js"), include_str!("page.js")];
+        let script = [
+            include_str!("text.js"),
+            include_str!("tree.js"),
+            include_str!("list.js"),
+            include_str!("chart.js"),
+            include_str!("page.js"),
+        ];
         (include_str!("page.html").replace("/* style */", include_str!("page.css")))
             .replace("/* script */", &script.concat())
             .replace("\"data\"</script>", &format!("{data}</script>"))

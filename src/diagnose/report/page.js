@@ -13,6 +13,9 @@
  * @property {Rule[]} rules
  * @property {string | null} error
  * @property {number | null} turn How many firings come before the turn of a loop.
+ * @property {boolean} stopped Whether the run was cut short on request.
+ * @property {string[]} warnings
+ * @property {[name: string, value: string][]} settings
  * @property {Search | null} search
  */
 
@@ -29,7 +32,47 @@ function part(selector) {
 /** @type {Run} */
 const run = JSON.parse(part("#data").textContent ?? "");
 const last = run.steps.length;
-let current = 0;
+const isWhole = run.error === null && !run.stopped;
+const ruleChoice = /** @type {HTMLSelectElement} */ (part("#rule-filter"));
+const orderChoice = /** @type {HTMLSelectElement} */ (part("#order"));
+let [current, view] = [0, VIEWS[0]];
+/** @type {number[]} */
+let listed = [];
+
+/** Puts what is shown into the page's address. */
+function remember() {
+  const state = { step: String(current), rule: ruleChoice.value, order: orderChoice.value, view };
+  const given = Object.entries(state).filter(([, value]) => value && value !== VIEWS[0]);
+  const address = `#${new URLSearchParams(given)}`;
+  part("#link").setAttribute("href", address);
+  history.replaceState(null, "", address);
+}
+
+/** Shows what the page's address says, as far as this run has it. */
+function recall() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  for (const [choice, name] of /** @type {const} */ ([[ruleChoice, "rule"], [orderChoice, "order"]])) {
+    choice.value = state.get(name) ?? "";
+    choice.selectedIndex = Math.max(choice.selectedIndex, 0);
+  }
+  listSteps();
+  current = Math.min(Math.max(Math.trunc(Number(state.get("step") ?? listed[0])) || 0, 0), last);
+  showView(VIEWS.find((name) => name === state.get("view")) ?? VIEWS[0]);
+}
+
+function listSteps() {
+  const listing = { rule: ruleChoice.value, order: orderChoice.value };
+  listed = listedSteps(run, listing);
+  part("#steps").replaceChildren();
+  listed.forEach((number) => part("#steps").append(stepItem(run, listing, number)));
+}
+
+/** Lists the steps anew, and goes to the first. */
+function relist() {
+  listSteps();
+  current = listed[0] === 0 ? current : listed[0];
+  showView("firings");
+}
 
 /**
  * @param {string} panel
@@ -44,11 +87,16 @@ function headed(panel, heading, cost) {
 
 /** @param {number} wanted */
 function showStep(wanted) {
-  const items = part("#steps").children;
-  items[current].removeAttribute("aria-current");
   current = Math.min(Math.max(wanted, 0), last);
-  items[current].setAttribute("aria-current", "step");
-  items[current].scrollIntoView({ block: "nearest" });
+  const [list, item] = [part("#steps"), part("#steps").children[listed.indexOf(current)]];
+  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+  item?.setAttribute("aria-current", "step");
+  if (item) {
+    // Only the list is to scroll, not a narrow page around it.
+    const [outer, inner] = [list, item].map((it) => it.getBoundingClientRect());
+    list.scrollTop += Math.min(inner.top - outer.top, 0) + Math.max(inner.bottom - outer.bottom, 0);
+  }
+  remember();
   drawChart(part("#chart"), run.costs, current, run.search?.cheaper ? run.search.cost : undefined);
   part("#before").hidden = current === 0;
   if (current > 0) {
@@ -58,7 +106,16 @@ function showStep(wanted) {
   part("#step-rule").textContent = "The input";
   part("#step-facts").textContent = "";
   part("#step-doc").textContent = last > 0 ? "Press → for the first firing." : "No rule fired.";
-  drawTree(headed("#after", "Input", run.costs[0]), run.operators, run.input, [], () => "");
+  drawTree(headed("#after", "Input", run.costs[0]), run.operators, run.input, [], marking(() => ""));
+}
+
+/**
+ * @param {(number: number) => string} mark
+ * @param {string[]} [others] The texts of the operators that differ on the other side of a firing.
+ * @returns {Marking}
+ */
+function marking(mark, others) {
+  return { mark, others: (others ?? []).map((text) => new Set(terms(text).map(bare))), folds: others !== undefined };
 }
 
 /** @param {Step} step */
@@ -68,16 +125,21 @@ function showFiring({ rule, instruction, path, before, after }) {
   facts.push(...(instruction ? [`by ${instruction}`] : []));
   facts.push(...(run.turn !== null && current > run.turn ? ["part of the loop"] : []));
   part("#step-rule").textContent = rule;
-  part("#step-facts").textContent = facts.join(" · ");
   const doc = run.rules.find(({ name }) => name === rule)?.doc ?? "";
   part("#step-doc").textContent = doc.split(/(?<=\.)\s/)[0];
   const [olds, news] = [before, after].map((root) =>
     within(run.operators, along(run.operators, root, path)[path.length]),
   );
-  const left = headed("#before", "Before", run.costs[current - 1]);
-  drawTree(left, run.operators, before, path, (number) => (news.has(number) ? "" : "removed"));
-  const right = headed("#after", "After", run.costs[current]);
-  drawTree(right, run.operators, after, path, (number) => (olds.has(number) ? "" : "added"));
+  /** @type {(own: Set<number>, other: Set<number>) => string[]} */
+  const lacking = (own, other) => [...own].filter((it) => !other.has(it)).map((it) => run.operators[it][0]);
+  const [removed, added] = [lacking(olds, news), lacking(news, olds)];
+  const costs = /** @type {const} */ ([run.costs[current - 1], run.costs[current]]);
+  facts.push(`${counted(removed.length, "operator")} out, ${added.length} in`);
+  facts.push(costs[0] === costs[1] ? "same cost" : `cost ${absoluteChange(...costs)} (${relativeChange(...costs)})`);
+  part("#step-facts").textContent = facts.join(" · ");
+  const [left, right] = [headed("#before", "Before", costs[0]), headed("#after", "After", costs[1])];
+  drawTree(left, run.operators, before, path, marking((it) => (news.has(it) ? "" : "removed"), added));
+  drawTree(right, run.operators, after, path, marking((it) => (olds.has(it) ? "" : "added"), removed));
 }
 
 function showSearch() {
@@ -85,7 +147,7 @@ function showSearch() {
   const [root, cost] = [run.steps[last - 1]?.after ?? run.input, run.costs[last]];
   part("#by-search").hidden = !search?.cheaper;
   part("#verdict").textContent = !search
-    ? "Saturation was not run"
+    ? `Saturation was not run${isWhole ? "" : ", since Hep has no result to compare with"}`
     : search.cheaper
       ? `Hep's plan costs ${figure(cost / search.cost)} times as much as one that the same rules reach`
       : "Saturation found no cheaper plan";
@@ -94,22 +156,23 @@ function showSearch() {
   // The two plans are numbered apart, so their operators are compared by text.
   const ours = new Set([...within(operators, root)].map((number) => operators[number][0]));
   const theirs = search?.cheaper ? new Set(search.operators.map(([text]) => text)) : ours;
-  drawTree(headed("#by-hep", "Hep", cost), operators, root, [], (number) =>
-    theirs.has(operators[number][0]) ? "" : "removed",
-  );
+  const heading = isWhole ? "Hep" : `Unfinished, after ${counted(last, "firing")}`;
+  const oursAlone = marking((number) => (theirs.has(operators[number][0]) ? "" : "removed"));
+  drawTree(headed("#by-hep", heading, cost), operators, root, [], oursAlone);
   if (search?.cheaper) {
-    drawTree(headed("#by-search", "Saturation", search.cost), search.operators, 0, [], (number) =>
-      ours.has(search.operators[number][0]) ? "" : "added",
-    );
+    const theirsAlone = marking((number) => (ours.has(search.operators[number][0]) ? "" : "added"));
+    drawTree(headed("#by-search", "Saturation", search.cost), search.operators, 0, [], theirsAlone);
   }
 }
 
 /** @param {string} shown */
 function showView(shown) {
-  for (const view of VIEWS) {
-    part(`#${view}`).hidden = view !== shown;
-    part(`#show-${view}`).setAttribute("aria-pressed", String(view === shown));
+  view = shown;
+  for (const name of VIEWS) {
+    part(`#${name}`).hidden = name !== shown;
+    part(`#show-${name}`).setAttribute("aria-pressed", String(name === shown));
   }
+  remember();
   if (shown === "firings") {
     showStep(current);
   } else if (shown === "search") {
@@ -132,71 +195,90 @@ function sameRule(direction) {
   return current;
 }
 
+/**
+ * The step so many places on in the list. From one that is not listed, the next listed one is first.
+ * @param {number} places
+ * @returns {number}
+ */
+function moved(places) {
+  const found = listed.indexOf(current);
+  const earlier = orderChoice.value ? 0 : listed.filter((step) => step < current).length;
+  const place = found >= 0 ? found + places : earlier + places - Number(places > 0);
+  return listed[Math.min(Math.max(place, 0), listed.length - 1)] ?? current;
+}
+
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   /** @type {Record<string, number | undefined>} */
   const targets = {
-    ArrowRight: current + 1,
-    ArrowDown: current + 1,
-    ArrowLeft: current - 1,
-    ArrowUp: current - 1,
-    PageDown: current + 10,
-    PageUp: current - 10,
-    Home: 0,
-    End: last,
+    ArrowRight: moved(1),
+    ArrowDown: moved(1),
+    ArrowLeft: moved(-1),
+    ArrowUp: moved(-1),
+    PageDown: moved(10),
+    PageUp: moved(-10),
+    Home: moved(-Infinity),
+    End: moved(Infinity),
     n: sameRule(1),
     p: sameRule(-1),
   };
-  const [target, view] = [targets[event.key], VIEWS[Number(event.key) - 1]];
-  if (event.ctrlKey || event.metaKey || event.altKey) {
+  const [target, chosen] = [targets[event.key], VIEWS[Number(event.key) - 1]];
+  const isChoosing = event.target instanceof HTMLSelectElement;
+  if (event.ctrlKey || event.metaKey || event.altKey || (isChoosing && !["ArrowLeft", "ArrowRight"].includes(event.key))) {
     return;
-  } else if (view) {
-    showView(view);
+  } else if (chosen) {
+    showView(chosen);
   } else if (target !== undefined && !part("#firings").hidden) {
     event.preventDefault();
     showStep(target);
   }
 }
 
-/**
- * @param {number} number
- * @returns {HTMLElement}
- */
-function stepItem(number) {
-  const [step, previous] = [run.steps[number - 1], run.steps[number - 2]];
-  const change = Math.sign(run.costs[number] - (run.costs[number - 1] ?? run.costs[number]));
-  const item = element(
-    "li",
-    step && step.instruction !== previous?.instruction ? "opens" : "",
-    element("span", "number", step ? String(number) : ""),
-    element("span", "rule", step?.rule ?? "input"),
-    element("span", change < 0 ? "cheaper" : "dearer", ["▼", "", "▲"][change + 1] ?? ""),
-  );
-  item.title = step?.rule ?? "";
-  item.addEventListener("click", () => showStep(number));
-  return item;
+function showHeader() {
+  document.title = `${run.title} · hepegg`;
+  part("#title").textContent = run.title;
+  const firings = `${isWhole ? "" : "the first "}${counted(last, "firing")}`;
+  const costs = `cost ${figure(run.costs[0])} → ${figure(run.costs[last])}`;
+  const search = run.search?.cheaper ? ` · saturation ${figure(run.search.cost)}` : "";
+  part("#summary").textContent = `${firings} · ${costs}${search}`;
+  const turn = run.turn === null ? "" : ". The firings are shown and counted up to the end of its first turn.";
+  part("#error").hidden = run.error === null;
+  part("#error").textContent = run.error + turn;
+  const stop = `The run was stopped after ${counted(last, "firing")}, so the last plan is not Hep's result.`;
+  const warnings = [...(run.stopped ? [stop] : []), ...run.warnings];
+  part("#warnings").hidden = warnings.length === 0;
+  part("#warnings").append(...warnings.map((warning) => element("li", "", warning)));
+  part("#settings").append(...run.settings.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
+  part("#chart-caption").textContent =
+    "Cost by step, on a logarithmic scale" + (search && "; the dashed line is saturation's");
+}
+
+function showRules() {
+  for (const { name, attempts, firings, noOps, doc } of run.rules) {
+    const label = element(firings > 0 ? "a" : "span", "", name);
+    if (firings > 0) {
+      label.setAttribute("href", `#${new URLSearchParams({ rule: name })}`);
+      ruleChoice.append(new Option(`${name} (${firings})`, name));
+    }
+    const cells = [label, String(attempts), String(firings), String(noOps), doc];
+    part("#totals").append(element("tr", "", ...cells.map((cell) => element("td", "", cell))));
+  }
 }
 
 function start() {
-  document.title = `${run.title} · hepegg`;
-  part("#title").textContent = run.title;
-  const costs = `cost ${figure(run.costs[0])} → ${figure(run.costs[last])}`;
-  const search = run.search?.cheaper ? ` · saturation ${figure(run.search.cost)}` : "";
-  part("#summary").textContent = `${last} ${last === 1 ? "firing" : "firings"} · ${costs}${search}`;
-  part("#error").hidden = run.error === null;
-  part("#error").textContent = run.error;
-  part("#chart-caption").textContent =
-    "Cost by step, on a logarithmic scale" + (search && "; the dashed line is saturation's");
-  run.costs.forEach((_, number) => part("#steps").append(stepItem(number)));
-  for (const { name, attempts, firings, noOps, doc } of run.rules) {
-    const cells = [name, attempts, firings, noOps, doc].map((cell) => element("td", "", String(cell)));
-    part("#totals").append(element("tr", "", ...cells));
-  }
-  VIEWS.forEach((view) => part(`#show-${view}`).addEventListener("click", () => showView(view)));
+  showHeader();
+  showRules();
+  orderChoice.disabled = last === 0;
+  VIEWS.forEach((name) => part(`#show-${name}`).addEventListener("click", () => showView(name)));
+  [ruleChoice, orderChoice].forEach((choice) => choice.addEventListener("change", relist));
+  part("#steps").addEventListener("click", ({ target }) => {
+    showStep(Number(/** @type {HTMLElement} */ (target).closest("li")?.dataset.step ?? current));
+  });
   part("#chart").addEventListener("click", (event) => showStep(stepAt(part("#chart"), event, last + 1)));
   document.addEventListener("keydown", onKey);
   window.addEventListener("resize", () => part("#firings").hidden || showStep(current));
-  showView("firings");
+  window.addEventListener("hashchange", recall);
+  recall();
 }
 
 start();

@@ -1,25 +1,21 @@
-// Drawing a plan as a tree. Users' text only ever becomes text nodes.
+// Drawing a plan as a tree.
 
 /** @typedef {[text: string, inputs: number[]]} Operator */
 
+/**
+ * How the operators at and beneath a change are drawn.
+ * @typedef {object} Marking
+ * @property {(number: number) => string} mark The class of an operator that differs, or else "".
+ * @property {Set<string>[]} others The terms of each operator that differs on the other side.
+ * @property {boolean} folds Whether the inputs of an operator that does not differ are folded.
+ */
+
 /** How many operators are drawn before the rest is folded. */
 const ROOM = 120;
-/** How many operators are drawn above a change, and how many inputs on each side of the way to it. */
-const CONTEXT = { above: 40, beside: 8 };
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {string} className
- * @param {...(string | Node)} children
- * @returns {HTMLElementTagNameMap[Tag]}
- */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
+/** How many operators are drawn above a change, at first and for each click. */
+const ABOVE = { first: 1, more: 20 };
+/** How many inputs are drawn on each side of the way to a change. */
+const BESIDE = 1;
 
 /**
  * The numbers of the operators in the plan under `root`.
@@ -65,62 +61,73 @@ function folded(label, unfold) {
 }
 
 /**
- * Draws the plan under `root`, and scrolls to the end of `path`.
+ * Draws the end of `path` in the plan under `root`, with up to `above` operators above it.
  * @param {Element} into
  * @param {Operator[]} operators
  * @param {number} root
  * @param {number[]} path
- * @param {(number: number) => string} mark The class of an operator at or beneath the end of the path.
+ * @param {Marking} marking
+ * @param {number} [above]
  */
-function drawTree(into, operators, root, path, mark) {
+function drawTree(into, operators, root, path, marking, above = ABOVE.first) {
   let room = ROOM;
+  /** @type {(folds: boolean) => Marking} */
+  const unmarked = (folds) => ({ mark: () => "", others: [], folds });
 
-  /** @type {(number: number, className: string, inputs: HTMLElement[]) => HTMLElement} */
-  const item = (number, className, inputs) => {
-    const [text] = operators[number];
+  /** @type {(number: number, how: Marking, inputs: HTMLElement[]) => HTMLElement} */
+  const item = (number, { mark, others }, inputs) => {
+    const [[text], className] = [operators[number], mark(number)];
     const split = (text + "(").indexOf("(");
-    const name = element("strong", "", text.slice(0, split));
-    const box = element("div", `operator ${className}`, name, text.slice(split));
+    const rest = className ? compared(text.slice(split), others) : shortened(text.slice(split));
+    const box = element("div", `operator ${className}`, element("strong", "", text.slice(0, split)), ...rest);
     return element("li", "", box, element("ul", "", ...inputs));
   };
 
-  /** @type {(numbers: number[], isMarked: boolean) => HTMLElement[]} */
-  const items = (numbers, isMarked) => {
+  /** @type {(numbers: number[], how: Marking) => HTMLElement[]} */
+  const items = (numbers, how) => {
     const drawn = [];
     for (const [index, number] of numbers.entries()) {
       if (room-- <= 0) {
-        return [...drawn, more(numbers.slice(index), isMarked)];
+        return [...drawn, ...more(numbers.slice(index), how)];
       }
-      drawn.push(item(number, isMarked ? mark(number) : "", items(operators[number][1], isMarked)));
+      const inputs = operators[number][1];
+      const isFolded = how.folds && !how.mark(number) && inputs.length > 0;
+      const label = () => `… ${counted(within(operators, number).size - 1, "unchanged operator")}`;
+      drawn.push(item(number, how, isFolded ? [later(label(), inputs, unmarked(false))] : items(inputs, how)));
     }
     return drawn;
   };
 
-  /** @type {(numbers: number[], isMarked: boolean) => HTMLElement} */
-  const more = (numbers, isMarked) =>
-    folded(`… ${numbers.length} more ${numbers.length === 1 ? "input" : "inputs"}`, () => {
+  /** @type {(label: string, numbers: number[], how: Marking) => HTMLElement} */
+  const later = (label, numbers, how) =>
+    folded(label, () => {
       room = ROOM;
-      return items(numbers, isMarked);
+      return items(numbers, how);
     });
+
+  /** @type {(numbers: number[], how: Marking) => HTMLElement[]} */
+  const more = (numbers, how) =>
+    numbers.length > 0 ? [later(`… ${counted(numbers.length, "more input")}`, numbers, how)] : [];
 
   // The change is drawn first, so that it has the room, and then what is above it.
   const way = along(operators, root, path);
-  const [changed] = items(way.slice(-1), true);
+  const [changed] = items(way.slice(-1), marking);
   let top = changed;
-  const highest = Math.max(0, path.length - CONTEXT.above);
+  const [highest, context] = [Math.max(0, path.length - above), unmarked(true)];
   for (let depth = path.length - 1; depth >= highest; depth--) {
     const [inputs, position] = [operators[way[depth]][1], path[depth]];
-    const near = Math.max(0, position - CONTEXT.beside);
-    const left = items(inputs.slice(near, position), false);
-    const far = near > 0 ? [more(inputs.slice(0, near), false)] : [];
-    top = item(way[depth], "", [...far, ...left, top, ...items(inputs.slice(position + 1), false)]);
+    // What stands before the change would push it out of view.
+    const before = more(inputs.slice(0, position), context);
+    const after = inputs.slice(position + 1);
+    const rest = [...items(after.slice(0, BESIDE), context), ...more(after.slice(BESIDE), context)];
+    top = item(way[depth], context, [...before, top, ...rest]);
   }
-  const above = highest > 0 ? [element("p", "", `… beneath ${highest} more operators`)] : [];
-  into.replaceChildren(...above, element("ul", "", top));
-
+  const upward = element("button", "above", `… ${counted(highest, "operator")} above`);
+  upward.addEventListener("click", () => drawTree(into, operators, root, path, marking, above + ABOVE.more));
+  into.replaceChildren(...(highest > 0 ? [upward] : []), element("ul", "", top));
+  into.scrollTo(0, 0);
   const offset = changed.getBoundingClientRect().top - into.getBoundingClientRect().top;
-  const isInView = offset >= 0 && offset < into.clientHeight / 2;
-  into.scrollTop += isInView ? 0 : offset - into.clientHeight / 4;
-  const indent = changed.getBoundingClientRect().left - into.getBoundingClientRect().left;
-  into.scrollLeft += indent - into.clientWidth / 5;
+  if (above === ABOVE.first && offset > into.clientHeight / 2) {
+    into.scrollTop = offset - 8;
+  }
 }

@@ -175,8 +175,10 @@ fn read_guard<'s, 't: 's>(
 
 impl Rewrite {
     fn passes_guards(&self, evaluation: &mut Evaluation, call: &mut Call) -> bool {
-        let failed = self.guards.iter().find(|(guard, _)| match guard {
-            Guard::Test { condition, wanted } => evaluation.get(condition) != Some(*wanted),
+        let failed = self.guards.iter().find(|(guard, text)| match guard {
+            Guard::Test { condition, wanted } => {
+                evaluation.get(condition) != Some(*wanted) && !call.waives(text)
+            }
             Guard::Let(value) => {
                 evaluation.value(value).map(|v| evaluation.slots.push(v)).is_none()
             }
