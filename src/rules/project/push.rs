@@ -28,7 +28,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
             .documented(
                 "As PROJECT_FILTER_TRANSPOSE, but the Project's expressions move whole, and the \
                  Filter uses those that occur in it. They must be deterministic. They are then \
-                 evaluated on rows that the Filter rejects, where they may fail.",
+                 evaluated on rows that the Filter rejects, so none may divide by what it tests.",
             )
             .with(|graph, call| push_whole_expressions(graph, call, false)),
         past_filter("PROJECT_FILTER_TRANSPOSE_WHOLE_EXPRESSIONS")
@@ -108,6 +108,9 @@ fn push_whole_expressions(graph: &mut Graph, call: &mut Call, whole_filter: bool
     let (whole, by_column) = condition.split_at(whole_filter.into());
     let whole = || whole.iter().chain(&project.exprs).copied();
     call.require(whole().all(|expr| graph.is_deterministic(expr)), "what moves is deterministic")?;
+    let tested = graph.columns_used(&condition);
+    let is_guarded = project.exprs.iter().any(|&expr| divides_by_any(graph, expr, &tested));
+    call.require(!is_guarded, "no expression divides by a column that the Filter tests")?;
     let input = graph.input(call[1]);
     let mut columns = graph.columns_used(by_column);
     columns.extend(whole().filter_map(|expr| graph.as_column(expr)));
@@ -218,4 +221,17 @@ fn project_set_op_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     }
     let set = graph.copy(call[1], set, &inputs);
     Some(if stays_above { needs.finish(graph, &project, set) } else { set })
+}
+
+fn divides_by_any(graph: &Graph, expr: Expr, columns: &Columns) -> bool {
+    let mut divides = false;
+    graph.visit(expr, |part| {
+        if let (Some(Func::Divide | Func::IntegerDivide | Func::Mod), &[_, divisor]) =
+            (graph.func(part), graph.args(part))
+        {
+            divides |= graph.columns_used(&[divisor]).iter().any(|it| columns.contains(it));
+        }
+        !divides
+    });
+    divides
 }
