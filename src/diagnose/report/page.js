@@ -247,7 +247,7 @@ function showHeader() {
   const stop = `The run was stopped after ${counted(last, "firing")}, so the last plan is not Hep's result.`;
   const warnings = [...(run.stopped ? [stop] : []), ...run.warnings];
   part("#warnings").hidden = warnings.length === 0;
-  part("#warnings").append(...warnings.map((warning) => element("li", "", warning)));
+  part("#warnings").append(...warnings.map((warning) => element("li", "", ...shortened(warning))));
   part("#settings").append(...run.settings.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
   part("#chart-caption").textContent =
     "Cost by step, on a logarithmic scale" + (search && "; the dashed line is saturation's");
