@@ -18,12 +18,14 @@ pub(crate) struct Definition {
     pub unique: Vec<Uniqueness>,
     /// Conditions, in parentheses, that no row makes FALSE.
     pub checks: Vec<Arc<str>>,
+    /// The same for new rows only.
+    pub loose_checks: Vec<Arc<str>>,
     /// Foreign keys that new rows must obey, and that a scan's rows may still break.
     pub loose_references: Vec<ForeignKey>,
     /// Whether an EXCLUDE constraint forbids some pairs of rows.
     pub has_exclusion: bool,
-    /// Whether it is WITHOUT ROWID or STRICT.
-    pub has_strict_key: bool,
+    /// Whether other tables inherit from it, so that these constraints cover only its own rows.
+    pub has_heirs: bool,
     /// The tables whose scans include its rows, at any depth.
     pub parents: Vec<Vec<Arc<str>>>,
     /// For a partition, the condition that says which rows of its parent it takes.
@@ -66,7 +68,6 @@ pub(crate) struct Uniqueness {
     pub terms: Vec<KeyTerm>,
     pub filter: Option<Arc<str>>,
     pub nulls_are_equal: bool,
-    pub is_primary: bool,
     /// Whether it is a key of those of a scan's rows that have no NULL in it, and only of those.
     pub is_key_but_for_null: bool,
 }
@@ -78,19 +79,35 @@ pub(crate) enum KeyTerm {
     Expression(Arc<str>),
 }
 
+impl Uniqueness {
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.terms.iter().filter_map(|term| match term {
+            KeyTerm::Column(column, _) => Some(*column),
+            KeyTerm::Expression(_) => None,
+        })
+    }
+
+    /// Its columns, if it is on nothing else, in their own collations and in all rows.
+    pub fn plain_columns(&self) -> Option<Columns> {
+        let is_plain = |term: &KeyTerm| matches!(term, KeyTerm::Column(_, None));
+        (self.filter.is_none() && self.terms.iter().all(is_plain)).then(|| self.columns().collect())
+    }
+}
+
 impl Table {
-    /// The sets of columns in which no two rows are the same, and whether NULL is the same as NULL.
+    /// The sets of columns in which no two of its own rows are the same, and whether NULL is the
+    /// same as NULL.
     pub(crate) fn unique_columns(&self) -> Vec<(Columns, bool)> {
-        let declared = self.definition.unique.iter().filter(|unique| unique.filter.is_none());
-        let declared = declared.filter_map(|unique| {
-            let columns = unique.terms.iter().map(|term| match term {
-                KeyTerm::Column(column, None) => Some(*column),
-                _ => None,
-            });
-            Some((columns.collect::<Option<_>>()?, unique.nulls_are_equal))
-        });
-        let all = declared.chain(self.keys.iter().map(|key| (key.clone(), false)));
-        all.unique_by(|(columns, _): &(Columns, _)| columns.clone()).collect()
+        let declared = self.definition.unique.iter();
+        let declared = declared.filter_map(|it| Some((it.plain_columns()?, it.nulls_are_equal)));
+        let keys = self.keys.iter().map(|key| (key.clone(), false));
+        let all = declared.sorted_by_key(|&(_, nulls_are_equal)| !nulls_are_equal).chain(keys);
+        all.unique_by(|(columns, _)| columns.clone()).collect()
+    }
+
+    /// The foreign keys that a new row must obey.
+    pub(crate) fn references(&self) -> impl Iterator<Item = &ForeignKey> {
+        self.foreign_keys.iter().chain(&self.definition.loose_references)
     }
 }
 

@@ -75,7 +75,16 @@ fn the_evaluator_agrees_with_duckdb() {
         let Plan { mut graph, root, .. } = generator.plan(1 + seed as usize % 4);
         let side = Side::new(&mut graph, root).unwrap();
         let database = busy_database(&graph, side, seed);
-        let setup = script::setup(&graph, &database, Dialect::DuckDb);
+        let setup = {
+            let constraints = &Default::default();
+            script::Script {
+                graph: &graph,
+                database: &database,
+                constraints,
+                dialect: Dialect::DuckDb,
+            }
+            .setup()
+        };
         let query = standalone_sql(&graph, root, Dialect::DuckDb);
         let answer = query.as_ref().map_or_else(
             |error| json!({"error": error.message()}),

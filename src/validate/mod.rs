@@ -22,6 +22,7 @@
 //! |---|---|
 //! | `pair` | whether two plans differ on one database |
 //! | `survey`, `values`, `data`, `leads`, `search`, `shrink` | finding a database on which they do, and making it small |
+//! | `constraints` | whether an engine would accept a database |
 //! | `bounded` | asking a solver for such a database |
 //! | `methods` | when to test, to bound and to prove |
 //! | `report`, `witness`, `script` | saying what was found |
@@ -32,6 +33,7 @@ mod against_duckdb;
 #[cfg(test)]
 mod against_engines;
 mod bounded;
+mod constraints;
 mod data;
 mod firings;
 mod leads;

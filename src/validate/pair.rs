@@ -3,9 +3,12 @@
 //! A plan may allow several results, one for each way of making its [`Choices`]. The rewritten plan
 //! is wrong only if it allows one that the original does not.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use super::Difference;
+use super::constraints::{Constraints, as_scanned};
 use crate::eval::{Choices, Coverage, Database, Datum, Failure, Outcome, Run, Runs, Tuple, lower};
 use crate::format::Dialect;
 use crate::plan::{Graph, HOLE, Rel, Type, TypeKind};
@@ -40,6 +43,7 @@ pub(super) struct Pair<'a> {
     pub is_firing: bool,
     /// The dialect of a witness's script.
     pub dialect: Dialect,
+    pub constraints: Rc<Constraints>,
 }
 
 /// A result of the rewritten plan that the original does not allow.
@@ -92,7 +96,8 @@ struct Results {
 
 impl<'a> Pair<'a> {
     pub fn new(graphs: [&'a Graph; 2], sides: [Side; 2], ordered: bool) -> Self {
-        Self { graphs, sides, ordered, is_firing: false, dialect: Dialect::Standard }
+        let (dialect, constraints) = Default::default();
+        Self { graphs, sides, ordered, is_firing: false, dialect, constraints }
     }
 
     pub fn types(&self, side: usize) -> &'a [Type] {
@@ -100,6 +105,19 @@ impl<'a> Pair<'a> {
     }
 
     pub fn compare(&self, database: &Database, trace: &mut Trace<'a>) -> Comparison {
+        let comparison = self.compare_scans(&as_scanned(database), trace);
+        let plans = [0, 1].map(|side| (self.graphs[side], self.sides[side].lowered));
+        let differs = matches!(comparison, Comparison::Differs(_));
+        let doubt = differs.then(|| self.constraints.doubt(plans, database)).flatten();
+        doubt.map_or(comparison, Comparison::Doubtful)
+    }
+
+    /// Computes the generated columns of `database`, and says whether it is then legal.
+    pub fn settle(&self, database: &mut Database) -> bool {
+        self.constraints.settle(self.graphs[0], database)
+    }
+
+    fn compare_scans(&self, database: &Database, trace: &mut Trace<'a>) -> Comparison {
         let [mut allowed, mut given] = [0, 1].map(|side| Results {
             side,
             choices: Choices::default(),

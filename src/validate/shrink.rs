@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::data::is_legal;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
-use super::values::nth_value;
+use super::values::{is_opaque, nth_value};
 use crate::eval::{Database, Datum};
+use crate::plan::TypeKind;
 
 /// The most steps of the evaluator that shrinking may take.
 const MAX_STEPS: usize = 3_000_000;
@@ -39,7 +39,8 @@ impl Shrinker<'_, '_> {
         }
         let (mut database, mut trace) = (self.database.clone(), Trace::default());
         change(&mut database);
-        let is_fit = is_legal(&database) && (!database.is_tangled() || self.database.is_tangled());
+        let is_fit = self.pair.settle(&mut database)
+            && (!database.is_tangled() || self.database.is_tangled());
         let comparison = is_fit.then(|| self.pair.compare(&database, &mut trace));
         self.steps += trace.steps
             + database.tables.iter().map(|(_, rows)| rows.len().pow(2) / 8).sum::<usize>();
@@ -95,13 +96,17 @@ impl Shrinker<'_, '_> {
             for &(table, row, column, ty) in &cells {
                 let old = self.database.tables[table].1[row][column].clone();
                 if matches!(old, Datum::List(_))
-                    || graph.type_table().detail(ty).is_some()
+                    || graph.type_table().element(ty).is_some()
+                    || ty.kind == TypeKind::Row
+                    || ty.kind == TypeKind::Map
                     || everywhere && (old.is_null() || !tried.insert(old.clone()))
                 {
                     continue;
                 }
-                let mut plainer =
-                    (0..4).map(|number| nth_value(graph, ty, number)).take_while(|new| *new != old);
+                // No value of a type that is not modelled is as sure to load as NULL.
+                let null = (ty.nullable && is_opaque(graph, ty)).then_some(Datum::Null);
+                let values = (0..4).map(|number| nth_value(graph, ty, number));
+                let mut plainer = null.into_iter().chain(values).take_while(|new| *new != old);
                 plainer.any(|new| {
                     self.attempt(|database| {
                         for &(t, r, c, own) in &cells {

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::constraints::Constraints;
 use super::pair::Pair;
 use crate::eval::{Database, Datum, Input, chosen_results, integer_range};
 use crate::plan::{
@@ -27,6 +29,7 @@ pub(super) struct Survey {
     /// The tables that are read or referred to, with no rows, each after those that it refers to;
     /// and the inputs, as NULL.
     pub empty: Database,
+    pub constraints: Rc<Constraints>,
     /// For each table, the source that its first column is.
     pub first_sources: Vec<usize>,
     /// For each input, the source that it is.
@@ -52,7 +55,7 @@ impl Survey {
     }
 
     fn walk(pair: &Pair<'_>, chooses_results: bool) -> Self {
-        let mut survey = Self::default();
+        let mut survey = Self { constraints: pair.constraints.clone(), ..Self::default() };
         for (graph, side) in pair.graphs.into_iter().zip(pair.sides) {
             let mut walk = Walk {
                 graph,
@@ -64,6 +67,17 @@ impl Survey {
                 chooses_results,
             };
             walk.plan(side.lowered);
+        }
+        // Rows have to pass the tables' checks too.
+        for (table, _) in survey.empty.tables.clone() {
+            let rules = pair.constraints.of(pair.graphs[0], &table);
+            for (graph, root) in rules.checks.iter().filter_map(|check| check.plan.as_ref()) {
+                let (done, bound, aims_at_limits, aims_at_nan, chooses_results) =
+                    Default::default();
+                let survey = &mut survey;
+                Walk { graph, survey, done, bound, aims_at_limits, aims_at_nan, chooses_results }
+                    .plan(*root);
+            }
         }
         let counts = survey.constants.iter().filter(|_| survey.counts_rows);
         let counts = counts.flat_map(|(_, value)| value.integer());
@@ -110,23 +124,31 @@ impl Survey {
             return self.first_sources[known];
         }
         let first = self.new_sources(table.columns.len());
-        for key in &table.foreign_keys {
-            // Where references form a cycle, one of them can only be NULL or be left out.
-            if let Some(position) = graph.catalog().table_position(&key.table)
-                && key.table != table.name
+        let (catalog, own) = (graph.catalog(), graph.catalog().table_position(&table.name));
+        own.into_iter().for_each(|own| open.insert(own));
+        for key in table.references() {
+            // Where references form a cycle, one of them is to a table that comes later.
+            if let Some(position) = catalog.table_position(&key.table)
                 && !open.contains(position)
             {
-                open.insert(position);
-                let other = deep(|| self.table(graph, &graph.catalog().tables[position], open));
-                open.remove(position);
+                let other = deep(|| self.table(graph, &catalog.tables[position], open));
                 for (own, referenced) in key.columns.iter().zip(&key.referenced) {
                     self.link([Some(first + own), Some(other + referenced)]);
                 }
             }
         }
-        if self.empty.rows(&table.name).is_none() {
-            self.empty.tables.push((table.clone(), Vec::new()));
-            self.first_sources.push(first);
+        self.empty.tables.push((table.clone(), Vec::new()));
+        self.first_sources.push(first);
+        for (position, heir) in
+            catalog.tables.iter().enumerate().filter(|_| table.definition.has_heirs)
+        {
+            if heir.definition.parents.contains(&table.name) && !open.contains(position) {
+                let other = deep(|| self.table(graph, heir, open));
+                for (column, own) in table.columns.iter().zip(first..) {
+                    let inherited = heir.columns.iter().position(|it| it.name == column.name);
+                    self.link([Some(own), inherited.map(|at| other + at)]);
+                }
+            }
         }
         first
     }

@@ -4,10 +4,12 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use super::Difference;
 use super::pair::{Mismatch, Pair};
-use super::{Difference, script};
+use super::script::{self, Script};
 use crate::eval::{Database, Input, Tuple};
-use crate::format::standalone_sql;
+use crate::format::{standalone_sql, to_sql};
+use crate::plan::Plan;
 
 const TITLES: [&str; 2] = ["The original", "The rewritten plan"];
 
@@ -72,14 +74,18 @@ impl Witness {
             })
         });
         let bindings = bindings.collect_vec();
-        let mut script =
-            script::setup(pair.graphs[0], database, pair.dialect) + &comment(&bindings.join("\n"));
+        let (graph, constraints) = (pair.graphs[0], &*pair.constraints);
+        let dialect = if pair.dialect.is_engine() { pair.dialect } else { graph.dialect() };
+        let statements = Script { graph, database, constraints, dialect };
+        let mut script = statements.setup() + &comment(&bindings.join("\n"));
         for (side, title) in TITLES.iter().enumerate() {
+            let (graph, root) = (pair.graphs[side], pair.sides[side].lowered);
+            let query = match statements.names_schemas() {
+                true => to_sql(&Plan::new(graph.clone(), root), dialect),
+                false => standalone_sql(graph, root, dialect),
+            };
             let query =
-                match standalone_sql(pair.graphs[side], pair.sides[side].lowered, pair.dialect) {
-                    Ok(query) => format!("{};\n", query.trim_end()),
-                    Err(error) => comment(error.message()),
-                };
+                query.map_or_else(|it| comment(it.message()), |it| format!("{};\n", it.trim_end()));
             script += &format!("\n-- {title}:\n{query}{}", comment(&results[side]));
         }
         let plan = |side: usize| {
@@ -90,8 +96,8 @@ impl Witness {
         Self {
             kind,
             summary: summary.into(),
-            schema: script::create_tables(pair.graphs[0], database, pair.dialect),
-            inserts: script::inserts(database),
+            schema: statements.create_tables(),
+            inserts: statements.inserts(),
             bindings,
             plans: [0, 1].map(plan),
             results,

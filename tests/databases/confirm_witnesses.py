@@ -11,53 +11,58 @@ import json
 import re
 import sys
 from collections import Counter
-from contextlib import nullcontext
 
-from engines import ERRORS, DuckDb, Engine, postgres
+from engines import ERRORS, Engine, start
+from typed.tables import ENGINES
 
 TITLES = re.compile(r"^-- The (?:original|rewritten plan):$", re.MULTILINE)
+COMMENTS = re.compile(r"^--.*", re.MULTILINE)
+FIRST_INSERT = re.compile(r"^(?:INSERT|WITH|BEGIN)\b", re.MULTILINE)
+SAME = "the results are the same"
 
 
 def frozen(value: object) -> object:
-    """A row or a value, with its arrays as tuples."""
-    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+    """A row or a value that can be counted: with its arrays as tuples, and NaN equal to itself."""
+    if isinstance(value, list | tuple):
+        return tuple(map(frozen, value))
+    return repr(value) if isinstance(value, dict) or value != value else value
 
 
-def doubt(engine: Engine, script: str, ordered: bool) -> str | None:
-    """Why the script does not show a difference, if it does not."""
-    setup, original, rewritten = TITLES.split(script)
-    engine.run("DROP SCHEMA IF EXISTS witness CASCADE")
-    engine.run("CREATE SCHEMA witness; SET search_path = 'witness'")
+def doubt(engine: Engine, parts: list[str], ordered: bool) -> str | None:
+    """Why the queries do not differ on the database that the first part makes, if they do not."""
+    setup, original, rewritten = parts
     try:
-        engine.run(setup + "SELECT 1")
-        expected = engine.run(original)
+        engine.restart(setup)
+    except ERRORS as error:
+        return f"it does not load: {error}"
+    try:
+        expected = engine.run(COMMENTS.sub("", original))
     except ERRORS as error:
         return f"the original fails: {error}"
     try:
-        actual = engine.run(rewritten)
+        actual = engine.run(COMMENTS.sub("", rewritten))
     except ERRORS as error:
         # Only a failure that the rows cause counts, and not a query that the engine refuses.
-        for table in reversed(re.findall(r'^CREATE TABLE ("(?:[^"]|"")*")', setup, re.MULTILINE)):
-            engine.run(f"DELETE FROM {table}")
+        engine.restart(FIRST_INSERT.split(setup)[0])
         try:
-            engine.run(rewritten)
+            engine.run(COMMENTS.sub("", rewritten))
         except ERRORS:
             return f"the rewritten query fails without rows too: {error}"
         return None
-    before, after = map(frozen, expected), map(frozen, actual)
-    same = expected == actual if ordered else Counter(before) == Counter(after)
-    return "the results are the same" if same else None
+    before, after = list(map(frozen, expected)), list(map(frozen, actual))
+    same = before == after if ordered else Counter(before) == Counter(after)
+    return SAME if same else None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--engine", choices=["duckdb", "postgres"], default="duckdb")
-    is_postgres = parser.parse_args().engine == "postgres"
+    parser.add_argument("--engine", choices=ENGINES, default="duckdb")
+    name = parser.parse_args().engine
     reports = [report for report in map(json.loads, sys.stdin) if report.get("script")]
     confirmed = 0
-    with postgres() if is_postgres else nullcontext(DuckDb()) as engine:
+    with start(name) as engine:
         for report in reports:
-            reason = doubt(engine, report["script"], report["kind"] == "order")
+            reason = doubt(engine, TITLES.split(report["script"]), report["kind"] == "order")
             confirmed += reason is None
             if reason:
                 print(f"{report.get('name', 'the pair')}: {reason.splitlines()[0]}")

@@ -18,6 +18,7 @@ from typing import Protocol
 import duckdb
 import psycopg
 import pymysql
+from pymysql.constants import CLIENT
 
 from schema import Data, Row, Table, Value, quoted
 
@@ -30,6 +31,9 @@ class Engine(Protocol):
     def copy(self, table: Table, csv: Path) -> None:
         """Loads a file that has a heading."""
 
+    def restart(self, script: str) -> None:
+        """Drops everything, and runs the statements of `script`."""
+
 
 class DuckDb:
     def __init__(self) -> None:
@@ -41,6 +45,11 @@ class DuckDb:
 
     def copy(self, table: Table, csv: Path) -> None:
         self.run(f"COPY {quoted(table.name)} FROM {literal(str(csv))} (HEADER)")
+
+    def restart(self, script: str) -> None:
+        self.connection.close()
+        self.connection = DuckDb().connection
+        self.connection.execute(script + ";SELECT 1")
 
 
 class Sqlite:
@@ -55,6 +64,10 @@ class Sqlite:
         with csv.open(newline="") as file:
             rows = itertools.islice(reader(file), 1, None)
             self.connection.executemany(f"INSERT INTO {quoted(table.name)} VALUES ({marks})", rows)
+
+    def restart(self, script: str) -> None:
+        self.connection = sqlite3.connect(":memory:")
+        self.connection.executescript("PRAGMA foreign_keys = ON;" + script)
 
 
 class Postgres:
@@ -71,6 +84,13 @@ class Postgres:
         statement = f"COPY {quoted(table.name)} FROM STDIN (FORMAT CSV, HEADER)"
         with self.connection.cursor().copy(statement.encode()) as copy:
             copy.write(csv.read_bytes())
+
+    def restart(self, script: str) -> None:
+        own = "nspname !~ '^pg_' AND nspname <> 'information_schema'"
+        for (name,) in self.run(f"SELECT nspname FROM pg_namespace WHERE {own}"):
+            self.run(f"DROP SCHEMA {quoted(str(name))} CASCADE")
+        self.run("RESET ALL; CREATE SCHEMA public")
+        self.run(script)
 
 
 @contextmanager
@@ -108,15 +128,28 @@ def postgres() -> Iterator[Postgres]:
 
 class MySql:
     def __init__(self, socket: Path) -> None:
-        self.socket = socket
-        self.connection = pymysql.connect(unix_socket=str(socket), user="root", autocommit=True)
-        self.run("CREATE DATABASE trial")
-        self.run("USE trial")
+        self.connection = pymysql.connect(
+            unix_socket=str(socket),
+            user="root",
+            autocommit=True,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+        )
+        self.restart("")
 
     def run(self, sql: str) -> list[Row]:
         with self.connection.cursor() as cursor:
             cursor.execute(sql)
-            return list(cursor.fetchall())
+            rows = list(cursor.fetchall())
+            # A later statement's error only shows when its result is asked for.
+            while cursor.nextset():
+                pass
+            return rows
+
+    def restart(self, script: str) -> None:
+        self.run("SET FOREIGN_KEY_CHECKS = 0")
+        for (name,) in self.run("SHOW DATABASES WHERE `Database` NOT LIKE '%schema'"):
+            self.run(f"DROP DATABASE `{name}`")
+        self.run(f"SET FOREIGN_KEY_CHECKS = 1; CREATE DATABASE trial; USE trial; {script}".strip())
 
     def copy(self, table: Table, csv: Path) -> None:
         marks = ", ".join(["%s"] * len(table.columns))

@@ -8,7 +8,6 @@ program, 5% or more are refused, under half change plan, or under 90% get a verd
 import argparse
 import json
 import re
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -17,8 +16,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 from random import Random
-from typing import Any
 
+from command import ask
 from engines import ERRORS, Engine, start
 from schema import Row
 from typed.queries import Queries, Query
@@ -77,29 +76,13 @@ def generate(engine: Engine, args: argparse.Namespace) -> Iterator[Case]:
                 yield Case(query, rows, expected)
 
 
-def ask(args: argparse.Namespace, words: list[str], lines: list[dict[str, str]]) -> list[Any]:
-    """One process answers all the lines."""
-    dialects = [f"--dialect={args.engine}", f"--input-dialect={args.engine}"]
-    text = "".join(json.dumps(line) + "\n" for line in lines)
-    done = subprocess.run(
-        [args.bin, *words, *dialects], input=text, capture_output=True, text=True, check=False
-    )
-    answers = [json.loads(line) for line in done.stdout.split("\n") if line]
-    if len(answers) != len(lines):
-        sys.exit(
-            f"`{words[0]}` answered {len(answers)} of {len(lines)} lines, with status"
-            f" {done.returncode}: {done.stderr[-2000:]}\nThe next was {lines[len(answers)]}"
-        )
-    return answers
-
-
 def optimize(args: argparse.Namespace, programs: dict[str, str], trials: list[Trial]) -> None:
     ddl = "\n".join(schema(args.engine))
     lines = [
         {"schema": ddl, "plan": trial.case.query.sql, "program": programs[trial.program]}
         for trial in trials
     ]
-    answers = ask(args, ["batch", "-", "--to=sql", "--jobs=1"], lines)
+    answers = ask(args.bin, args.engine, ["batch", "-", "--to=sql", "--jobs=1"], lines)
     for trial, answer in zip(trials, answers, strict=True):
         if "error" in answer:
             crashed = answer["error"] == "internal error"
@@ -138,7 +121,7 @@ def check(args: argparse.Namespace, trials: list[Trial]) -> None:
         # The file of pairs is read whole, and has a limit.
         for first in range(0, len(pairs), 4000):
             lines = [{"original": a, "rewritten": b} for a, b in pairs[first : first + 4000]]
-            answers += ask(args, words, lines)
+            answers += ask(args.bin, args.engine, words, lines)
     by_pair = dict(zip(pairs, answers, strict=True))
     for trial in trials:
         answer = by_pair.get((trial.case.query.sql, trial.optimized or ""))

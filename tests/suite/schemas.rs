@@ -1,6 +1,6 @@
 //! Reading schemas. The two dumps were made by `pg_dump` 15 and MariaDB's `mysqldump` 10.11.
 
-use hepegg::format::read_schema;
+use hepegg::format::{Dialect, Reader, read_schema, read_schema_as};
 use hepegg::plan::{Catalog, Direction, Graph, Nulls, Settings};
 use itertools::Itertools;
 
@@ -100,6 +100,22 @@ fn either_name_may_lack_outer_parts() {
     assert_eq!(found(&["B", "t"]).unwrap(), "b.T");
     assert_eq!(found(&["hive", "default", "U"]).unwrap(), "u");
     assert_eq!(found(&["c", "t"]), None);
+}
+
+#[test]
+fn an_unqualified_name_means_what_is_in_the_default_schema() {
+    let schema = "CREATE TABLE old.t (a INT); CREATE TABLE public.t (b INT);
+        CREATE TABLE old.v (c INT); CREATE VIEW public.v AS SELECT c AS d FROM old.v;
+        CREATE TABLE old.made (e INT); CREATE TABLE public.made AS SELECT 1 AS e;
+        CREATE TABLE old.twice (f INT); CREATE TABLE older.twice (f INT); CREATE TABLE old.once (g INT);";
+    let reader = Reader::new().catalog(read_schema_as(schema, Dialect::Postgres).unwrap());
+    let first_column = |table: &str| {
+        let plan = reader.read(format!("SELECT * FROM {table}")).ok()?;
+        Some(plan.graph.text(plan.graph.names(plan.root)[0]).to_owned())
+    };
+    let found = ["t", "old.t", "v", "old.v", "made", "twice", "once"].map(first_column);
+    let expected = [Some("b"), Some("a"), Some("d"), Some("c"), None, None, Some("g")];
+    assert_eq!(found.each_ref().map(Option::as_deref), expected);
 }
 
 #[test]

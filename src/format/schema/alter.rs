@@ -189,10 +189,10 @@ impl Alteration<'_> {
             }
         } else if tokens.take("VALIDATE CONSTRAINT") {
             let position = self.read_constraint_name(tokens)?;
-            self.draft().constraints[position].force = Force::AllRows;
+            self.draft().constraints[position].force = Force::All;
         } else if tokens.take_any(&["NOCHECK CONSTRAINT", "DISABLE CONSTRAINT"]) {
             let position = self.read_constraint_name(tokens)?;
-            self.draft().constraints[position].force = Force::NoRows;
+            self.draft().constraints[position].force = Force::None;
         } else if tokens.take_any(&["ALTER CONSTRAINT", "ALTER CHECK", "MODIFY CONSTRAINT"]) {
             let position = self.read_constraint_name(tokens)?;
             self.draft().constraints[position].read_rest(tokens);
@@ -306,7 +306,7 @@ impl Alteration<'_> {
         if self.spares_old_rows {
             let checked =
                 added.constraints.iter_mut().filter(|it| !matches!(it.rule, Rule::Unique(_)));
-            checked.for_each(|constraint| constraint.force = Force::NewRows);
+            checked.for_each(|constraint| constraint.force = Force::New);
         }
         self.draft().constraints.append(&mut added.constraints);
         Ok(())

@@ -108,7 +108,7 @@ impl Column {
             } else if tokens.take("NOT NULL") {
                 let mut stated = Constraint::new(name, Rule::Index);
                 while stated.read_attribute(tokens) {}
-                self.not_null = stated.force == Force::AllRows;
+                self.not_null = stated.force == Force::All;
             } else if !constraints.last_mut().is_some_and(|last| last.read_attribute(tokens))
                 && !self.read_property(tokens)?
                 && !tokens.at_item_end()

@@ -19,11 +19,11 @@ pub(super) struct Constraint {
 /// Which rows are known to obey a constraint.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Force {
-    NoRows,
+    None,
     /// Rows from before a NOT VALID constraint may break it, as may those of a transaction that
     /// has deferred it.
-    NewRows,
-    AllRows,
+    New,
+    All,
 }
 
 #[derive(Clone)]
@@ -90,7 +90,7 @@ impl Unique {
 
 impl Constraint {
     pub fn new(name: Option<Word>, rule: Rule) -> Self {
-        Self { name, rule, force: Force::AllRows }
+        Self { name, rule, force: Force::All }
     }
 
     /// Reads a table's constraint or index, if one comes next and not a column.
@@ -143,16 +143,16 @@ impl Constraint {
     pub fn read_attribute(&mut self, tokens: &mut Tokens) -> bool {
         let is_key = matches!(self.rule, Rule::Unique(_));
         if tokens.take_any(&["DEFERRABLE", "INITIALLY DEFERRED"]) {
-            self.force = self.force.min(if is_key { Force::NewRows } else { Force::AllRows });
+            self.force = self.force.min(if is_key { Force::New } else { Force::All });
         } else if tokens.take_any(&["NOT VALID", "NOVALIDATE"]) {
-            self.force = self.force.min(Force::NewRows);
+            self.force = self.force.min(Force::New);
         } else if tokens.take("NOT ENFORCED") {
             // Flink can declare a key in no other way, and its planner relies on it.
-            self.force = if is_key { self.force } else { Force::NoRows };
+            self.force = if is_key { self.force } else { Force::None };
         } else if tokens.take("DISABLE") {
-            self.force = Force::NoRows;
+            self.force = Force::None;
         } else if tokens.take("RELY") {
-            self.force = Force::AllRows;
+            self.force = Force::All;
             while tokens.take_any(&["DISABLE", "ENABLE", "NOVALIDATE"]) {}
         } else if let Rule::Check { is_inherited, .. } = &mut self.rule
             && tokens.take("NO INHERIT")

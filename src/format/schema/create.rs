@@ -295,7 +295,7 @@ impl Schema {
             index.read_rest(tokens);
             // It covers only the partitions whose own indexes are attached to it later.
             if is_only && draft.partition_key.is_some() {
-                index.force = Force::NewRows;
+                index.force = Force::New;
             }
         }
         draft.constraints.push(index);

@@ -11,7 +11,7 @@ use super::snippet::Snippet;
 use super::tokens::{Tokens, Word};
 use super::types::Types;
 use crate::Result;
-use crate::plan::{Dialect, TEXT, Type, TypeDetail, TypeKind};
+use crate::plan::{Dialect, TEXT, Type, TypeDetail, TypeKind, is_default_schema};
 
 #[derive(Clone)]
 pub(super) struct Declared {
@@ -127,7 +127,7 @@ impl Types {
         };
         let is_elsewhere = |&index: &usize| {
             let schema = own(index).iter().rev().nth(1);
-            schema.is_some_and(|schema| !crate::plan::is_default_schema(&schema.text))
+            schema.is_some_and(|schema| !is_default_schema(&schema.text))
         };
         namesakes.rev().filter(fits).min_by_key(is_elsewhere)
     }
@@ -306,7 +306,7 @@ fn spelling(text: &str) -> TypeDetail {
 /// The statement that makes the schema of the object called `name`, if an empty database lacks it.
 pub(super) fn schema_statement(name: &[Word], dialect: Dialect) -> Option<String> {
     let schema = &name.iter().rev().nth(1)?.text;
-    let is_there = crate::plan::is_default_schema(schema) || schema == "pg_catalog";
+    let is_there = is_default_schema(schema) || schema == "pg_catalog";
     (!is_there).then(|| format!("CREATE SCHEMA IF NOT EXISTS {}", dialect.quoted(schema)))
 }
 

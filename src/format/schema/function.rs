@@ -8,7 +8,9 @@ use super::Schema;
 use super::declared::Declared;
 use super::tokens::{Tokens, Word};
 use crate::Result;
-use crate::plan::{Dialect, Field, Function, FunctionKind, Role, Type, TypeKind, same_name};
+use crate::plan::{
+    Dialect, Field, Function, FunctionKind, Role, Type, TypeKind, is_default_schema, same_name,
+};
 
 /// A function, with the types that the engine's are made from at the end.
 pub(super) struct Routine {
@@ -43,12 +45,13 @@ impl Routine {
     }
 
     fn is_called(&self, name: &[Word]) -> bool {
-        let own = self.function.schema.iter().chain([&self.function.name]).rev();
-        let schema = |name: &[Word]| name.iter().rev().nth(1).map(|it| it.text.clone());
-        let other = schema(name).or(self.function.schema.last().map(|it| it.to_string()));
-        let is_beside = (name.len() > 1) == !self.function.schema.is_empty()
-            || other.is_none_or(|schema| crate::plan::is_default_schema(&schema));
-        is_beside && own.zip(name.iter().rev()).all(|(own, other)| other.is(own))
+        let (own, [.., last]) = (&self.function, name) else { return false };
+        last.is(&own.name)
+            && match (own.schema.last(), name.iter().rev().nth(1)) {
+                (Some(own), Some(other)) => other.is(own),
+                (Some(only), None) => is_default_schema(only),
+                (None, only) => only.is_none_or(|only| is_default_schema(&only.text)),
+            }
     }
 }
 

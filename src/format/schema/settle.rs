@@ -163,10 +163,9 @@ impl Settlement<'_, '_> {
             table.collations.push(order.iter().map(key).collect::<Result<_>>()?);
         }
         // A partitioned table's constraints cover its partitions; a parent's do not cover its heirs.
-        let is_whole =
-            !draft.is_foreign && (descendants.is_empty() || draft.partition_key.is_some());
+        let is_whole = descendants.is_empty() || draft.partition_key.is_some();
         for constraint in self.constraints(index) {
-            let holds = is_whole && constraint.force == Force::AllRows;
+            let holds = is_whole && constraint.force == Force::All;
             match &constraint.rule {
                 Rule::Unique(unique) => self.add_key(&mut table, &draft, unique, holds)?,
                 Rule::Reference(key) => self.add_reference(&mut table, &draft, key, holds)?,
@@ -174,6 +173,9 @@ impl Settlement<'_, '_> {
                     let text = condition.to_string();
                     match json_column(&draft, condition) {
                         Some(column) => table.definition.columns[column].is_json = true,
+                        None if constraint.force == Force::New => {
+                            table.definition.loose_checks.push(text.into())
+                        }
                         None => table.definition.checks.push(text.into()),
                     }
                 }
@@ -185,7 +187,7 @@ impl Settlement<'_, '_> {
             let name = dialect.quoted(&column.name.text);
             table.definition.checks.push(format!("({name} IS NOT NULL AND {name} <> 0)").into());
         }
-        table.definition.has_strict_key = draft.has_strict_key;
+        table.definition.has_heirs = !is_whole;
         table.definition.is_partitioned = draft.partition_key.is_some();
         table.definition.parents =
             self.ancestors(index).iter().map(|&it| self.names[it].clone()).collect();
@@ -233,7 +235,7 @@ impl Settlement<'_, '_> {
             };
             all.extend(self.draft(ancestor).constraints.iter().filter(passes).cloned());
         }
-        all.retain(|constraint| constraint.force > Force::NoRows);
+        all.retain(|constraint| constraint.force > Force::None && !draft.is_foreign);
         all
     }
 
@@ -254,6 +256,10 @@ impl Settlement<'_, '_> {
                     let other = collation.as_deref().filter(|&it| it != own.unwrap_or("binary"));
                     let has_own_equality =
                         table.engine_types.get(column).is_some_and(|it| it.has_detail());
+                    // DuckDB's indexes compare bytes, whatever the column's collation.
+                    let is_bytewise = self.tokens.dialect == Dialect::DuckDb
+                        && own.is_some_and(|it| it != "binary");
+                    let other = if is_bytewise { Some("binary") } else { other };
                     is_key &= other.is_none() && !(*has_operator_class && has_own_equality);
                     exempts_null |= !unique.nulls_are_equal && table.columns[column].ty.nullable;
                     KeyTerm::Column(column, other.map(Arc::from))
@@ -272,7 +278,6 @@ impl Settlement<'_, '_> {
             terms,
             filter: unique.filter.as_ref().map(|filter| filter.to_string().into()),
             nulls_are_equal: unique.nulls_are_equal,
-            is_primary: unique.is_primary,
             is_key_but_for_null: is_key && exempts_null,
         };
         if !table.definition.unique.contains(&uniqueness) {
@@ -347,14 +352,16 @@ impl Settlement<'_, '_> {
     /// The condition that some partition of the table at `index` takes a row, unless one always does.
     fn coverage(&self, index: usize) -> Option<String> {
         self.draft(index).partition_key.as_ref()?;
-        let heirs = self.heirs.get(&index)?;
+        let is_own = |&heir: &usize| self.draft(heir).parents.first() == Some(&index);
+        let heirs = self.heirs.get(&index)?.iter().copied().filter(is_own).collect_vec();
         let is_open =
             |&heir: &usize| matches!(self.draft(heir).bound, Some(Bound::Hash | Bound::Default));
         let takes = |&heir: &usize| {
             let deeper = deep(|| self.coverage(heir));
             [self.bound(heir)].into_iter().chain(deeper).join(" AND ")
         };
-        (!heirs.iter().any(is_open)).then(|| format!("({})", heirs.iter().map(takes).join(" OR ")))
+        (!heirs.is_empty() && !heirs.iter().any(is_open))
+            .then(|| format!("({})", heirs.iter().map(takes).join(" OR ")))
     }
 }
 

@@ -118,7 +118,7 @@ impl Draft {
             let Constraint { rule, force, .. } = &mut self.constraints[index];
             match rule {
                 Rule::Reference(key) => key.home = home.map(String::from),
-                Rule::Unique(key) if key.is_primary && *force > Force::NoRows => {
+                Rule::Unique(key) if key.is_primary && *force > Force::None => {
                     let columns = key.columns().cloned().collect_vec();
                     let positions = self.positions(tokens, &columns)?;
                     if tokens.dialect != Dialect::Sqlite || self.forbids_null_key(&positions) {

@@ -101,3 +101,21 @@ fn declarations_mean_what_their_engines_enforce() {
         std::fs::write(path, recorded.trim_end().to_owned() + "\n").unwrap();
     }
 }
+
+#[test]
+fn a_schema_that_lacks_a_word_or_its_end_is_read_or_refused() {
+    let text = include_str!("../../../tests/schemas/declarations.txt");
+    let mut refusals = 0;
+    for case in format!("\n{text}").split("\n== ").skip(1) {
+        let dialect = case.split_once(':').unwrap().0.parse().ok();
+        let schema = case.split_once('\n').unwrap().1.split_once("\n=>").unwrap().0;
+        let words = schema.split_inclusive([' ', '(', ')', ',']).collect_vec();
+        for at in 0..words.len() {
+            let (before, after) = (words[..at].concat(), words[at + 1..].concat());
+            for text in [format!("{before}{after}"), before] {
+                refusals += usize::from(super::read(&text.into(), dialect).is_err());
+            }
+        }
+    }
+    assert!(refusals > 1000, "{refusals}");
+}

@@ -37,7 +37,7 @@ impl Row {
 }
 
 pub(super) struct SymbolicDatabase {
-    empty: Database,
+    pub empty: Database,
     tables: Vec<Vec<Row>>,
     inputs: Vec<Cell>,
     /// For each cell's value, the unknown that it is a multiple of.
@@ -117,7 +117,7 @@ impl SymbolicDatabase {
             let absent = cells.terms.not(later.present);
             rules.push(cells.terms.or([earlier.present, absent]));
         }
-        let keys = table.unique_columns();
+        let keys = if table.definition.has_heirs { Vec::new() } else { table.unique_columns() };
         for ((key, nulls_are_equal), pair) in
             keys.iter().cartesian_product(rows.iter().combinations(2))
         {

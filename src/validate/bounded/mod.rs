@@ -27,7 +27,6 @@ use self::data::SymbolicDatabase;
 use self::operator::{Encoder, Relation};
 use self::term::Term;
 use self::z3::Answer;
-use super::data::is_legal;
 use super::pair::{Comparison, Mismatch, Pair, Trace};
 use super::shrink::shrink;
 use super::survey::Survey;
@@ -84,8 +83,8 @@ fn check(pair: &Pair<'_>, empty: &Database, rows: usize, solver: &Path) -> Findi
                 reason = "the solver found no difference, but only where the original has one right result"
             }
             Ok(Answer::Model(model)) => {
-                let found = database.read(&cells, pair.graphs[0], &model);
-                if is_legal(&found)
+                let mut found = database.read(&cells, pair.graphs[0], &model);
+                if pair.settle(&mut found)
                     && let Comparison::Differs(mismatch) =
                         pair.compare(&found, &mut Trace::default())
                 {
@@ -111,9 +110,25 @@ fn ask(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Outco
     let ((before, ties), (after, _)) = (encode(0)?, encode(1)?);
     cells.dialect = Dialect::Standard;
     let unequal = bags_differ(cells, &before, &after)?;
+    let checks = checks_hold(cells, pair, database);
     let terms = &mut cells.terms;
     let (succeeds, wrong) = (terms.not(before.error), terms.or([after.error, unequal]));
-    Ok((terms.and([succeeds, wrong]), terms.or(ties)))
+    Ok((terms.and([checks, succeeds, wrong]), terms.or(ties)))
+}
+
+/// Whether the rows meet those CHECK constraints that have an encoding and cover a whole scan.
+fn checks_hold(cells: &mut Cells, pair: &Pair<'_>, database: &SymbolicDatabase) -> Term {
+    let mut breaches = Vec::new();
+    for (table, _) in database.empty.tables.iter().filter(|(it, _)| !it.definition.has_heirs) {
+        let rules = pair.constraints.of(pair.graphs[0], table);
+        for (graph, root) in rules.checks.iter().filter_map(|check| check.plan.as_ref()) {
+            if let Ok(offenders) = Encoder::new(graph, cells, database, true).relation(*root) {
+                breaches.extend(offenders.rows.iter().map(|row| row.present));
+            }
+        }
+    }
+    let any = cells.terms.or(breaches);
+    cells.terms.not(any)
 }
 
 /// Whether some row occurs more often in one relation than in the other.

@@ -1,22 +1,24 @@
 //! Generating small databases that respect their constraints.
 
-mod constraints;
-
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use fastrand::Rng;
 use itertools::Itertools;
 
-use self::constraints::admits;
-pub(super) use self::constraints::is_legal;
+use super::constraints::{Rules, ignores_case};
 use super::survey::Survey;
-use super::values::{self, as_type, combinations, moved, neighbours, nth_value};
+use super::values::{
+    self, as_type, combinations, is_opaque, moved, neighbours, nth_value, opaque_value,
+};
 use crate::eval::{DAY, Database, Datum, Tuple};
-use crate::plan::{Field, Graph, Table, Type, TypeDetail, TypeKind};
+use crate::plan::{Field, ForeignKey, Graph, Table, Type, TypeDetail, TypeKind};
 use crate::util::{HashMap, deep};
 
 /// The most constants of one group that are aimed at.
 const MAX_CONSTANTS: usize = 200;
+/// How often a row that breaks a check is changed, beyond once for each column.
+const MAX_REPAIRS: usize = 16;
 
 /// Which values a database may have, beside the plans' constants and their neighbours.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +39,10 @@ enum Course {
 pub(super) struct DataGenerator<'a> {
     graph: &'a Graph,
     survey: &'a Survey,
+    /// For each table, what its rows must obey.
+    rules: Vec<Rc<Rules>>,
+    /// The tables without their references to later ones, which can only be kept at the end.
+    acyclic: Vec<Table>,
     pub rng: Rng,
     /// For a group and a type, the constants as values of that type, and the values close to them.
     aims: HashMap<(usize, Type), [Vec<Datum>; 2]>,
@@ -50,9 +56,19 @@ pub(super) struct DataGenerator<'a> {
 impl<'a> DataGenerator<'a> {
     pub fn new(graph: &'a Graph, survey: &'a Survey, seed: u64) -> Self {
         let (aims, domains) = Default::default();
+        let tables = &survey.empty.tables;
+        let acyclic = tables.iter().enumerate().map(|(index, (table, _))| {
+            let mut table = Table::clone(table);
+            table
+                .foreign_keys
+                .retain(|key| tables[..=index].iter().any(|(it, _)| it.name == key.table));
+            table
+        });
         Self {
             graph,
             survey,
+            rules: tables.iter().map(|(table, _)| survey.constraints.of(graph, table)).collect(),
+            acyclic: acyclic.collect(),
             rng: Rng::with_seed(seed),
             aims,
             domains,
@@ -80,11 +96,38 @@ impl<'a> DataGenerator<'a> {
                 self.repeat(&mut database, table, size);
             }
         }
+        self.close_cycles(&mut database);
         for ((_, ty, value), &source) in database.inputs.iter_mut().zip(&self.survey.input_sources)
         {
             *value = self.value(source, *ty);
         }
         database
+    }
+
+    /// Points rows at those of later tables, and drops rows until an engine would take the rest.
+    fn close_cycles(&mut self, database: &mut Database) {
+        let mut is_cyclic = false;
+        for index in 0..database.tables.len() {
+            let table = database.tables[index].0.clone();
+            let rest = &database.tables[index..];
+            let ahead =
+                table.references().filter(|key| rest.iter().any(|(it, _)| it.name == key.table));
+            for key in ahead.collect_vec() {
+                is_cyclic = true;
+                for at in (0..database.tables[index].1.len()).filter(|_| key.table != table.name) {
+                    let mut row = database.tables[index].1[at].clone();
+                    if key.columns.iter().any(|&it| !table.columns[it].ty.nullable)
+                        || self.chance(60)
+                    {
+                        self.point(database, &table, key, &mut row);
+                    }
+                    database.tables[index].1[at] = row;
+                }
+            }
+        }
+        while is_cyclic && !self.survey.constraints.settle(self.graph, database) {
+            database.tables.iter_mut().for_each(|(_, rows)| rows.truncate(rows.len() * 3 / 4));
+        }
     }
 
     /// A database that differs a little from `model`, on which comparisons missed by `gaps`.
@@ -122,7 +165,7 @@ impl<'a> DataGenerator<'a> {
                 }
                 _ => self.insert(&mut changed, table),
             }
-            if is_legal(&changed) {
+            if self.survey.constraints.settle(self.graph, &mut changed) {
                 database = changed;
             }
         }
@@ -191,7 +234,7 @@ impl<'a> DataGenerator<'a> {
         let Some(model) = self.rng.choice(&rows) else { return };
         let courses = [Steps(0), Steps(0), Steps(1), Steps(-1), Random];
         let mut courses = model.iter().map(|_| self.pick(&courses)).collect_vec();
-        for key in &table.keys {
+        for (key, _) in table.unique_columns() {
             if key.iter().all(|column| [Steps(0), Random].contains(&courses[column]))
                 && let Some(column) = self.rng.choice(key.iter().collect_vec())
             {
@@ -208,10 +251,9 @@ impl<'a> DataGenerator<'a> {
                 Random => self.value(self.survey.first_sources[index] + column, field.ty),
             };
             let mut row: Tuple = table.columns.iter().enumerate().map(cell).collect();
-            let admits = |row: &Tuple| admits(database, &table, &database.tables[index].1, row);
-            let is_fit = admits(&row) || {
+            let is_fit = self.finish(database, index, &mut row) || {
                 self.refer(database, &table, &mut row);
-                admits(&row)
+                self.finish(database, index, &mut row)
             };
             database.tables[index].1.extend(is_fit.then_some(row));
         }
@@ -241,12 +283,13 @@ impl<'a> DataGenerator<'a> {
     fn insert(&mut self, database: &mut Database, index: usize) {
         let (table, rows) = &database.tables[index];
         let first = self.survey.first_sources[index];
+        let keys = table.unique_columns();
         for attempt in 0..5 {
             let model = self.rng.choice(rows).filter(|_| self.chance(40));
             let kept_percent = self.pick(&[70, 100]);
             let mut row = Tuple::new();
             for (column, field) in table.columns.iter().enumerate() {
-                let is_key = table.keys.iter().any(|key| key.contains(column));
+                let is_key = keys.iter().any(|(key, _)| key.contains(column));
                 row.push(match model {
                     _ if is_key && attempt > 1 => nth_value(
                         self.graph,
@@ -257,26 +300,65 @@ impl<'a> DataGenerator<'a> {
                     _ => self.value(first + column, field.ty),
                 });
             }
+            self.mend(index, &mut row);
             self.refer(database, table, &mut row);
-            if admits(database, table, rows, &row) {
+            if self.finish(database, index, &mut row) {
                 return database.tables[index].1.push(row);
             }
         }
     }
 
-    /// Points the foreign keys of `row` that hold no NULL at rows that exist.
-    fn refer(&mut self, database: &Database, table: &Table, row: &mut Tuple) {
-        for key in &table.foreign_keys {
-            if key.columns.iter().any(|&column| row[column].is_null()) {
-                continue;
-            }
-            let parent = self.rng.choice(database.rows(&key.table).unwrap_or_default());
-            for (&own, &referenced) in key.columns.iter().zip(&key.referenced) {
-                match parent.and_then(|parent| parent.get(referenced)) {
-                    Some(value) => row[own] = value.clone(),
-                    None if table.columns[own].ty.nullable => row[own] = Datum::Null,
-                    None => {}
+    /// Draws columns anew while the row breaks a check or a column's limits.
+    fn mend(&mut self, index: usize, row: &mut Tuple) {
+        let rules = self.rules[index].clone();
+        for _ in 0..MAX_REPAIRS + row.len() {
+            rules.generate(self.graph, row);
+            let Some(&column) = rules.culprits(row).and_then(|it| self.rng.choice(it)) else {
+                return;
+            };
+            let ty = self.acyclic[index].columns[column].ty;
+            let group = self.survey.group(self.survey.first_sources[index] + column);
+            row[column] = match rules.sample(column, &mut self.rng) {
+                Some(value) => value,
+                None if ty.nullable && self.chance(10)
+                    || self.graph.type_table().element(ty).is_some() =>
+                {
+                    self.value(self.survey.first_sources[index] + column, ty)
                 }
+                None => self.aimed((group, ty.with_nullable(false))),
+            };
+        }
+    }
+
+    /// Computes the generated columns of `row`, and says whether it can then join its table.
+    fn finish(&self, database: &Database, index: usize, row: &mut Tuple) -> bool {
+        let (rules, rows) = (&self.rules[index], &database.tables[index].1);
+        rules.generate(self.graph, row)
+            && database.admits(&self.acyclic[index], rows, row)
+            && rules.admits(database, rows, row)
+    }
+
+    /// Points the foreign keys of `row` that hold no NULL at rows that exist. One that older rows
+    /// may break is now and then left as it is.
+    fn refer(&mut self, database: &Database, table: &Table, row: &mut Tuple) {
+        for (at, key) in table.references().enumerate() {
+            let has_null = key.columns.iter().any(|&column| row[column].is_null());
+            if !has_null && (at < table.foreign_keys.len() || self.chance(85)) {
+                self.point(database, table, key, row);
+            }
+        }
+    }
+
+    fn point(&mut self, database: &Database, table: &Table, key: &ForeignKey, row: &mut Tuple) {
+        let parent = self.rng.choice(database.rows(&key.table).unwrap_or_default()).cloned();
+        let is_required = key.columns.iter().all(|&column| !table.columns[column].ty.nullable);
+        let parent =
+            parent.or_else(|| (is_required && key.table == table.name).then(|| row.clone()));
+        for (&own, &referenced) in key.columns.iter().zip(&key.referenced) {
+            match parent.as_ref().and_then(|parent| parent.get(referenced)) {
+                Some(value) => row[own] = value.clone(),
+                None if table.columns[own].ty.nullable => row[own] = Datum::Null,
+                None => {}
             }
         }
     }
@@ -305,11 +387,18 @@ impl<'a> DataGenerator<'a> {
                     deep(|| [key.with_nullable(false), value].map(|ty| self.value(source, ty)));
                 Datum::from_iter([Datum::from_iter(entry)])
             }
+            _ if is_opaque(graph, ty) && ty.nullable && opaque_value(graph, ty, 0).is_none() => {
+                // Any other value is in doubt, and is tried only so that it is not overlooked.
+                if self.chance(70) { Datum::Null } else { Datum::Int(self.rng.i64(0..2)) }
+            }
             _ => {
                 let key = (self.survey.group(source), ty.with_nullable(false));
                 if !self.domains.contains_key(&key) {
                     let count = if self.is_uniform { 1 } else { self.pick(&[1, 2, 2, 3, 3, 5]) };
-                    let domain = (0..count).map(|_| self.aimed(key)).collect();
+                    let mut domain = (0..count).map(|_| self.aimed(key)).collect_vec();
+                    if ignores_case(graph.dialect(), graph.type_table(), ty) && self.chance(50) {
+                        domain.extend(as_type(graph, &values::twin(&domain[0], &mut self.rng), ty));
+                    }
                     self.domains.insert(key, domain);
                 }
                 let domain = &self.domains[&key];

@@ -1,10 +1,15 @@
 //! Single values: plain ones, odd ones, and those near another.
 
+mod opaque;
+
+use std::sync::Arc;
+
 use fastrand::Rng;
 use itertools::Itertools;
 
+pub(super) use self::opaque::{is_opaque, opaque_value};
 use crate::eval::{DAY, Datum, cast, from_millis, integer_range, last_unit, millis};
-use crate::plan::{BigDecimal, Graph, Type, TypeKind};
+use crate::plan::{BigDecimal, Dialect, Graph, Type, TypeDetail, TypeKind};
 
 /// The most constants that are combined in pairs.
 const MAX_COMBINED: usize = 5;
@@ -13,7 +18,27 @@ const START: i64 = 18_262 * DAY;
 
 /// `value` as one of type `ty`, if it can be cast to that.
 pub(super) fn as_type(graph: &Graph, value: &Datum, ty: Type) -> Option<Datum> {
+    let is_sqlite = graph.dialect() == Dialect::Sqlite;
     match ty.kind {
+        _ if value.is_null() => Some(Datum::Null),
+        // Such a column of SQLite keeps any text that does not look like a number.
+        _ if is_opaque(graph, ty) => match value {
+            Datum::Int(_) if is_sqlite => Some(value.clone()),
+            Datum::Text(text) if is_sqlite && text.trim().parse::<f64>().is_err() => {
+                Some(value.clone())
+            }
+            _ => None,
+        },
+        _ if let Some(labels) = labels(graph, ty) => value
+            .text()
+            .is_ok_and(|text| labels.iter().any(|it| **it == *text))
+            .then(|| value.clone()),
+        // SQLite stores a whole number as an integer, and any other as a real.
+        _ if ty.has_free_scale() && is_sqlite => {
+            let whole = value.integer().ok().map(Datum::Int).filter(|whole| whole == value);
+            whole.or_else(|| value.double().ok().filter(|it| it.is_finite()).map(Datum::Double))
+        }
+        _ if ty.has_free_scale() => value.exact().ok().map(|number| number.into_owned().into()),
         TypeKind::TimestampLocalZone | TypeKind::TimestampZone => {
             as_type(graph, value, Type::new(TypeKind::Timestamp))
         }
@@ -21,10 +46,25 @@ pub(super) fn as_type(graph: &Graph, value: &Datum, ty: Type) -> Option<Datum> {
     }
 }
 
+fn labels(graph: &Graph, ty: Type) -> Option<&[Arc<str>]> {
+    match graph.type_table().detail(ty)? {
+        TypeDetail::Enumeration(_, labels) => Some(labels),
+        _ => None,
+    }
+}
+
 /// The values of a type in an order that starts with the plainest.
 pub(super) fn nth_value(graph: &Graph, ty: Type, number: i64) -> Datum {
     let value = match ty.kind {
         TypeKind::Null => Datum::Null,
+        _ if is_opaque(graph, ty) => {
+            let unknown = if ty.nullable { Datum::Null } else { Datum::Int(number) };
+            return opaque_value(graph, ty, number).unwrap_or(unknown);
+        }
+        _ if let Some(labels) = labels(graph, ty) => {
+            let position = number.rem_euclid(labels.len().max(1) as i64) as usize;
+            return labels.get(position).cloned().map_or(Datum::Null, Datum::Text);
+        }
         TypeKind::Boolean => Datum::Bool(number % 2 != 0),
         TypeKind::Char | TypeKind::Varchar | TypeKind::Binary | TypeKind::Varbinary => match number
         {
@@ -80,10 +120,17 @@ pub(super) fn neighbours(value: &Datum, ty: Type) -> Vec<Datum> {
     }
     let parsed = value.text().ok().and_then(|text| text.trim().parse::<i64>().ok()).map(Datum::Int);
     let Ok(number) = parsed.as_ref().unwrap_or(value).exact() else { return Vec::new() };
-    let least =
-        BigDecimal::new(1.into(), ty.scale().unwrap_or(ty.kind.is_approximate().into()).into());
+    let scale = match ty.has_free_scale() {
+        true => number.fractional_digit_count().max(0) + 1,
+        false => ty.scale().unwrap_or(ty.kind.is_approximate().into()).into(),
+    };
+    let least = BigDecimal::new(1.into(), scale);
     let steps = [least.clone(), -least, 1.into(), (-1).into()];
     let mut values = steps.into_iter().map(|step| Datum::from(&*number + step)).collect_vec();
+    // The number may be a length, as in SUBSTR.
+    if let (true, Ok(length @ 1..=300)) = (ty.kind.is_character(), value.integer()) {
+        values.push(('a'..='z').cycle().take(length as usize + 1).collect::<String>().into());
+    }
     values.push(if ty.kind.is_character() {
         format!("0{number}").into()
     } else {
@@ -110,7 +157,7 @@ pub(super) fn tick(ty: Type) -> f64 {
         TypeKind::Date => DAY as f64,
         kind if kind.is_datetime() => 1000.0,
         // Sums of quarters are exact, so the order in which they are added does not show.
-        kind if kind.is_approximate() => 0.25,
+        kind if kind.is_approximate() || ty.has_free_scale() => 0.25,
         _ => 0.1_f64.powi(ty.scale().unwrap_or(0)),
     }
 }
@@ -125,6 +172,9 @@ pub(super) fn moved(graph: &Graph, value: &Datum, ty: Type, ticks: i64) -> Optio
             let point = from_millis(millis(value).ok()?.checked_add(length)?, ty.kind).ok();
             return point.filter(|point| millis(point).is_ok_and(|at| at.abs() < 300_000 * DAY));
         }
+        _ if ty.has_free_scale() => {
+            (&*value.exact().ok()? + BigDecimal::new(ticks.checked_mul(25)?.into(), 2)).into()
+        }
         _ => {
             let length = BigDecimal::new(ticks.into(), ty.scale().unwrap_or(0).into());
             (&*value.exact().ok()? + length).into()
@@ -136,6 +186,18 @@ pub(super) fn moved(graph: &Graph, value: &Datum, ty: Type, ticks: i64) -> Optio
 /// A value of the sort that plain ones leave out: of more digits, longer, or at a month's end.
 /// Strings are made of pieces of `constants`.
 pub(super) fn odd(graph: &Graph, ty: Type, constants: &[Datum], rng: &mut Rng) -> Option<Datum> {
+    if labels(graph, ty).is_some() || is_opaque(graph, ty) {
+        return Some(nth_value(graph, ty, rng.i64(0..60))).filter(|value| !value.is_null());
+    }
+    let has_nan = matches!(graph.dialect(), Dialect::Postgres | Dialect::DuckDb);
+    if ty.kind.is_approximate() && has_nan && rng.u8(..4) == 0 {
+        return rng
+            .choice([f64::NAN, f64::NAN, f64::INFINITY, f64::NEG_INFINITY])
+            .map(Datum::Double);
+    }
+    if ty.kind == TypeKind::BigInt && graph.dialect().is_engine() && rng.u8(..8) == 0 {
+        return Some(Datum::Int(rng.choice([1, -1])? * (rng.i64(0..3) + (1 << 32))));
+    }
     if ty.kind.is_character() {
         let text = match rng.u8(..6) {
             0 => ('a'..='z')
@@ -152,11 +214,10 @@ pub(super) fn odd(graph: &Graph, ty: Type, constants: &[Datum], rng: &mut Rng) -
         let day = rng.choice([month, month.last_of_month()])?;
         let point = millis(&Datum::Date(day)).ok()? - rng.choice([0, 0, 1, 2, 14])? * DAY;
         let second = rng.i64(0..DAY / 1000);
-        return from_millis(
-            point + 1000 * rng.choice([0, second, second, DAY / 1000 - 1])?,
-            ty.kind,
-        )
-        .ok();
+        let has_fraction = ty.precision().is_some_and(|digits| digits > 0) && rng.u8(..3) == 0;
+        let time =
+            1000 * rng.choice([0, second, second, DAY / 1000 - 1])? + 700 * i64::from(has_fraction);
+        return from_millis(point + time, ty.kind).ok();
     }
     let size = rng.choice([12, 12, 120, 1200]).filter(|_| ty.kind.is_numeric())?;
     moved(graph, &nth_value(graph, ty, 0), ty, rng.i64(-size / 2..=size))
@@ -182,6 +243,16 @@ pub(super) fn edited(text: &str, constants: &[Datum], rng: &mut Rng) -> String {
         _ => chars.extend(piece.chars()),
     }
     chars.into_iter().collect()
+}
+
+/// Text that a collation may take for `value`: in another case, or with a space at its end.
+pub(super) fn twin(value: &Datum, rng: &mut Rng) -> Datum {
+    match value {
+        Datum::Text(text) if rng.u8(..4) == 0 => format!("{text} ").into(),
+        Datum::Text(text) if text.contains(char::is_lowercase) => text.to_uppercase().into(),
+        Datum::Text(text) => text.to_lowercase().into(),
+        _ => value.clone(),
+    }
 }
 
 /// One of the two values at the ends of an exact type.
