@@ -144,3 +144,14 @@ fn mistakes_are_pointed_at() {
         assert_eq!(read_schema(text).unwrap_err().to_string(), format!("<text>:{message}"));
     }
 }
+
+#[test]
+#[ignore = "needs Python, DuckDB, PostgreSQL and MariaDB"]
+fn witnesses_load_on_each_engine_and_show_the_difference() {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/databases/try_witnesses.py");
+    for engine in ["duckdb", "mysql", "postgres", "sqlite"] {
+        let mut python = std::process::Command::new("python3");
+        let status = python.args([script, engine, "--bin", env!("CARGO_BIN_EXE_hepegg")]).status();
+        assert!(status.unwrap().success(), "{engine}");
+    }
+}
