@@ -236,7 +236,10 @@ pub(crate) fn merge_projections(
 ) -> Option<Exprs> {
     let bloat = usize::try_from(bloat).ok()?;
     let has_over = |exprs: &[Expr]| exprs.iter().any(|&expr| graph.has_over(expr));
-    if (has_over(upper) && has_over(lower)) || repeats_random_call(graph, upper, lower) {
+    if has_over(upper) && has_over(lower) {
+        return None;
+    } else if repeats_random_call(graph, upper, lower) {
+        graph.corrects("draws a random column once for each use");
         return None;
     }
     let merged: Exprs = upper.iter().map(|&expr| graph.substitute(expr, lower)).collect();

@@ -11,6 +11,7 @@ use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
 use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
+use crate::rules::fault;
 use crate::util::{HashSet, SmallMap, deep};
 use crate::{Error, ErrorKind, Place, Result};
 
@@ -39,7 +40,9 @@ impl Run<'_> {
             };
             if !self.departures.iter().any(is_same) {
                 let (rule, firings_before) = (rule.clone(), self.firings.len());
-                self.departures.push(Departure { correction, rule, firings_before, fired });
+                let departure = Departure { correction, rule, firings_before, fired };
+                self.observer.departed(&departure);
+                self.departures.push(departure);
             }
         }
     }
@@ -149,6 +152,8 @@ impl<'r, 'a> Planner<'r, 'a> {
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, false));
         let result = self.run_body(rule, &mut call);
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, true));
+        let of_guard = || fault::of_guard(spec.name(), call.failed_guard.as_deref()?);
+        call.fault.or_else(of_guard).into_iter().for_each(|fault| self.run.graph.corrects(fault));
         self.run.note_departures(rule, !call.results.is_empty());
         match result? {
             AttemptResult::Replaced(result) => self.fire(rule, &call, v, result, wanted),

@@ -1,6 +1,6 @@
 //! Watching a run.
 
-use super::{Firing, Loop};
+use super::{Departure, Firing, Loop};
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
 use crate::{Place, Result};
@@ -25,6 +25,9 @@ pub trait Observer {
     fn fired(&mut self, _graph: &mut Graph, _firing: &Firing, _root: Rel) -> Result<()> {
         Ok(())
     }
+
+    /// The run has departed from Calcite on purpose, in a way that it had not before.
+    fn departed(&mut self, _departure: &Departure) {}
 
     /// An instruction that runs rules has ended.
     fn ended(&mut self, _pass: &Pass<'_>) {}

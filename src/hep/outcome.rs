@@ -39,8 +39,12 @@ pub struct Departure {
 impl fmt::Display for Departure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (rule, number) = (self.rule.spec().name(), self.firings_before + 1);
-        let how = if self.fired { "gives another plan" } else { "declines" };
-        write!(f, "at firing {number}, {rule} {how} on purpose: Calcite {}", self.correction.fault)
+        let how = if self.fired {
+            "departs from Calcite"
+        } else {
+            "declines by a guard that Calcite lacks"
+        };
+        write!(f, "at firing {number}, {rule} {how}: Calcite {}", self.correction.fault)
     }
 }
 

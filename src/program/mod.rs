@@ -5,8 +5,12 @@
 mod builder;
 mod built_in;
 mod external;
+mod guard;
+mod java;
+mod java_rule;
 mod reader;
 mod select;
+mod variant;
 mod words;
 pub(crate) mod write;
 
@@ -67,6 +71,8 @@ pub struct Program {
     pub(crate) defined: Vec<SharedRule>,
     /// The names of the `extern` rules that have operands, and no body.
     stand_ins: Vec<String>,
+    /// How each `variant` is made, by its name.
+    recipes: crate::util::IndexMap<String, variant::Recipe>,
     /// The text of the operators, settings and rules that it declares.
     declarations: String,
     text: Option<String>,

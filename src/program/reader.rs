@@ -1,14 +1,14 @@
 //! Reading program text, which `notes/programs.md` describes.
 
-use std::sync::Arc;
-
-use super::words::{OPTIONS, ORDERS, VERSIONS};
+use super::java_rule::is_stock;
+use super::variant::Recipe;
+use super::words::{OPTIONS, ORDERS, SWITCH, VERSIONS, at_end_of_item, number};
 use super::{Program, ProgramBuilder, built_in, external};
 use crate::passes::PlanPass;
 use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
-use crate::rule::{Helpers, RuleSpec, SharedRule, Variant};
+use crate::rule::{Helpers, RuleSpec, SharedRule};
 use crate::util::IndexMap;
 use crate::{Result, Source, rules};
 
@@ -82,6 +82,7 @@ impl<'a> ProgramReader<'a> {
             classes: self.classes.clone(),
             stand_ins: Vec::new(),
             settings: Settings::default(),
+            recipes: IndexMap::default(),
             open_files: Vec::new(),
             files_read: Vec::new(),
             depth: 0,
@@ -91,9 +92,11 @@ impl<'a> ProgramReader<'a> {
         };
         let mut builder = Program::builder();
         reading.file(&source.into(), &mut builder)?;
-        let Reading { classes, settings, declarations, text, rules, stand_ins, .. } = reading;
+        let Reading { recipes, classes, settings, declarations, text, rules, stand_ins, .. } =
+            reading;
         let defined = rules.into_values().collect();
         Ok(Program {
+            recipes,
             classes,
             settings,
             defined,
@@ -112,6 +115,7 @@ struct Reading<'r> {
     classes: Vec<Class>,
     stand_ins: Vec<String>,
     settings: Settings,
+    recipes: IndexMap<String, Recipe>,
     open_files: Vec<Source>,
     files_read: Vec<Source>,
     depth: usize,
@@ -363,35 +367,17 @@ impl Reading<'_> {
         }
     }
 
-    /// `variant NAME of RULE "description" bloat 10 simplify false operand HiveFilter`
-    fn variant(&self, lexer: &mut Lexer) -> Result<SharedRule> {
+    fn variant(&mut self, lexer: &mut Lexer) -> Result<SharedRule> {
         let name = lexer.name("the rule's name")?;
         lexer.choice("`of`", &[("of", ())])?;
-        let mut variant = Variant::new(name, self.rule(lexer)?);
-        if let Token::Quoted(_) = lexer.peek()? {
-            variant.spec = variant.spec.described(lexer.name("a description")?.to_owned());
-        }
-        while !at_end_of_item(lexer)? {
-            match setting_name(lexer, &["bloat", "operand"])? {
-                ("bloat", _) => variant.bloat = Some(number(lexer, "a whole number")?),
-                (_, Some(switch)) => {
-                    variant.switches.push((switch, lexer.choice("a switch", SWITCH)?))
-                }
-                _ => {
-                    let declared = self.classes.iter().map(|class| (class.name(), class.kind()));
-                    let logical = Kind::STOCK.iter().map(|&kind| (kind.logical_class(), kind));
-                    let classes: Vec<_> =
-                        declared.chain(logical).map(|class| (class.0, class)).collect();
-                    let (class, kind) = lexer.choice("an operator class", &classes)?;
-                    if !variant.match_class(kind, class) {
-                        return Err(
-                            lexer.error(format!("the rule has no operand for a {}", kind.word()))
-                        );
-                    }
-                }
-            }
-        }
-        Ok(Arc::new(variant))
+        let original = self.rule(lexer)?;
+        let inherited =
+            self.recipes.get(original.spec().name()).filter(|_| !is_stock(&original)).cloned();
+        let mut recipe = inherited.unwrap_or_else(|| Recipe::of(original));
+        recipe.read(lexer, &self.classes)?;
+        let rule = recipe.rule(name)?;
+        self.recipes.insert(name.to_owned(), recipe);
+        Ok(rule)
     }
 
     fn rule_list(&self, lexer: &mut Lexer) -> Result<Vec<SharedRule>> {
@@ -415,8 +401,6 @@ impl Reading<'_> {
     }
 }
 
-const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false)];
-
 /// Reads one of `names`, or the name of one of the builder's switches.
 fn setting_name(
     lexer: &mut Lexer,
@@ -425,13 +409,4 @@ fn setting_name(
     let switches = BuilderOptions::SWITCHES.map(|(name, switch)| (name, Some(switch)));
     let settings = names.iter().map(|&name| (name, None)).chain(switches);
     lexer.choice("a setting", &settings.map(|setting| (setting.0, setting)).collect::<Vec<_>>())
-}
-
-fn at_end_of_item(lexer: &Lexer) -> Result<bool> {
-    Ok(matches!(lexer.peek()?, Token::EndOfLine | Token::End | Token::Mark('}')))
-}
-
-fn number<T: std::str::FromStr>(lexer: &mut Lexer, what: &str) -> Result<T> {
-    let word = lexer.name(what)?;
-    word.parse().map_err(|_| lexer.expected(what, Token::Word(word)))
 }

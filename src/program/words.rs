@@ -1,6 +1,8 @@
-//! The words that program text has for versions, options and orders.
+//! The words that program text has for versions, options, orders and switches.
 
 use super::{MatchOrder, PlannerOption, Version};
+use crate::Result;
+use crate::rule::text::lexer::{Lexer, Token};
 
 pub(super) const VERSIONS: &[(&str, Version)] = &[
     ("1.42", Version::V1_42),
@@ -32,4 +34,15 @@ impl std::fmt::Display for MatchOrder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(word_for(self, ORDERS))
     }
+}
+
+pub(super) const SWITCH: &[(&str, bool)] = &[("true", true), ("false", false)];
+
+pub(super) fn at_end_of_item(lexer: &Lexer) -> Result<bool> {
+    Ok(matches!(lexer.peek()?, Token::EndOfLine | Token::End | Token::Mark('}')))
+}
+
+pub(super) fn number<T: std::str::FromStr>(lexer: &mut Lexer, what: &str) -> Result<T> {
+    let word = lexer.name(what)?;
+    word.parse().map_err(|_| lexer.expected(what, Token::Word(word)))
 }

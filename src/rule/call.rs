@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use smallvec::SmallVec;
 
+use super::Configuration;
 use crate::Error;
 use crate::plan::Rel;
 
@@ -21,6 +22,9 @@ pub struct Call {
     pub(crate) error: Option<Error>,
     /// A guard that is to pass in any case, and whether it has needed that.
     pub(crate) waiver: Option<(String, bool)>,
+    /// The fault of Calcite's that the unmet requirement prevents.
+    pub(crate) fault: Option<&'static str>,
+    pub(crate) configuration: Option<std::sync::Arc<Configuration>>,
 }
 
 impl Call {
@@ -58,6 +62,32 @@ impl Call {
     /// The guard that stopped the rule, if one did.
     pub fn unmet(&self) -> Option<&str> {
         self.failed_guard.as_deref().or(self.unmet)
+    }
+
+    /// A switch in the rule's Config: what its variant sets, or else `usual`.
+    #[inline]
+    pub(crate) fn setting(&self, name: &str, usual: bool) -> bool {
+        let set =
+            self.configuration.as_ref().and_then(|it| it.switches.iter().rfind(|it| it.0 == name));
+        set.map_or(usual, |it| it.1)
+    }
+
+    /// Whether `func` is among the functions that the rule's variant names, if it names any.
+    pub(crate) fn takes_function(&self, func: crate::plan::AggFunc) -> bool {
+        let named = self.configuration.as_ref().and_then(|it| it.functions.as_ref());
+        named.is_none_or(|functions| functions.contains(&func.kind()))
+    }
+
+    /// As [`Self::require`], for a guard that Calcite lacks, and for want of which it has `fault`.
+    pub(crate) fn insist(
+        &mut self,
+        holds: bool,
+        requirement: &'static str,
+        fault: &'static str,
+    ) -> Option<()> {
+        let passed = self.require(holds, requirement);
+        self.fault = self.fault.or(passed.is_none().then_some(fault));
+        passed
     }
 
     /// Ends the whole run with an error.

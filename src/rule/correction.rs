@@ -22,6 +22,13 @@ impl Graph {
         }
     }
 
+    #[inline]
+    pub(crate) fn corrects_if(&mut self, departs: bool, fault: &'static str) {
+        if departs {
+            self.corrects(fault);
+        }
+    }
+
     /// The corrections noted since this was last asked.
     pub(crate) fn take_corrections(&mut self) -> Vec<Correction> {
         std::mem::take(&mut self.cache::<Made>().0)

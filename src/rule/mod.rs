@@ -37,7 +37,7 @@ pub use spec::{Meaning, Role, RuleSpec};
 pub use text::{Argument, GenericMatches, HelperFunction, Helpers};
 pub use unguarded::without_guard;
 pub(crate) use untyped::has_untyped_value;
-pub(crate) use variant::Variant;
+pub(crate) use variant::{Configuration, Variant};
 
 use crate::plan::Graph;
 

@@ -210,13 +210,22 @@ impl Operand {
             && self.inputs.iter().zip(&other.inputs).all(|(a, b)| a.has_shape_of(b))
     }
 
-    /// Makes each operand that is for `kind` alone ask for the class `name`. Says if any was.
-    pub(crate) fn set_class_of(&mut self, kind: Kind, name: &str) -> bool {
-        let own = self.kinds == kind.bit();
-        if own {
-            self.class = Some(name.into());
+    /// How many of the operands are for `kind` alone.
+    pub(crate) fn count_of(&self, kind: Kind) -> usize {
+        let beneath: usize = self.inputs.iter().map(|input| input.count_of(kind)).sum();
+        beneath + usize::from(self.kinds == kind.bit())
+    }
+
+    /// Replaces each of those, in pre-order.
+    pub(crate) fn edit(&mut self, kind: Kind, edit: &mut impl FnMut(Self) -> Self) {
+        if self.kinds == kind.bit() {
+            *self = edit(std::mem::replace(self, Self::any()));
         }
-        self.inputs.iter_mut().fold(own, |any, input| input.set_class_of(kind, name) | any)
+        self.inputs.iter_mut().for_each(|input| input.edit(kind, edit));
+    }
+
+    pub(crate) fn of_any_class(self) -> Self {
+        Self { class: None, ..self }
     }
 }
 

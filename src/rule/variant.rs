@@ -1,13 +1,24 @@
 //! A rule under another name or other settings, as systems that embed Calcite make them.
 
-use super::{Call, Rule, RuleSpec, SharedRule};
-use crate::plan::{BuilderOptions, Graph, Switch};
+use std::sync::Arc;
+
+use super::{Call, Operand, Rule, RuleSpec, SharedRule};
+use crate::plan::{AggFunc, BuilderOptions, Graph, Kind, Switch};
+
+/// What a variant sets in the Config of a stock rule, whose body asks its [`Call`] for that.
+#[derive(Debug, Default)]
+pub(crate) struct Configuration {
+    /// A later one overrides an earlier.
+    pub switches: Vec<(&'static str, bool)>,
+    pub functions: Option<Vec<AggFunc>>,
+}
 
 pub(crate) struct Variant {
     pub spec: RuleSpec,
     original: SharedRule,
     pub bloat: Option<i32>,
     pub switches: Vec<(Switch, bool)>,
+    pub configuration: Arc<Configuration>,
 }
 
 impl Variant {
@@ -15,12 +26,21 @@ impl Variant {
         let mut spec = original.spec().clone();
         spec = spec.described(original.spec().description().to_owned());
         spec.name = name.to_owned().into();
-        Self { spec, original, bloat: None, switches: Vec::new() }
+        Self { spec, original, bloat: None, switches: Vec::new(), configuration: Arc::default() }
     }
 
-    /// Makes the operands for the kind of `class` ask for that class. Says whether there are any.
-    pub fn match_class(&mut self, kind: crate::plan::Kind, class: &str) -> bool {
-        self.spec.operand.set_class_of(kind, class)
+    /// Replaces the operands for `kind`, or just the `nth` of them, by what `edit` makes of them.
+    pub fn edit_operands(
+        &mut self,
+        kind: Kind,
+        nth: Option<usize>,
+        edit: impl Fn(Operand) -> Operand,
+    ) {
+        let mut met = 0;
+        self.spec.operand.edit(kind, &mut |operand| {
+            met += 1;
+            if nth.is_none_or(|nth| nth == met) { edit(operand) } else { operand }
+        });
     }
 
     fn with_options<T>(&self, graph: &mut Graph, work: impl FnOnce(&mut Graph) -> T) -> T {
@@ -44,6 +64,7 @@ impl Rule for Variant {
     }
 
     fn apply(&self, graph: &mut Graph, call: &mut Call) {
+        call.configuration = Some(self.configuration.clone());
         self.with_options(graph, |graph| self.original.apply(graph, call));
     }
 }

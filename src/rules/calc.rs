@@ -8,6 +8,7 @@ use crate::builder::Builder;
 use crate::builder::{is_identity, repeats_random_call};
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::util::HashSet;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -90,7 +91,11 @@ pub(super) fn rules() -> Vec<SharedRule> {
             )
             .with(|graph, call| {
                 let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
-                call.require(!shares_random_call(graph, &calc), "no random call is repeated")?;
+                call.insist(
+                    !shares_random_call(graph, &calc),
+                    "no random call is repeated",
+                    fault::DRAWS_AGAIN,
+                )?;
                 Some(split(graph, calc, input))
             }),
     ]
@@ -179,9 +184,10 @@ fn merge(graph: &mut Graph, call: &mut Call, upper: Calc, like: Rel) -> Option<R
         }
     };
     let mut merged = normalized(graph, Calc::new(exprs, upper.names, condition));
-    call.require(
+    call.insist(
         !filters_windowed || windows_see_same_rows(graph, &lower, &merged),
         "each window function would see the same rows",
+        fault::CHANGES_WINDOW,
     )?;
     let first: Exprs = lower.exprs.iter().copied().chain(lower.condition).collect();
     keep_spellings(graph, &first, merged.exprs.make_mut().iter_mut().chain(&mut merged.condition));

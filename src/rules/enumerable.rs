@@ -8,6 +8,7 @@ use super::calc::{evaluates_measure, of_filter, of_project};
 use super::scope::lends_row;
 use crate::plan::{Class, Contents, Convention, Custom, Graph, Kind, Op, Rel, Row, UserOperator};
 use crate::rule::{Operand, Role, RuleSpec, SharedRule};
+use crate::rules::fault;
 
 const ENUMERABLE: &str = "ENUMERABLE";
 const BINDABLE: &str = "BINDABLE";
@@ -31,7 +32,11 @@ pub(super) fn rules() -> Vec<SharedRule> {
             ))
             .with(move |graph, call| {
                 let lends = lends_row(graph, call[0]);
-                call.require(!lends, "no sub-query reads its row, which a Calc cannot bind")?;
+                call.insist(
+                    !lends,
+                    "no sub-query reads its row, which a Calc cannot bind",
+                    fault::UNBINDS,
+                )?;
                 let calc = of_filter(graph, call[0]).or_else(|| of_project(graph, call[0]))?;
                 let input = graph.input(call[0]);
                 Some(graph.add_as(Some(class(Kind::Calc)), Vec::new(), calc, &[input]))

@@ -20,6 +20,7 @@ mod calc;
 mod constant;
 mod enumerable;
 mod exchange;
+pub(crate) mod fault;
 mod hypergraph;
 mod join;
 mod measure;

@@ -12,6 +12,7 @@ use crate::plan::{
     Row, Scalar, Scan, Table, UserOperator,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::util::IndexSet;
 
 /// ShardingSphere answers queries on these schemas itself.
@@ -238,7 +239,7 @@ fn note_columns(graph: &Graph, expr: Expr, read: &mut IndexSet<usize>) {
 fn take_columns(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, mut taken): (Project, _) =
         (graph.get(call[0])?, Taken::of(graph, &graph.op(call[1]))?);
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the input row")?;
+    call.insist(!lends_row(graph, call[0]), "no sub-query reads the input row", fault::UNBINDS)?;
     let mut read = IndexSet::default();
     project.exprs.iter().for_each(|&expr| note_columns(graph, expr, &mut read));
     let renumber =

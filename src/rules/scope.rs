@@ -2,6 +2,7 @@
 
 use crate::metadata::Metadata;
 use crate::plan::{Expr, Graph, Op, Rel, Scalar, Type, Variable, Variables};
+use crate::rules::fault;
 use crate::util::{HashMap, deep};
 
 /// Which of a join's inputs an expression reads.
@@ -82,7 +83,9 @@ pub(crate) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
 
 /// The variables of the operator if any is in use. Calcite's rules often drop them regardless.
 pub(super) fn live_variables(graph: &mut Graph, rel: Rel) -> Variables {
-    if lends_row(graph, rel) { graph.op(rel).variables().into() } else { Variables::default() }
+    let lends = lends_row(graph, rel);
+    graph.corrects_if(lends, fault::UNBINDS);
+    if lends { graph.op(rel).variables().into() } else { Variables::default() }
 }
 
 /// Makes a plan read the fields of one correlation variable from another.

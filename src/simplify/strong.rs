@@ -43,6 +43,10 @@ pub(crate) fn may_be_null(graph: &Graph, expr: Expr, known: &[Expr]) -> bool {
 /// loses the rows for which it is UNKNOWN.
 pub(crate) fn fails(graph: &mut Graph, condition: Expr, known: &[Expr]) -> Expr {
     let negation = if may_be_null(graph, condition, known) { Func::IsNotTrue } else { Func::Not };
+    graph.corrects_if(
+        negation == Func::IsNotTrue,
+        "negates a condition by NOT, which loses the rows for which it is UNKNOWN",
+    );
     graph.call(negation, [condition])
 }
 

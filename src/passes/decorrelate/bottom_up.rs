@@ -3,10 +3,13 @@
 
 use itertools::Itertools;
 
-use super::facts::{has_correlate, has_random_call, implies_equal, is_never_null, values_may_vary};
+use super::facts::{
+    has_correlate, has_random_call, implies_equal, is_never_null, may_fail_without_left_row,
+    values_may_vary,
+};
 use super::flat::{
-    Flat, Key, Keys, Pair, READS_LEFT_TWICE, SHARES_RANDOM_CALL, Step, Stuck, as_key, count_step,
-    keep_numbered, keys_in, leaves_unbound, outer_keys,
+    FAILS_ON_OTHER_ROWS, Flat, Key, Keys, Pair, SHARES_RANDOM_CALL, Step, Stuck, as_key,
+    count_step, keep_numbered, keys_in, leaves_unbound, outer_keys,
 };
 use super::no_rows::{self, Ancestors};
 use super::{prepare, top_down};
@@ -17,12 +20,11 @@ use crate::plan::{
     AggFunc, Aggregate, Columns, Correlate, Direction, Expr, Filter, Func, Graph, Join, JoinType,
     Name, Nulls, Op, Project, Rel, Scalar, Sort, UnknownAs, Variable,
 };
-use crate::rules::lends_row;
+use crate::rules::{fault, lends_row};
 use crate::simplify::{self, Simplifier, strong};
 use crate::util::{HashMap, deep};
 
 const PAIRS_OTHER_ROWS: &str = "joins rows that a sub-query gives for different outer rows";
-const LEAVES_UNBOUND: &str = "leaves a correlation variable unbound";
 
 pub(crate) fn decorrelate(graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {
     if !has_correlate(graph, root) {
@@ -91,7 +93,7 @@ impl BottomUp<'_> {
                 self.correlate(rel, &op, left, nulls)
             }
             _ if lends_row(self.graph, rel) => {
-                self.graph.corrects(LEAVES_UNBOUND);
+                self.graph.corrects(fault::UNBINDS);
                 self.other(rel, nulls)
             }
             Op::Filter(filter) => self.filter(rel, &filter, nulls),
@@ -145,7 +147,7 @@ impl BottomUp<'_> {
             let left = self.lefts.iter().rfind(|left| left.variable == keys[0].0);
             let left = left.ok_or(Stuck::Unsupported)?;
             if values_may_vary(self.graph, left.old, keys.iter().map(|key| key.1).collect()) {
-                return Err(Stuck::MustStay(READS_LEFT_TWICE));
+                return Err(Stuck::MustStay(fault::READS_TWICE));
             }
             let offset = all.map_or(0, |all| self.graph.width(all));
             places.extend(keys.iter().copied().zip(offset..));
@@ -179,7 +181,7 @@ impl BottomUp<'_> {
             self.graph.corrects(PAIRS_OTHER_ROWS);
         }
         let (values, offset) = (self.values(&missing)?, self.graph.width(input.rel));
-        input.has_extra_rows |= values.has_extra_rows;
+        input.has_extra_rows |= values.has_extra_rows || !input.keys.is_empty();
         input.keys.extend(values.keys.iter().map(|(&key, column)| (key, column + offset)));
         let rel = self.cross(input.rel, values.rel);
         Ok(input.under(rel))
@@ -335,7 +337,7 @@ impl BottomUp<'_> {
 
     fn aggregate(&mut self, rel: Rel, old: &Aggregate, nulls: NullsPass) -> Step<Flat> {
         let input = self.input(rel, 0, nulls)?;
-        input.may_aggregate(self.graph, rel, old)?;
+        input.may_aggregate(self.graph, rel)?;
         let constants = self.constant_keys(&input, old);
         let is_constant = |column| constants.iter().any(|it| it.0 == column);
         let own: Columns = old.group.iter().filter(|&column| !is_constant(column)).collect();
@@ -505,10 +507,13 @@ impl BottomUp<'_> {
         let (left, right) = (self.input(rel, 0, nulls)?, self.graph.inputs(rel)[1]);
         let joined = match has_random_call(self.graph, right) {
             true => Err(Stuck::MustStay(SHARES_RANDOM_CALL)),
+            false if may_fail_without_left_row(self.graph, right, op.variable) => {
+                Err(Stuck::Wrong(FAILS_ON_OTHER_ROWS))
+            }
             false => self.correlate(rel, op, left.clone(), nulls),
         };
         let (fault, may_go) = match joined {
-            Ok(flat) if leaves_unbound(self.graph, rel, flat.rel) => (LEAVES_UNBOUND, true),
+            Ok(flat) if leaves_unbound(self.graph, rel, flat.rel) => (fault::UNBINDS, true),
             Err(Stuck::Wrong(fault)) => (fault, true),
             Err(Stuck::MustStay(fault)) => (fault, false),
             other => return other,

@@ -1,7 +1,9 @@
 //! What the decorrelators must know of a plan to tell whether Calcite's way is right for it.
 
 use crate::metadata::Metadata;
-use crate::plan::{Columns, Expr, Func, Graph, JoinType, Kind, Op, Rel};
+use crate::plan::{
+    AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, JoinType, Kind, Op, Rel, Variable,
+};
 use crate::rules::may_vary;
 use crate::simplify::{self, strong};
 use crate::util::{HashSet, deep};
@@ -113,9 +115,30 @@ pub(super) fn values_may_vary(graph: &mut Graph, mut rel: Rel, mut columns: Colu
     false
 }
 
-/// Whether a right input has at most one row, whatever the left row is.
-pub(super) fn has_single_row(graph: &mut Graph, rel: Rel) -> bool {
-    Search { graph, left: MAX_SEARCH }.is_single(rel, Columns::new())
+/// Whether `rel` is a SINGLE_VALUE that may, for some left row, meet two rows and fail.
+pub(super) fn may_meet_two_rows(graph: &mut Graph, rel: Rel) -> bool {
+    let is_single_value = |call: &AggCall| call.func == AggFunc::SingleValue;
+    if graph.kind(rel) != Kind::Aggregate
+        || !graph.get(rel).is_some_and(|op: Aggregate| op.calls.iter().any(is_single_value))
+    {
+        return false;
+    }
+    let input = graph.input(rel);
+    !Search { graph, left: MAX_SEARCH }.is_single(input, Columns::new())
+}
+
+/// The operators under `root` that [may meet two rows](may_meet_two_rows).
+pub(super) fn failing_aggregates(graph: &mut Graph, root: Rel) -> Vec<Rel> {
+    graph.operators([root]).into_iter().filter(|&rel| may_meet_two_rows(graph, rel)).collect()
+}
+
+/// Whether a right input has such an operator that does not read `variable`. Under a join it would
+/// run even if there were no left row.
+pub(super) fn may_fail_without_left_row(graph: &mut Graph, right: Rel, variable: Variable) -> bool {
+    failing_aggregates(graph, right).into_iter().any(|rel| {
+        let id = graph.id(rel);
+        graph.free_fields(id).iter().all(|read| read.0 != variable)
+    })
 }
 
 /// Whether, in each row of `rel` where column `a` is not NULL, column `b` equals it.

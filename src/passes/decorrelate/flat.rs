@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::facts::{has_single_row, may_fail};
+use super::facts::{may_fail, may_meet_two_rows};
 use crate::builder::Builder;
 use crate::plan::{
-    AggFunc, Aggregate, Expr, Exprs, Frame, FrameBound, Func, Graph, JoinType, Over, Rel, Scalar,
-    Sort, Type, Variable, WindowCall,
+    AggFunc, Expr, Exprs, Frame, FrameBound, Func, Graph, JoinType, Over, Rel, Scalar, Sort, Type,
+    Variable, WindowCall,
 };
 use crate::{Error, Result};
 
@@ -47,7 +47,6 @@ pub(super) type Step<T> = Result<T, Stuck>;
 
 pub(super) const FAILS_ON_OTHER_ROWS: &str =
     "evaluates a sub-query for values that no outer row has, where it can fail";
-pub(super) const READS_LEFT_TWICE: &str = "reads an input with LIMIT or RAND twice";
 pub(super) const SHARES_RANDOM_CALL: &str =
     "draws a call such as RAND in a sub-query once for several outer rows";
 
@@ -139,13 +138,11 @@ impl Flat {
     }
 
     /// Declines if SINGLE_VALUE could meet two rows in a group that the old plan never formed.
-    pub fn may_aggregate(&self, graph: &mut Graph, rel: Rel, aggregate: &Aggregate) -> Step<()> {
-        if !self.has_extra_rows || aggregate.calls.iter().all(|it| it.func != AggFunc::SingleValue)
-        {
-            return Ok(());
+    pub fn may_aggregate(&self, graph: &mut Graph, aggregate: Rel) -> Step<()> {
+        match self.has_extra_rows && may_meet_two_rows(graph, aggregate) {
+            true => Err(Stuck::Wrong(FAILS_ON_OTHER_ROWS)),
+            false => Ok(()),
         }
-        let is_single = has_single_row(graph, graph.input(rel));
-        if is_single { Ok(()) } else { Err(Stuck::Wrong(FAILS_ON_OTHER_ROWS)) }
     }
 
     /// The number of each row among those of its left row, in the order of `sort`.
@@ -224,6 +221,13 @@ impl<'a> Pair<'a> {
         pairs.map(|(_, pair)| self.compare(graph, Func::IsNotDistinctFrom, pair)).collect()
     }
 
+    /// Each value of one side's own keys meets each of the other's, as in no left row.
+    pub fn has_extra_rows(&self) -> bool {
+        let (sides, shared) = ([self.left, self.right], self.shared_keys().count());
+        sides.iter().any(|side| side.has_extra_rows)
+            || sides.iter().all(|side| side.keys.len() > shared)
+    }
+
     pub fn join(&self, graph: &mut Graph, ty: JoinType, terms: Vec<Expr>, keys: Keys) -> Flat {
         let condition = crate::simplify::and(graph, terms);
         let rel = Builder::on(graph, self.left.rel).join(self.right.rel, ty, condition).build();
@@ -232,12 +236,7 @@ impl<'a> Pair<'a> {
             true => self.columns(),
             false => self.left.columns.iter().copied().chain(mark).collect(),
         };
-        Flat {
-            rel,
-            columns,
-            keys,
-            has_extra_rows: self.left.has_extra_rows || self.right.has_extra_rows,
-        }
+        Flat { rel, columns, keys, has_extra_rows: self.has_extra_rows() }
     }
 
     /// After a full join, the key at `[left, right]`, from the side that is not padded.

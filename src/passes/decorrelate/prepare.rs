@@ -9,10 +9,10 @@ use super::flat::as_key;
 use super::scalar::lift_above_correlate;
 use crate::builder::Builder;
 use crate::plan::{
-    Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar, Variable,
+    Columns, Correlate, Expr, Exprs, Func, Graph, Kind, Project, Rel, Scalar, Variable,
 };
-use crate::rule::{Call, Operand, Rule, RuleSpec, SharedRule};
-use crate::rules::{self, lends_row};
+use crate::rule::{Call, Rule, RuleSpec, SharedRule};
+use crate::rules;
 use crate::util::{HashMap, IndexMap, deep};
 
 const FAILS_EARLY: &str =
@@ -21,11 +21,7 @@ const FAILS_EARLY: &str =
 pub(super) fn rules() -> Vec<SharedRule> {
     let transpose = rules::find("FILTER_PROJECT_TRANSPOSE").expect("it is a stock rule");
     let spec = RuleSpec::new("FILTER_PLAIN_PROJECT_TRANSPOSE", transpose.spec().operand().clone());
-    vec![
-        RuleSpec::new("CORRELATED_COMPARISON_FLATTEN", Operand::kind(Kind::Filter))
-            .with(flatten_comparisons),
-        Arc::new(PastPlainProject { spec, transpose }),
-    ]
+    vec![Arc::new(PastPlainProject { spec, transpose })]
 }
 
 /// FILTER_PROJECT_TRANSPOSE, but for a Project that defines a measure.
@@ -51,45 +47,6 @@ impl Rule for PastPlainProject {
             self.transpose.apply(graph, call);
         }
     }
-}
-
-/// Has a Project beneath a Filter compute each call that is compared with a left row.
-fn flatten_comparisons(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let filter = graph.get(call[0]).filter(|it: &Filter| graph.has_variable(it.condition))?;
-    let (input, mut computed) = (graph.input(call[0]), Vec::new());
-    let width = graph.width(input);
-    let condition = graph.rewrite(filter.condition, |graph, part| {
-        let (func, mut args) = match graph.as_call(part) {
-            Some((Func::And | Func::Or, _)) => return None,
-            Some(call) => call,
-            None => return Some(part),
-        };
-        let compares =
-            func.is_comparison() || matches!(func, Func::IsDistinctFrom | Func::IsNotDistinctFrom);
-        let is_own_call = |&side: &usize| {
-            graph.func(args[side]).is_some()
-                && !graph.has_variable(args[side])
-                && graph.has_variable(args[1 - side])
-        };
-        match (0..2).filter(|_| compares).find(is_own_call) {
-            Some(side) if may_fail(graph, args[side]) => graph.corrects(FAILS_EARLY),
-            Some(side) => {
-                computed.push(args[side]);
-                args.make_mut()[side] =
-                    graph.column(width + computed.len() - 1, graph.ty(args[side]));
-            }
-            None => {}
-        }
-        Some(graph.with_args(part, args))
-    });
-    (!computed.is_empty() && !lends_row(graph, call[0])).then_some(())?;
-    Some(
-        Builder::on(graph, input)
-            .project_plus(computed)
-            .filter([condition])
-            .select(0..width)
-            .build(),
-    )
 }
 
 /// The plan with each operator, inputs first, replaced by what `change` makes of it.

@@ -3,10 +3,12 @@
 
 use itertools::Itertools;
 
-use super::facts::{has_random_call, values_may_vary};
+use super::facts::{
+    failing_aggregates, has_random_call, may_fail_without_left_row, values_may_vary,
+};
 use super::flat::{
-    Flat, Key, Keys, Pair, READS_LEFT_TWICE, SHARES_RANDOM_CALL, Step, Stuck, as_key, count_step,
-    keep_numbered, leaves_unbound, outer_keys,
+    FAILS_ON_OTHER_ROWS, Flat, Key, Keys, Pair, SHARES_RANDOM_CALL, Step, Stuck, as_key,
+    count_step, keep_numbered, leaves_unbound, outer_keys,
 };
 use super::no_rows::{self, Ancestors};
 use crate::Result;
@@ -16,7 +18,7 @@ use crate::plan::{
     Aggregate, Columns, Correlate, Expr, Filter, Func, Graph, Join, JoinType, Op, Project, Rel,
     SetOp, Sort,
 };
-use crate::rules::lends_row;
+use crate::rules::{fault, lends_row};
 use crate::simplify::{self, strong};
 use crate::util::{HashMap, deep};
 
@@ -122,13 +124,16 @@ impl<'g> TopDown<'g> {
 
     /// Removes a correlate that is in no right input, given its `left` input without correlates.
     fn outermost(&mut self, rel: Rel, left: Rel, is_required: bool) -> Step<Rel> {
-        if has_random_call(self.graph, self.graph.inputs(rel)[1]) {
+        let (right, variable) = (self.graph.inputs(rel)[1], self.graph.variables(rel)[0]);
+        if has_random_call(self.graph, right) {
             return Err(Stuck::MustStay(SHARES_RANDOM_CALL));
+        } else if !is_required && may_fail_without_left_row(self.graph, right, variable) {
+            return Err(Stuck::Wrong(FAILS_ON_OTHER_ROWS));
         }
         let left = Flat::plain(self.graph, left);
         let flat = self.correlate(rel, &left, false, is_required, true)?.restored(self.graph);
         if leaves_unbound(self.graph, rel, flat) {
-            return Err(Stuck::MustStay("leaves a correlation variable unbound"));
+            return Err(Stuck::MustStay(fault::UNBINDS));
         }
         let types = self.graph.types(rel).clone();
         Ok(Builder::on(self.graph, flat).convert(&types, None).build())
@@ -164,10 +169,12 @@ impl<'g> TopDown<'g> {
         Ok(Flat { has_extra_rows: left.has_extra_rows, ..joined })
     }
 
+    /// Whether the domain must go beneath `rel`.
     fn reads(&mut self, rel: Rel, domain: &Domain) -> bool {
         let id = self.graph.id(rel);
         let is_key = |variable| domain.keys.iter().any(|key| key.0 == variable);
         self.graph.free_fields(id).iter().any(|read| is_key(read.0))
+            || domain.is_required && !failing_aggregates(self.graph, rel).is_empty()
     }
 
     fn input(&mut self, rel: Rel, side: usize, domain: &Domain, nulls: NullsPass) -> Step<Flat> {
@@ -190,9 +197,7 @@ impl<'g> TopDown<'g> {
                 let left = self.input(rel, 0, domain, nulls)?;
                 self.correlate(rel, &left, domain.varies, domain.is_required, nulls)
             }
-            _ if lends_row(self.graph, rel) => {
-                Err(Stuck::MustStay("leaves a correlation variable unbound"))
-            }
+            _ if lends_row(self.graph, rel) => Err(Stuck::MustStay(fault::UNBINDS)),
             Op::Filter(filter) => self.filter(rel, &filter, domain, nulls),
             Op::Project(project) => self.project(rel, &project, domain, nulls),
             Op::Aggregate(aggregate) => self.aggregate(rel, &aggregate, domain, nulls),
@@ -254,7 +259,7 @@ impl<'g> TopDown<'g> {
         nulls: NullsPass,
     ) -> Step<Flat> {
         let mut input = self.input(rel, 0, domain, nulls)?;
-        input.may_aggregate(self.graph, rel, old)?;
+        input.may_aggregate(self.graph, rel)?;
         let is_optional =
             |column: usize| old.grouping_sets().iter().any(|set| !set.contains(column));
         let optional: Columns =
@@ -357,7 +362,7 @@ impl<'g> TopDown<'g> {
 
 impl Domain {
     fn read(&self) -> Step<Rel> {
-        if self.varies { Err(Stuck::MustStay(READS_LEFT_TWICE)) } else { Ok(self.rel) }
+        if self.varies { Err(Stuck::MustStay(fault::READS_TWICE)) } else { Ok(self.rel) }
     }
 
     /// A plan that has the keys after `width` columns.

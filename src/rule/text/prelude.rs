@@ -33,6 +33,8 @@ fn add_plan_helpers(helpers: &mut Helpers) {
         .add("is-none", |_: G, plans: Vec<Rel>| plans.is_empty())
         .add("names", |g: G, plan: Rel| g.names(plan).clone())
         .add("variables", |g: G, plans: Vec<Rel>| -> Variables {
+            let binds = plans.iter().any(|&plan| !g.variables(plan).is_empty());
+            g.corrects_if(binds, "drops the variables that an operator binds");
             plans
                 .iter()
                 .flat_map(|&plan| g.op(plan).variables().to_vec())
@@ -243,9 +245,10 @@ fn map_keys(graph: G, keys: Collation, exprs: Exprs) -> Option<Collation> {
             // A cast that makes distinct values equal leaves their order to the later keys.
             (Some(Func::Cast), &[inner]) => {
                 let is_last = position + 1 == keys.len();
-                (cast_keeps_order(graph.ty(inner), graph.ty(expr))
-                    && (is_last || !may_merge_values(graph, inner, expr)))
-                .then_some(inner)?
+                let keeps_order = cast_keeps_order(graph.ty(inner), graph.ty(expr));
+                let merges = keeps_order && !is_last && may_merge_values(graph, inner, expr);
+                graph.corrects_if(merges, "sorts by a column instead of its rounding cast");
+                (keeps_order && !merges).then_some(inner)?
             }
             _ => expr,
         };

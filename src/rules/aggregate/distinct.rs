@@ -7,6 +7,7 @@ use super::{distinct_sets, logical_aggregate, position_in, regrouped, rule};
 use crate::builder::{Builder, GroupKey, call_type};
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Func, Graph, JoinType, List, Rel};
 use crate::rule::{Call, SharedRule};
+use crate::rules::fault;
 use crate::rules::variation::may_vary;
 use crate::util::{HashMap, IndexMap};
 
@@ -123,7 +124,11 @@ fn in_two_levels(graph: &mut Graph, rel: Rel, aggregate: &Aggregate) -> Option<R
 /// One aggregate for the plain calls and one for each set of distinct values, joined on the keys.
 fn by_joins(graph: &mut Graph, call: &mut Call, aggregate: &Aggregate) -> Option<Rel> {
     let (input, keys) = (graph.input(call[0]), aggregate.group.len());
-    call.require(!may_vary(graph, input), "each branch would see the same rows")?;
+    call.insist(
+        !may_vary(graph, input),
+        "each branch would see the same rows",
+        fault::READS_TWICE,
+    )?;
     // The positions of the calls of each branch. The plain ones come first.
     let mut branches = IndexMap::<_, Vec<usize>>::default();
     for (index, agg) in aggregate.calls.iter().enumerate().sorted_by_key(|(_, agg)| agg.distinct) {

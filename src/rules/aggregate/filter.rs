@@ -11,6 +11,7 @@ use crate::plan::{
     Value, Variable,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::reads_any;
 use crate::simplify::{Simplifier, conjunctions, judges_equals_alike};
 
@@ -69,6 +70,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
 fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (filter, aggregate): (Filter, Aggregate) = (graph.get(call[0])?, graph.get(call[1])?);
     let keys = aggregate.group.iter().collect_vec();
+    let mut faults = Vec::new();
     let can_push = |&term: &Expr| {
         let used = graph.columns_used(&[term]);
         // With grouping sets Calcite tests output positions, and so also holds back sound terms.
@@ -77,13 +79,21 @@ fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
                 && used.iter().all(|output| keys.get(output).is_some_and(|&key| set.contains(key)))
                 && (aggregate.is_simple() || used.is_subset(set))
         };
-        aggregate.grouping_sets().iter().all(covers)
-            && graph.is_deterministic(term)
-            && judges_equals_alike(graph, term)
-            && !reads_any(graph, term, &filter.variables)
+        let is_on_keys = aggregate.grouping_sets().iter().all(covers);
+        let is_so_by_position = !aggregate.is_simple()
+            && aggregate.grouping_sets().iter().all(|set| !set.is_empty() && used.is_subset(set));
+        let fault = match () {
+            () if !is_on_keys => (is_so_by_position && used.end() <= keys.len())
+                .then_some("looks a key up in the grouping sets by its output position"),
+            () if !graph.is_deterministic(term) => Some(fault::MOVES_DRAW),
+            () => reads_any(graph, term, &filter.variables).then_some(fault::UNBINDS),
+        };
+        faults.extend(fault);
+        is_on_keys && fault.is_none() && judges_equals_alike(graph, term)
     };
     let (mut pushed, kept): (Vec<_>, Vec<_>) =
         conjunctions(graph, filter.condition).into_iter().partition(can_push);
+    faults.into_iter().for_each(|fault| graph.corrects(fault));
     let input = graph.input(call[1]);
     for term in &mut pushed {
         *term =
@@ -100,12 +110,13 @@ fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, filter): (Aggregate, Filter) = (graph.get(call[0])?, graph.get(call[1])?);
     let input = graph.input(call[1]);
     let group = aggregate.group.union(&graph.columns_used(&[filter.condition]));
-    call.require(
+    call.insist(
         !group.is_empty()
             && graph.is_deterministic(filter.condition)
             && judges_equals_alike(graph, filter.condition)
             && !reads_any(graph, filter.condition, &filter.variables),
         "the condition keeps or drops whole groups",
+        "lifts a condition above an aggregate where it does not keep or drop whole groups",
     )?;
     call.require(!graph.columns_unique(input, &group), "the input is not yet unique on the keys")?;
     let retyped =
@@ -187,6 +198,7 @@ fn restate_calls(
     let restated = |agg: &AggCall| {
         // The new expressions are copies, which must agree with those that they copy.
         let can_copy = agg.columns().all(|column| graph.is_deterministic(exprs[column]));
+        graph.corrects_if(!can_copy, fault::DRAWS_AGAIN);
         can_copy.then(|| restate(graph, agg, &mut exprs)).flatten().unwrap_or_else(|| agg.clone())
     };
     let calls = aggregate.calls.iter().map(restated).collect_vec();
@@ -221,6 +233,10 @@ fn case_to_clause(graph: &mut Graph, call: &AggCall, exprs: &mut Vec<Expr>) -> O
     } else if adds_zero {
         is(value, 1)
     } else {
+        graph.corrects_if(
+            or_null && allows_filter(call.func) && !skips_nulls(call),
+            fault::KEEPS_NO_NULLS,
+        );
         (or_null && allows_filter(call.func) && skips_nulls(call)).then_some(false)?
     };
     let mut restated = match counts_rows {
@@ -238,6 +254,10 @@ fn case_to_clause(graph: &mut Graph, call: &AggCall, exprs: &mut Vec<Expr>) -> O
 fn clause_to_case(graph: &mut Graph, call: &AggCall, exprs: &mut Vec<Expr>) -> Option<AggCall> {
     let condition = exprs[call.filter?];
     let is_count = call.func.kind() == AggFunc::Count;
+    graph.corrects_if(
+        !is_count && !call.distinct && call.args.len() == 1 && !skips_nulls(call),
+        fault::KEEPS_NO_NULLS,
+    );
     if !is_count && (call.distinct || call.args.len() != 1 || !skips_nulls(call))
         || call.within_distinct.is_some()
         || call.columns().any(|column| !graph.is_deterministic(exprs[column]))
@@ -247,6 +267,7 @@ fn clause_to_case(graph: &mut Graph, call: &AggCall, exprs: &mut Vec<Expr>) -> O
     let value = call.args.first().map_or_else(|| graph.integer(0), |&arg| exprs[arg]);
     let null = graph.null(graph.ty(value));
     let case = append(exprs, graph.call(Func::Case, [condition, value, null]));
+    graph.corrects_if(call.args.len() > 1, "drops the arguments of COUNT after the first");
     let args = [case].into_iter().chain(call.args.iter().skip(1).copied()).collect();
     Some(AggCall { args, filter: None, ..call.clone() })
 }

@@ -10,6 +10,7 @@ use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, Join, JoinType, Kind, Rel, Type,
 };
 use crate::rule::{Call, Operand, SharedRule};
+use crate::rules::fault;
 
 pub(super) fn rules() -> Vec<SharedRule> {
     let join = |types: &'static [JoinType]| {
@@ -75,6 +76,7 @@ fn remove_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         return Some(graph.copy(call[0], aggregate, &[left]));
     }
     call.require(join.variables.is_empty(), "the right side does not read the left row")?;
+    graph.corrects_if(!aggregate.is_simple(), fault::DROPS_SETS);
     let moved = remapped(&aggregate, |column| column - left_width);
     Some(Builder::on(graph, right).aggregate_calls(GroupKey::of(&moved), &moved.calls).build())
 }
@@ -86,6 +88,12 @@ fn remove_lower_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (left, right) = (graph.input(call[2]), graph.inputs(call[1])[1]);
     let dropped = graph.width(left)..graph.width(call[2]);
     let read = columns_read(&aggregate).union(&graph.columns_used(&[upper.condition]));
+    let is_read = |columns: Columns| columns.iter().any(|column| dropped.contains(&column));
+    let by_keys = JoinKeys::of(graph, upper.condition, dropped.end).sets();
+    graph.corrects_if(
+        is_read(read.clone()) && !is_read(columns_read(&aggregate).union(&by_keys[0])),
+        fault::OVERLOOKS_TERMS,
+    );
     call.require(
         upper.variables.is_empty() && !read.iter().any(|column| dropped.contains(&column)),
         "the lower join's padded side is not read",
@@ -95,15 +103,15 @@ fn remove_lower_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             == JoinKeys::of(graph, lower.condition, dropped.start).left,
         "the joins have the same left keys",
     )?;
+    graph.corrects_if(!aggregate.is_simple(), fault::DROPS_SETS);
     let to = |column| if column < dropped.start { column } else { column - dropped.len() };
     let (condition, moved) = (graph.map_columns(upper.condition, to), remapped(&aggregate, to));
     let joined = Builder::on(graph, left).join(right, JoinType::Left, condition).build();
     Some(Builder::on(graph, joined).aggregate_calls(GroupKey::of(&moved), &moved.calls).build())
 }
 
-/// BIT_XOR depends on how often a row is repeated, and is not scaled by it.
 fn crosses_join(call: &AggCall) -> bool {
-    Split::of_call(call).is_some() && call.filter.is_none() && call.func != AggFunc::BitXor
+    Split::of_call(call).is_some() && call.filter.is_none()
 }
 
 /// One input of the join, with one row for each value of its keys, which are its first columns.
@@ -120,6 +128,10 @@ impl Side {
         let mut exprs = keys.iter().map(|key| graph.column_of(input, key)).collect_vec();
         let part = |call: &Option<AggCall>| {
             let value = of_one_row(graph, call.as_ref().filter(|it| !it.args.is_empty())?, input)?;
+            let is_moved = graph
+                .as_column(value)
+                .is_some_and(|at| keys.position(at).is_some_and(|new| new != at));
+            graph.corrects_if(is_moved, "refers to a key by its position before the projection");
             graph.as_column(value).and_then(|column| keys.position(column)).or_else(|| {
                 exprs.push(value);
                 Some(exprs.len() - 1)
@@ -165,8 +177,18 @@ fn push_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             && JoinKeys::of(graph, join.condition, left_width).rest.is_empty(),
         "it is an equi-join",
     )?;
+    let scales = calls.iter().all(|agg| agg.func != AggFunc::BitXor);
+    call.insist(
+        scales,
+        "no call is BIT_XOR",
+        "ignores how often a join repeats a row for BIT_XOR",
+    )?;
     let reads_one_side = |agg: &AggCall| agg.columns().map(|it| it < left_width).all_equal();
-    call.require(calls.iter().all(reads_one_side), "no call reads both sides")?;
+    call.insist(
+        calls.iter().all(reads_one_side),
+        "no call reads both sides",
+        "counts all rows for a call that reads both inputs",
+    )?;
 
     let join_columns = graph.columns_used(&[join.condition]);
     let all_keys = aggregate.group.union(&join_columns);
@@ -182,7 +204,11 @@ fn push_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let invents_row = |side: usize| {
         keys[side].is_empty() && !unique[side] && !only_counts && !graph.is_non_empty(inputs[side])
     };
-    call.require(![0, 1].map(invents_row).contains(&true), "each input has a key")?;
+    call.insist(
+        ![0, 1].map(invents_row).contains(&true),
+        "each input has a key",
+        "aggregates an input by no keys, which gives a row when it has none",
+    )?;
 
     let [left, right] = [0, 1].map(|side| {
         let range = &ranges[side];

@@ -125,7 +125,11 @@ fn remove_dependent_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let aggregate: Aggregate = graph.get(call[0])?;
     // Without keys the one group may be empty, and then MAX(1) is NULL.
-    call.require(!aggregate.group.is_empty(), "there is a key")?;
+    call.insist(
+        !aggregate.group.is_empty(),
+        "there is a key",
+        "takes the MAX of a constant for that constant even over no rows",
+    )?;
     let mut exprs = graph.columns_of(call[0]);
     let (keys, mut kept) = (Keys::of(graph, call[0], &aggregate), Vec::new());
     for (agg, expr) in aggregate.calls.iter().zip(&mut exprs[aggregate.group.len()..]) {

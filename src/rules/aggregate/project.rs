@@ -9,6 +9,7 @@ use crate::plan::{
     Row, Value,
 };
 use crate::rule::{Call, Operand, SharedRule};
+use crate::rules::fault;
 use crate::simplify;
 use crate::util::HashMap;
 
@@ -64,9 +65,10 @@ fn absorb_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             let sources: Columns = set.iter().filter_map(source).collect();
             keys.iter().filter(|&&key| sources.contains(key)).count() == set.len()
         };
-        call.require(
+        call.insist(
             aggregate.grouping_sets().iter().all(keeps_apart),
             "no grouping set tells two copies of a column apart",
+            "makes one key of two copies of a column that grouping sets tell apart",
         )?;
     }
     let (group, width) = (merged.group.clone(), merged.group.len() + merged.calls.len());
@@ -80,7 +82,11 @@ fn absorb_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 
 fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, aggregate): (Project, Aggregate) = (graph.get(call[0])?, graph.get(call[1])?);
-    call.require(project.variables.is_empty(), "no sub-query reads the aggregate's row")?;
+    call.insist(
+        project.variables.is_empty(),
+        "no sub-query reads the aggregate's row",
+        fault::UNBINDS,
+    )?;
     let keys = aggregate.group.len();
     let mut calls = aggregate.calls.to_vec();
     let unnamed = calls.iter().map(|agg| AggCall { name: None, ..agg.clone() });
@@ -98,6 +104,10 @@ fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             calls.push(sum0.clone());
             calls.len() - 1
         });
+        graph.corrects_if(
+            keys > 0 && index >= aggregate.calls.len(),
+            "refers to a new $SUM0 without counting the keys",
+        );
         let column = graph.column(keys + index, ty);
         let exact = graph.ty(cast) == ty || simplify::is_lossless_cast(graph, cast);
         Some(if exact { column } else { graph.with_args(cast, [column]) })
@@ -144,7 +154,7 @@ fn join_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     // Calcite overlooks the keys whose position is past the aggregate's own width.
     let mut keys = aggregate.group.iter().filter(|&key| key < graph.width(call[0]));
     call.require(keys.any(|key| is_literal(&key)), "some group key is a literal")?;
-    call.require(project.variables.is_empty(), "no sub-query reads the input row")?;
+    call.insist(project.variables.is_empty(), "no sub-query reads the input row", fault::UNBINDS)?;
 
     let literals = (0..project.exprs.len()).filter(is_literal).collect_vec();
     let cells = literals.iter().map(|&column| project.exprs[column]).collect_vec();

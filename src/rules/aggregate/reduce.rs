@@ -11,6 +11,7 @@ use crate::plan::{
     TypeKind, Value,
 };
 use crate::rule::{Call, SharedRule};
+use crate::rules::fault;
 use crate::simplify::{self, ensure_type};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -51,11 +52,15 @@ fn reduce(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         may_be_empty: has_empty_set(&aggregate),
         calls: CallList::default(),
     };
+    let is_wanted = |agg: &AggCall| is_reducible(agg.func) && call.takes_function(agg.func);
+    let has_wanted = aggregate.calls.iter().any(is_wanted);
+    call.require(has_wanted, "some call is of a function that it is set to reduce")?;
     let mut reduced_any = false;
     for (agg, output) in aggregate.calls.iter().zip(aggregate.group.len()..) {
         let key = constant_argument(agg).and_then(|arg| aggregate.group.position(arg));
         let reduced = match key.filter(|_| aggregate.is_simple()) {
             Some(key) => Some(ensure_type(reducer.graph, exprs[key], agg.ty, false)),
+            None if !call.takes_function(agg.func) => None,
             None => reducer.reduce(agg),
         };
         reduced_any |= reduced.is_some();
@@ -97,7 +102,13 @@ impl Reducer<'_> {
             // An engine's statistics are more exact than these formulas.
             _ if self.graph.dialect().is_engine() => return None,
             // The distinct squares are not the squares of the distinct values.
-            _ if call.distinct => return None,
+            _ if call.distinct => {
+                self.graph.corrects_if(
+                    is_reducible(call.func),
+                    "sums the distinct squares for a variance of distinct values",
+                );
+                return None;
+            }
             (VarPop, &[x]) => self.variance(call, x, false),
             (VarSamp, &[x]) => self.variance(call, x, true),
             (kind @ (StddevPop | StddevSamp), &[x]) => {
@@ -158,6 +169,7 @@ impl Reducer<'_> {
             let value = self.as_type(self.arguments[column], call.ty);
             tests.push(self.graph.call(Func::IsNotNull, [value]));
         }
+        self.graph.corrects_if(call.filter.is_some(), fault::DROPS_FILTER);
         tests.extend(call.filter.map(|own| self.arguments[own]));
         let all = tests.into_iter().reduce(|a, b| self.graph.call(Func::And, [a, b]));
         AggCall { filter: all.map(|all| self.arguments.register(self.graph, all)), ..call.clone() }

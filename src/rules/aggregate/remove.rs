@@ -11,6 +11,7 @@ use crate::plan::{
     SubQueryKind, Type, Value, Values,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::variation::may_vary;
 use crate::simplify;
 
@@ -142,11 +143,21 @@ fn min_max_to_limit(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         _ => None,
     };
     let keys: Option<Vec<_>> = aggregate.calls.iter().map(key).collect();
+    graph.corrects_if(
+        aggregate.calls.iter().all(|it| matches!(it.func.kind(), AggFunc::Min | AggFunc::Max))
+            && keys.is_none(),
+        fault::DROPS_FILTER,
+    );
     call.require(keys.is_some(), "each call is MIN or MAX, without FILTER")?;
-    call.require(
+    call.insist(
         aggregate.calls.len() <= 1 || !may_vary(graph, input),
         "each sub-query would see the same rows",
+        fault::READS_TWICE,
     )?;
+    graph.corrects_if(
+        aggregate.calls.iter().any(|it| *it.args != [0]),
+        "throws unless the argument of MIN or MAX is the first column",
+    );
     let one = graph.integer(1);
     let first = |key: SortKey| -> Expr {
         let mut builder = Builder::on(graph, input);

@@ -9,6 +9,7 @@ use crate::builder::{Builder, GroupKey, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Graph, Kind, Rel, SetKind, SetOp, Value};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::variation::may_vary;
 use crate::simplify;
 
@@ -77,6 +78,13 @@ fn push_into_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         !inputs.iter().all(|&input| graph.columns_unique(input, group)),
         "some input is not yet unique on the keys",
     )?;
+    let is_retyped = |agg: &AggCall| {
+        inputs.iter().any(|&input| {
+            agg.args.iter().any(|&arg| graph.types(input)[arg] != graph.types(call[1])[arg])
+        })
+    };
+    let loses_filter = aggregate.calls.iter().any(|agg| agg.filter.is_some() && is_retyped(agg));
+    graph.corrects_if(loses_filter, fault::DROPS_FILTER);
     for input in &mut inputs {
         *input =
             Builder::on(graph, *input).aggregate_calls(group.clone(), &aggregate.calls).build();
@@ -95,9 +103,14 @@ fn drop_inner_distinct(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let is_distinct =
         |op: &Aggregate| op.calls.is_empty() && op.is_simple() && !op.group.is_empty();
     let lower = graph.get(inputs[side]).filter(is_distinct);
+    graph.corrects_if(
+        graph.get(inputs[side]).is_some_and(|op: Aggregate| op.calls.is_empty() && !op.is_simple()),
+        "takes grouping sets for a DISTINCT",
+    );
     call.require(lower.is_some(), "the input is a DISTINCT")?;
     inputs[side] =
         Builder::on(graph, graph.input(inputs[side])).select(lower?.group.iter()).build();
+    graph.corrects_if(inputs.len() > 2, "drops a union's inputs after the second");
     let names = graph.names(call[1]).clone();
     let mut builder = Builder::set_op(graph, SetKind::Union, true, &inputs);
     Some(builder.rename(names.iter().copied()).aggregate_calls(upper.group, &[]).build())
@@ -113,7 +126,11 @@ fn sets_to_union(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         groupings.iter().all(|agg| agg.func != AggFunc::GroupId && agg.args.len() < 64),
         "each GROUPING has a value for each set",
     )?;
-    call.require(!may_vary(graph, input), "each branch would see the same rows")?;
+    call.insist(
+        !may_vary(graph, input),
+        "each branch would see the same rows",
+        fault::READS_TWICE,
+    )?;
     let names = graph.names(call[0]).clone();
     let branch = |set: &Columns| {
         let grouped = Builder::on(graph, input).aggregate_calls(set.clone(), &calls).build();

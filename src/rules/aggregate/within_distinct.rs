@@ -44,7 +44,7 @@ fn without_distinct(graph: &Graph, call: &AggCall, input: Rel) -> AggCall {
 #[derive(Default)]
 struct Lower {
     calls: Vec<Aggregation>,
-    /// Where MIN of a column under a filter is. MAX comes next.
+    /// Where MIN of a column under a filter is. MAX comes next, if values are checked.
     values: HashMap<(usize, Option<usize>), usize>,
     /// Where the count of the rows that pass a filter is.
     counts: HashMap<usize, usize>,
@@ -53,7 +53,14 @@ struct Lower {
 }
 
 impl Lower {
-    fn of(graph: &mut Graph, input: Rel, calls: &[AggCall], key_count: usize) -> Self {
+    /// `checks` says whether it is checked that the keys determine each value.
+    fn of(
+        graph: &mut Graph,
+        input: Rel,
+        calls: &[AggCall],
+        key_count: usize,
+        checks: bool,
+    ) -> Self {
         let mut lower = Self::default();
         for (index, call) in calls.iter().enumerate() {
             if call.within_distinct.is_none() {
@@ -66,8 +73,11 @@ impl Lower {
                 lower.values.entry((arg, call.filter)).or_insert_with(|| {
                     let bound =
                         |func| Aggregation::new(func, [graph.column_of(input, arg)]).filter(filter);
-                    lower.calls.extend([AggFunc::Min, AggFunc::Max].map(bound));
-                    key_count + lower.calls.len() - 2
+                    let place = key_count + lower.calls.len();
+                    lower.calls.extend(
+                        [AggFunc::Min].into_iter().chain(checks.then_some(AggFunc::Max)).map(bound),
+                    );
+                    place
                 });
             }
             if let Some(column) = call.filter {
@@ -96,7 +106,8 @@ fn expand(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(all_keys.len() < 64, "GROUPING has a bit for each column")?;
     let grouped = group.iter().chain(all_keys.difference(group).iter()).collect_vec();
 
-    let mut lower = Lower::of(graph, input, &calls, all_keys.len());
+    let throws = call.setting("throw_if_not_unique", true);
+    let mut lower = Lower::of(graph, input, &calls, all_keys.len(), throws);
     let has_sets = sets.len() > 1;
     if has_sets {
         let args = grouped.iter().map(|&key| graph.column_of(input, key));
@@ -120,8 +131,10 @@ fn expand(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
                 conditions.push(graph.call(Func::Gt, operands));
             }
             let values = agg.args.iter().map(|&arg| lower.values[&(arg, agg.filter)]);
-            let checks =
-                values.clone().map(|at| one_value(graph, columns[at], columns[at + 1], in_set));
+            let checks = values
+                .clone()
+                .filter(|_| throws)
+                .map(|at| one_value(graph, columns[at], columns[at + 1], in_set));
             conditions.extend(checks);
             Aggregation::new(agg.func, values.map(|at| columns[at]))
         };

@@ -4,6 +4,7 @@ use super::conflicts::Written;
 use super::{MAX_INPUTS, fields, members, nodes, shown_inputs};
 use crate::plan::{Columns, Graph, HyperEdge, HyperGraph, Join, JoinType, Rel, Scalar};
 use crate::rule::Call;
+use crate::rules::fault;
 use crate::rules::scope::lends_row;
 use crate::simplify;
 
@@ -58,7 +59,11 @@ pub(super) fn gather(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let Join { join_type, condition, .. } = graph.get(call[0])?;
     let supported = matches!(join_type, Inner | Left | Full | Semi | Anti);
     call.require(supported, "the join is inner, left, full, semi or anti")?;
-    call.require(!lends_row(graph, call[0]), "nothing reads the joined row by a variable")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "nothing reads the joined row by a variable",
+        fault::UNBINDS,
+    )?;
     let mut all = Gathered::default();
     let sides = [call[1], call[2]].map(|input| all.add(graph, input));
     call.require(all.inputs.len() <= MAX_INPUTS, "there are at most 64 inputs")?;

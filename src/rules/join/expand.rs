@@ -7,6 +7,7 @@ use super::order::swap_condition;
 use crate::builder::Builder;
 use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Kind, Rel, SetKind, Type};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{input_predicates, is_correlated, lends_row, sides};
 use crate::rules::variation::may_vary;
 use crate::simplify::{self, strong};
@@ -39,8 +40,12 @@ pub(super) fn rules() -> Vec<SharedRule> {
 
 /// The matched join, if its condition and inputs can be evaluated more than once.
 fn repeatable_join(graph: &mut Graph, call: &mut Call) -> Option<Join> {
-    call.require(!may_vary(graph, call[0]), "nothing in the join is volatile")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(!may_vary(graph, call[0]), "nothing in the join is volatile", fault::READS_TWICE)?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     graph.get(call[0])
 }
 
@@ -119,7 +124,15 @@ fn full_to_left_and_right(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let condition = with_column_types(graph, join.condition, &graph.types(call[0]).clone());
     let rejects_padding =
         strong::is_not_true(graph, condition, &Columns::range(0..graph.width(left)));
-    call.require(rejects_padding, "the condition is not TRUE when the left columns are NULL")?;
+    call.insist(
+        rejects_padding,
+        "the condition is not TRUE when the left columns are NULL",
+        "loses a right row without a partner for which the condition is TRUE once it is padded",
+    )?;
+    graph.corrects_if(
+        graph.ty(condition).nullable && !graph.ty(join.condition).nullable,
+        "takes NOT NULL columns to stay so when they are padded",
+    );
     let is_padded = graph.call(Func::IsNotTrue, [condition]);
     let kept = Builder::on(graph, left).join(right, JoinType::Left, join.condition).build();
     let rest = Builder::on(graph, left)

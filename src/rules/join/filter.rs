@@ -8,6 +8,7 @@ use crate::plan::{
     Columns, Correlate, Expr, Filter, Func, Graph, Join, JoinType, Kind, Rel, Variable,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{
     Reads, is_correlated, live_variables, paired_types, reads, reads_any, rebase, sides,
 };
@@ -244,6 +245,7 @@ fn filter_correlate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (mut terms, pinned): (Vec<_>, Vec<_>) = simplify::conjunctions(graph, filter.condition)
         .into_iter()
         .partition(|&term| graph.is_deterministic(term) && !is_correlated(graph, term));
+    graph.corrects_if(pinned.iter().any(|&term| !graph.is_deterministic(term)), fault::MOVES_DRAW);
     let mut sinking = Sinking::new(graph, call[1]);
     sinking.take(graph, &mut terms, [true, accepts_from_above(correlate.join_type)[1]], &[]);
     call.require(!sinking.is_empty(), "some term can move")?;

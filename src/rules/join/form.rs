@@ -3,6 +3,7 @@
 use crate::builder::Builder;
 use crate::plan::{Columns, Correlate, Graph, Join, JoinType, Kind, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, sides};
 use crate::rules::variation::may_vary;
 use crate::simplify;
@@ -51,7 +52,11 @@ fn join_extract_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let condition = join.condition;
     call.require(join.join_type == JoinType::Inner, "it is an inner join")?;
     call.require(!simplify::is_always_true(graph, condition), "there is a condition")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let cross = Join { condition: graph.boolean(true), ..join };
     let cross = graph.copy(call[0], cross, &sides(graph, call[0]));
     Some(Builder::on(graph, cross).filter([condition]).build())
@@ -63,8 +68,12 @@ fn join_to_correlate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let [left, right] = sides(graph, call[0]);
     let correlates = matches!(join.join_type, Inner | Left | Semi | Anti);
     call.require(correlates, "it is an inner, left, semi or anti join")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
-    call.require(!may_vary(graph, right), "the right input is not volatile")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
+    call.insist(!may_vary(graph, right), "the right input is not volatile", fault::READS_TWICE)?;
     let (width, variable, row) =
         (graph.width(left), graph.fresh_variable(), graph.row_as_type(left));
     let row = graph.variable(variable, row);

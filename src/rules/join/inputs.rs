@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::builder::Builder;
 use crate::plan::{Expr, Exprs, Graph, Join, JoinType, Kind, Op, Project, Rel, SetOp};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, rebase, sides};
 use crate::rules::steps::{keep_spellings, simplify_steps};
 use crate::rules::variation::may_vary;
@@ -87,7 +88,11 @@ pub(in crate::rules) fn lift_projects(
     let join: Join = graph.get(call[0])?;
     let join_type = join.join_type;
     call.require(join_type != JoinType::LeftMark, "it is not a mark join")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let mut inputs = [call[1], graph.inputs(call[0])[1]];
     let mut projects: [Option<Exprs>; 2] = [None, None];
     let padded = [join_type.pads_left(), join_type.pads_right()];
@@ -102,7 +107,15 @@ pub(in crate::rules) fn lift_projects(
             [expr, simplify_steps(graph, expr)].iter().all(|&it| strong::is_strong(graph, it))
         };
         let pads_alike = !padded[side] || exprs.iter().all(stays_strong);
+        graph.corrects_if(
+            !pads_alike && exprs.iter().all(|&expr| strong::is_strong(graph, expr)),
+            "simplifies a column to a constant and then lifts it from a padded input",
+        );
         call.require(pads_alike, "the Project gives NULL on a padded row")?;
+        graph.corrects_if(
+            exprs.iter().any(|&expr| !graph.is_deterministic(expr)),
+            fault::DRAWS_AGAIN,
+        );
         if exprs.iter().all(|&expr| graph.is_deterministic(expr)) && !lends_row(graph, project) {
             (inputs[side], projects[side]) = (input, Some(exprs));
         }
@@ -144,7 +157,7 @@ fn join_union_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         _ => matches!(join.join_type, JoinType::Inner | JoinType::Right),
     };
     call.require(distributes, "it does not matter whether the other input's rows have partners")?;
-    call.require(!may_vary(graph, other), "the other input is not volatile")?;
+    call.insist(!may_vary(graph, other), "the other input is not volatile", fault::READS_TWICE)?;
     let mut inputs = sides(graph, call[0]);
     inputs[1 - side] = other;
     let mut branches = graph.inputs(union).to_vec();

@@ -5,16 +5,16 @@ use std::ops::Range;
 use crate::builder::Builder;
 use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, Kind, Rel, Sort};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, paired_types, rebase, sides};
 use crate::simplify;
 
 pub(super) fn rules() -> Vec<SharedRule> {
-    use JoinType::{Full, Inner, Left, Right};
-    let commute = |name, doc, types: &'static [JoinType]| {
+    let commute = |name, doc, usual| {
         RuleSpec::new(name, Operand::logical(Kind::Join))
             .described("JoinCommuteRule")
             .documented(doc)
-            .with(move |graph, call| join_commute(graph, call, types))
+            .with(move |graph, call| join_commute(graph, call, usual))
     };
     let left_deep =
         |join: fn(Kind) -> Operand| join(Kind::Join).over([join(Kind::Join), Operand::any()]);
@@ -23,18 +23,18 @@ pub(super) fn rules() -> Vec<SharedRule> {
             "JOIN_COMMUTE",
             "Swaps the inputs of an inner Join, under a Project that restores the order of the \
              columns. It undoes itself, so under Hep it needs a match limit.",
-            &[Inner],
+            [false, false],
         ),
         commute(
             "JOIN_COMMUTE_OUTER",
             "As JOIN_COMMUTE, for outer joins too: a left join becomes a right join.",
-            &[Inner, Left, Right, Full],
+            [true, false],
         ),
         commute(
             "JOIN_COMMUTE_RIGHT_TO_LEFT",
             "Makes a right join a left join of the swapped inputs, under a Project that restores \
              the order of the columns. It leaves no right join to fire on.",
-            &[Right],
+            [true, true],
         ),
         RuleSpec::new("JOIN_ASSOCIATE", left_deep(Operand::kind))
             .described("JoinAssociateRule")
@@ -62,12 +62,30 @@ pub(super) fn rules() -> Vec<SharedRule> {
     ]
 }
 
-fn join_commute(graph: &mut Graph, call: &mut Call, types: &[JoinType]) -> Option<Rel> {
+/// `usual` says whether it swaps outer joins, and whether only right ones.
+fn join_commute(graph: &mut Graph, call: &mut Call, usual: [bool; 2]) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     let [left, right] = sides(graph, call[0]);
     call.require(left != right, "the inputs are not one and the same")?;
-    call.require(types.contains(&join.join_type), "the join is of a type that it swaps")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    let (outer, only_right) =
+        (call.setting("swap_outer", usual[0]), call.setting("right_to_left_only", usual[1]));
+    let swaps = match join.join_type {
+        JoinType::Inner => !only_right,
+        JoinType::Left | JoinType::Full => outer && !only_right,
+        JoinType::Right => outer,
+        _ => false,
+    };
+    call.require(swaps, "the join is of a type that it swaps")?;
+    let takes_products = call.setting("allow_always_true_condition", true);
+    call.require(
+        takes_products || !simplify::is_always_true(graph, join.condition),
+        "there is a condition",
+    )?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let join_type = join.join_type.swapped();
     let condition = swap_condition(graph, join.condition, [left, right]);
     let swapped = graph.copy(call[0], Join { join_type, condition, ..join }, &[right, left]);
@@ -109,9 +127,9 @@ impl ThreeWay {
         let joins = [&upper, &lower];
         call.require(joins.iter().all(|j| j.join_type == JoinType::Inner), "both are inner joins")?;
         let is_stable = joins.iter().all(|join| graph.is_deterministic(join.condition));
-        call.require(is_stable, "both conditions are deterministic")?;
+        call.insist(is_stable, "both conditions are deterministic", fault::MOVES_DRAW)?;
         let lends = lends_row(graph, call[0]) || lends_row(graph, call[1]);
-        call.require(!lends, "no sub-query reads a row by position")?;
+        call.insist(!lends, "no sub-query reads a row by position", fault::UNBINDS)?;
         Some(Self { upper, lower, inputs, columns: [0..a, a..a + b, a + b..a + b + c] })
     }
 
@@ -149,6 +167,11 @@ fn join_associate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let joins = ThreeWay::of(graph, call)?;
     let [a, b, c] = joins.inputs;
     let [upper, lower] = [&joins.upper, &joins.lower].map(|join| joins.split(graph, join, A));
+    let has_terms = upper.0.len() + lower.0.len() > 0 && upper.1.len() + lower.1.len() > 0;
+    call.require(
+        has_terms || call.setting("allow_always_true_condition", true),
+        "both new joins have a condition",
+    )?;
     let condition = joins.condition(graph, [upper.1, lower.1], &[B, C]);
     let join = Join { condition, semi_join_done: false, ..joins.lower.clone() };
     let below = graph.copy(call[1], join, &[b, c]);

@@ -7,6 +7,7 @@ use crate::builder::{Builder, GroupKey};
 use crate::metadata::{JoinKeys, Metadata};
 use crate::plan::{Aggregate, Columns, Exprs, Func, Graph, Join, JoinType, Kind, Op, Project, Rel};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, sides};
 use crate::simplify;
 
@@ -88,7 +89,7 @@ pub(super) fn rules() -> Vec<SharedRule> {
 /// Requires that none of `operators` has its input row read by position.
 fn require_free_rows(graph: &mut Graph, call: &mut Call, operators: &[Rel]) -> Option<()> {
     let lends = operators.iter().any(|&rel| lends_row(graph, rel));
-    call.require(!lends, "no sub-query reads a row by position")
+    call.insist(!lends, "no sub-query reads a row by position", fault::UNBINDS)
 }
 
 fn keys_of(graph: &Graph, rel: Rel, join: &Join) -> JoinKeys {
@@ -118,6 +119,12 @@ fn project_join_join_remove(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let gone = graph.width(left)..graph.width(call[2]);
     let read = graph.columns_used(&project.exprs).union(&graph.columns_used(&[upper.condition]));
     let is_read = read.intersects(&Columns::range(gone.clone()));
+    let by_keys =
+        graph.columns_used(&project.exprs).union(&keys_of(graph, call[1], &upper).sets()[0]);
+    graph.corrects_if(
+        is_read && !by_keys.intersects(&Columns::range(gone.clone())),
+        fault::OVERLOOKS_TERMS,
+    );
     call.require(!is_read, "nothing above reads the lower join's right input")?;
     let keys = keys_of(graph, call[2], &lower);
     call.require(
@@ -155,14 +162,18 @@ fn grouped_to_semi_join(graph: &mut Graph, call: &mut Call, top: Option<Rel>) ->
     let on_group =
         keys.rest.is_empty() && keys.sets()[1] == Columns::range(0..aggregate.group.len());
     call.require(on_group, "the condition equates exactly the group columns")?;
-    call.require(aggregate.is_simple(), "there are no grouping sets")?;
+    call.insist(aggregate.is_simple(), "there are no grouping sets", fault::DROPS_SETS)?;
     require_free_rows(graph, call, &[call[0], rel])?;
 
     let mut result = left;
     if join.join_type == JoinType::Inner {
         let right = graph.input(grouped);
         let needs_rows = !aggregate.group.is_empty() || graph.is_non_empty(right);
-        call.require(needs_rows, "the Aggregate has a row only if its input has")?;
+        call.insist(
+            needs_rows,
+            "the Aggregate has a row only if its input has",
+            "takes an aggregate without keys to be empty if its input is",
+        )?;
         let group = aggregate.group.iter().collect_vec();
         let terms =
             itertools::izip!(keys.left, keys.right, keys.null_safe).map(|(l, r, null_safe)| {

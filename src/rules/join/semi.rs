@@ -8,6 +8,7 @@ use crate::builder::Builder;
 use crate::metadata::JoinKeys;
 use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel};
 use crate::rule::{Call, Meaning, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, live_variables, sides};
 use crate::rules::steps::{keep_spellings, simplify_steps};
 use crate::rules::variation::may_vary;
@@ -81,7 +82,11 @@ fn add_semi_join(graph: &mut Graph, inputs: [Rel; 2], condition: Expr) -> Rel {
 
 /// The matched join, if its left row may be rearranged.
 fn movable_join(graph: &mut Graph, call: &mut Call) -> Option<Join> {
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     graph.get(call[0])
 }
 
@@ -93,7 +98,11 @@ fn add_redundant_semi_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let keys = JoinKeys::of(graph, join.condition, graph.width(left));
     call.require(!keys.left.is_empty(), "the condition equates columns")?;
     let is_volatile = graph.is_volatile(join.condition) || may_vary(graph, right);
-    call.require(!is_volatile, "neither the condition nor the right input is volatile")?;
+    call.insist(
+        !is_volatile,
+        "neither the condition nor the right input is volatile",
+        fault::READS_TWICE,
+    )?;
     let left = add_semi_join(graph, [left, right], join.condition);
     Some(graph.copy(call[0], Join { semi_join_done: true, ..join }, &[left, right]))
 }
@@ -108,13 +117,17 @@ fn semi_join_filter_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel>
 
 fn semi_join_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (semi, project): (_, Project) = (movable_join(graph, call)?, graph.get(call[1])?);
-    call.require(!lends_row(graph, call[1]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[1]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let has_over = project.exprs.iter().any(|&expr| graph.has_over(expr));
-    call.require(!has_over, "the Project has no window function")?;
+    call.insist(!has_over, "the Project has no window function", fault::CHANGES_WINDOW)?;
     let read = graph.columns_used(&[semi.condition]);
     let is_stable =
         read.iter().filter_map(|i| project.exprs.get(i)).all(|&e| graph.is_deterministic(e));
-    call.require(is_stable, "the condition reads no column such as RAND()")?;
+    call.insist(is_stable, "the condition reads no column such as RAND()", fault::DRAWS_AGAIN)?;
     let inputs = [graph.input(call[1]), graph.inputs(call[0])[1]];
     let (old, new) = (project.exprs.len(), graph.width(inputs[0]));
     let condition = graph.replace_columns(semi.condition, |graph, index, column| {
@@ -137,6 +150,8 @@ fn semi_join_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         if keys.iter().any(|&key| key < left) { (0, 0..left) } else { (1, left..total) };
     let read = graph.columns_used(&[semi.condition]);
     let is_local = read.iter().all(|column| own.contains(&column) || column >= total);
+    graph
+        .corrects_if(!is_local && keys.iter().all(|key| own.contains(key)), fault::OVERLOOKS_TERMS);
     call.require(is_local, "the condition reads one input of the lower join")?;
     call.require(accepts_from_above(join.join_type)[side], "that input is not padded with NULL")?;
     let to = |i: usize| if i < total { i - own.start } else { i - total + own.len() };
@@ -167,7 +182,7 @@ fn mark_to_semi_or_anti_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> 
     let join_type = tests.iter().map(meaning).all_equal_value().ok().flatten();
     call.require(join_type.is_some(), "the Filter only asks for the mark, or for its negation")?;
     let lends = (0..3).any(|operand| lends_row(graph, call[operand]));
-    call.require(!lends, "no sub-query reads a row by position")?;
+    call.insist(!lends, "no sub-query reads a row by position", fault::UNBINDS)?;
     let mut builder = Builder::on(graph, left);
     Some(
         builder

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::builder::Builder;
 use crate::plan::{Expr, Func, Graph, Join, JoinType, Kind, Project, Rel, Values};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::lends_row;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -47,18 +48,26 @@ fn inline_row(graph: &mut Graph, call: &mut Call, side: usize) -> Option<Rel> {
     };
     let types: &[JoinType] =
         if side == 0 { &[Inner, Right] } else { &[Inner, Left, Semi, LeftMark] };
+    graph.corrects_if(
+        side == 0 && join.join_type == Semi,
+        "repeats the one left row of a semi-join for each partner",
+    );
     call.require(
         types.contains(&join.join_type),
         "each result comes from a row of the other input",
     )?;
     let lends = lends_row(graph, call[0]) || lends_row(graph, constant[0]);
-    call.require(!lends, "no sub-query reads a row by position")?;
+    call.insist(!lends, "no sub-query reads a row by position", fault::UNBINDS)?;
     let mut row = graph.get::<Values>(*constant.last()?)?.cells.to_vec();
     if let Some(project) = graph.get::<Project>(constant[0]) {
         row = project.exprs.iter().map(|&expr| graph.substitute(expr, &row)).collect();
     }
     let is_plain = |&expr: &Expr| graph.is_deterministic(expr) && !graph.has_over(expr);
-    call.require(row.iter().all(is_plain), "the row is deterministic and has no window function")?;
+    call.insist(
+        row.iter().all(is_plain),
+        "the row is deterministic and has no window function",
+        fault::DRAWS_AGAIN,
+    )?;
     let repeats = join.join_type.is_outer() && row.len() > 1;
     call.require(
         !repeats || graph.is_deterministic(join.condition),

@@ -44,6 +44,7 @@ struct Edge {
 
 fn optimize_bushy(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: MultiJoin = graph.get(call[0])?;
+    graph.corrects_if(join.full_outer, "makes a full join an inner one");
     call.require(has_only_inner_joins(&join), "all its joins are inner joins")?;
     call.require(graph.is_deterministic(join.join_filter), "its condition is deterministic")?;
     let (mut trees, mut owners) = (Vec::new(), Vec::new());
@@ -79,6 +80,7 @@ fn optimize_bushy(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         trees.push(joined);
     }
 
+    graph.corrects_if(join.post_filter.is_some(), "drops the last filter of a MultiJoin");
     let tree = trees.pop()?;
     let tests = last_tests.into_iter().chain(join.post_filter);
     let tests = tests.map(|test| graph.map_columns(test, |i| tree.position(i))).collect_vec();

@@ -5,6 +5,7 @@ use crate::plan::{
     Columns, Expr, Filter, Graph, Join, JoinFactor, JoinType, Kind, MultiJoin, Project, Rel,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::join::{Lifted, lift_projects};
 use crate::rules::scope::{lends_row, rebase};
 use crate::simplify;
@@ -74,7 +75,11 @@ fn join_to_multi_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     use JoinType::{Full, Inner, Left, Right};
     let Join { join_type, condition, .. } = graph.get(call[0])?;
     call.require(matches!(join_type, Inner | Left | Right | Full), "it is an inner or outer join")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let row = graph.row(call[0]);
     let is_one_sided = matches!(join_type, Left | Right);
     let (mut inputs, mut factors) = (Vec::new(), Vec::new());
@@ -82,6 +87,10 @@ fn join_to_multi_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         (Vec::from_iter((!is_one_sided).then_some(condition)), vec![]);
     let mut offset = 0;
     for (input, padded) in [(call[1], join_type.pads_left()), (call[2], join_type.pads_right())] {
+        graph.corrects_if(
+            padded && graph.get(input).is_some_and(|it: MultiJoin| it.post_filter.is_some()),
+            "repeats a padded input's last filter above the outer join",
+        );
         let below = graph.get::<MultiJoin>(input).filter(|_| !padded);
         let mut moved = |expr| rebase(graph, expr, &row.types, |column| column + offset);
         post_filters
@@ -128,7 +137,11 @@ fn optional_and(graph: &mut Graph, terms: impl IntoIterator<Item = Expr>) -> Opt
 
 fn filter_multi_join_merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (filter, mut join): (Filter, MultiJoin) = (graph.get(call[0])?, graph.get(call[1])?);
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     join.post_filter = optional_and(graph, [filter.condition].into_iter().chain(join.post_filter));
     let inputs = graph.inputs(call[1]).to_vec();
     Some(graph.add(join, &inputs))
@@ -152,7 +165,11 @@ fn project_multi_join_merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, join): (Project, MultiJoin) = (graph.get(call[0])?, graph.get(call[1])?);
     let is_noted = join.factors.iter().all(|factor| factor.projected.is_some());
     call.require(!is_noted, "some input has no note of its projected columns")?;
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     let join = with_projected(graph, call[1], call[0])?;
     Some(Builder::on(graph, join).project(project.exprs, &project.names).build())
 }

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::builder::{Builder, compares_with_null, is_identity, merge_projections};
-use crate::plan::{Columns, Filter, Graph, Kind, Project, Rel};
+use crate::builder::{Builder, Projection, compares_with_null, is_identity, merge_projections};
+use crate::plan::{Columns, Filter, Graph, Kind, Project, Rel, Variables};
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::is_correlated;
 use crate::simplify;
 
@@ -72,11 +73,14 @@ fn project_merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             return Some(Builder::on(graph, input).project(exprs, &top.names).build());
         }
     }
+    let force = call.setting("force", true);
+    let is_left_alone = !force && is_identity(graph, &top.exprs, graph.input(call[0]));
+    call.require(!is_left_alone, "the upper one does more than rename, or `force` is set")?;
     let merged =
         merge_projections(graph, &top.exprs, &bottom.exprs, graph.settings().builder.bloat);
     call.require(merged.is_some(), "merging neither bloats, nests windows nor repeats RAND")?;
     let merged = merged?;
-    if is_identity(graph, &merged, input) {
+    if is_identity(graph, &merged, input) && (force || *graph.names(input) == top.names) {
         return Some(input);
     }
     Some(Builder::on(graph, input).project(merged, &top.names).build())
@@ -98,7 +102,7 @@ fn filter_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let is_random = |column: usize| !graph.is_deterministic(project.exprs[column]);
     let reads_random = (0..project.exprs.len()).any(is_random)
         && graph.columns_used(&[filter.condition]).iter().any(is_random);
-    call.require(!reads_random, "the condition reads no column such as RAND()")?;
+    call.insist(!reads_random, "the condition reads no column such as RAND()", fault::DRAWS_AGAIN)?;
     let bloat = graph.settings().builder.bloat;
     let pushed = merge_projections(graph, &[filter.condition], &project.exprs, bloat);
     call.require(pushed.is_some(), "the condition grows by no more than the bloat")?;
@@ -108,14 +112,21 @@ fn filter_project_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     } else {
         simplify::and(graph, terms)
     };
-    let condition = simplify::remove_nullability_cast(graph, condition);
+    let copies = call.setting("copy_filter", true);
+    let condition =
+        if copies { simplify::remove_nullability_cast(graph, condition) } else { condition };
     // A sub-query that came from the Project still reads the Project's input row.
     let lent = graph.variables_read(&[condition], &project.variables);
-    let variables = filter.variables.iter().chain(&lent).copied().unique().collect();
-    let filter = graph.copy(
-        call[0],
-        Filter { variables, ..Filter::new(condition) },
-        &[graph.input(call[1])],
-    );
-    Some(graph.with_inputs(call[1], &[filter]))
+    graph.corrects_if(!lent.is_empty(), fault::UNBINDS);
+    let variables: Variables = filter.variables.iter().chain(&lent).copied().unique().collect();
+    let input = graph.input(call[1]);
+    let filter = match copies {
+        true => graph.copy(call[0], Filter { variables, ..Filter::new(condition) }, &[input]),
+        false => Builder::on(graph, input).filter_binding(&variables, [condition]).build(),
+    };
+    if call.setting("copy_project", true) {
+        return Some(graph.with_inputs(call[1], &[filter]));
+    }
+    let projection = Projection::new(project.exprs).names(project.names.iter().copied());
+    Some(Builder::on(graph, filter).project_with(projection.variables(project.variables)).build())
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::builder::{Builder, Projection};
 use crate::plan::{Columns, Expr, Exprs, Graph, Project, Rel, Scalar, Type};
+use crate::rules::fault;
 use crate::rules::scope::{Reads, reads, rebase};
 use crate::simplify::strong;
 use crate::util::{IndexMap, deep};
@@ -17,6 +18,8 @@ pub(super) struct Needs {
     sides: [Side; 2],
     /// The columns that the operator may pad with NULL, as a call on them would be too.
     padded: Columns,
+    /// What is wrong with moving a call that Calcite would move.
+    fault: Option<&'static str>,
 }
 
 struct Side {
@@ -36,6 +39,7 @@ impl Needs {
         Self {
             columns: Columns::new(),
             left_count: 0,
+            fault: None,
             padded: padded.flat_map(|(range, _)| range.clone()).collect(),
             sides: ranges.map(|range| Side { range, calls: IndexMap::default() }),
         }
@@ -74,18 +78,28 @@ impl Needs {
         });
     }
 
-    fn computing_side(&self, graph: &Graph, call: Expr, movable: Movable) -> Option<usize> {
+    fn computing_side(&mut self, graph: &Graph, call: Expr, movable: Movable) -> Option<usize> {
         let side = match reads(graph, call, self.sides[0].range.end) {
             Reads::Left => 0,
             Reads::Right => 1,
             Reads::Neither | Reads::Both => return None,
         };
         let is_padded = self.padded.contains(self.sides[side].range.start);
-        let moves = graph.is_deterministic(call)
-            && !graph.has_over(call)
-            && movable(graph, call, side)
+        let moves = movable(graph, call, side)
             && (!is_padded || strong::is_null(graph, call, &self.padded));
-        moves.then_some(side)
+        let fault = match () {
+            () if !moves => return None,
+            () if !graph.is_deterministic(call) => fault::MOVES_DRAW,
+            () if graph.has_over(call) => fault::CHANGES_WINDOW,
+            () => return Some(side),
+        };
+        self.fault = Some(fault);
+        None
+    }
+
+    /// Notes it if a call stays above that Calcite would move.
+    pub fn note_corrections(&self, graph: &mut Graph) {
+        self.fault.into_iter().for_each(|fault| graph.corrects(fault));
     }
 
     /// Takes an input's first column if nothing else is needed of it, to keep its rows.

@@ -7,7 +7,8 @@ use crate::plan::{
     SetKind, SetOp,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::scope::{Rebinding, lends_row, paired_types, sides};
+use crate::rules::fault;
+use crate::rules::scope::{Rebinding, lends_row, paired_types, reads_any, sides};
 use crate::util::IndexMap;
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -23,20 +24,20 @@ pub(super) fn rules() -> Vec<SharedRule> {
                  window function, and where a sub-query reads the row by position. It stops once \
                  every column is in use.",
             )
-            .with(project_filter_transpose),
+            .with(|graph, call| project_filter_transpose(graph, call, [false, false])),
         past_filter("PROJECT_FILTER_TRANSPOSE_WHOLE_PROJECT_EXPRESSIONS")
             .documented(
                 "As PROJECT_FILTER_TRANSPOSE, but the Project's expressions move whole, and the \
                  Filter uses those that occur in it. They must be deterministic. They are then \
                  evaluated on rows that the Filter rejects, so none may divide by what it tests.",
             )
-            .with(|graph, call| push_whole_expressions(graph, call, false)),
+            .with(|graph, call| project_filter_transpose(graph, call, [true, false])),
         past_filter("PROJECT_FILTER_TRANSPOSE_WHOLE_EXPRESSIONS")
             .documented(
                 "As PROJECT_FILTER_TRANSPOSE_WHOLE_PROJECT_EXPRESSIONS, and the Filter's condition \
                  becomes a column too.",
             )
-            .with(|graph, call| push_whole_expressions(graph, call, true)),
+            .with(|graph, call| project_filter_transpose(graph, call, [true, true])),
         RuleSpec::new("PROJECT_JOIN_TRANSPOSE", project_over(Operand::logical(Kind::Join)))
             .described("ProjectJoinTransposeRule")
             .documented(
@@ -70,7 +71,11 @@ pub(super) fn rules() -> Vec<SharedRule> {
 /// The matched Project, if neither it nor the operator beneath pins the layout of a row.
 fn movable_project(graph: &mut Graph, call: &mut Call) -> Option<Project> {
     let below = graph.kind(call[1]) != Kind::Correlate && lends_row(graph, call[1]);
-    call.require(!below && !lends_row(graph, call[0]), "no sub-query reads the row by position")?;
+    call.insist(
+        !below && !lends_row(graph, call[0]),
+        "no sub-query reads the row by position",
+        fault::UNBINDS,
+    )?;
     graph.get(call[0])
 }
 
@@ -84,13 +89,20 @@ fn unknown_rest(graph: &Graph, input: Rel) -> Option<usize> {
     graph.has_unknown_width(input).then(|| graph.width(input) - 1)
 }
 
-fn project_filter_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+/// `usual` says whether the Project's expressions, and the condition, move whole.
+fn project_filter_transpose(graph: &mut Graph, call: &mut Call, usual: [bool; 2]) -> Option<Rel> {
+    let whole = [call.setting("whole_project", usual[0]), call.setting("whole_filter", usual[1])];
+    if whole.contains(&true) {
+        return push_whole_expressions(graph, call, whole);
+    }
     let (project, filter): (_, Filter) = (movable_project(graph, call)?, graph.get(call[1])?);
     call.require(!has_over(graph, &project), "the Project has no window function")?;
     let input = graph.input(call[1]);
     let mut needs = Needs::new([graph.width(input), 0], [false; 2]);
-    needs.add_columns(graph.columns_used(&project.exprs).iter());
-    needs.add_columns(graph.columns_used(&[filter.condition]).iter());
+    let preserves = call.setting("preserve_expressions", false);
+    for &expr in project.exprs.iter().chain([&filter.condition]) {
+        needs.add(graph, expr, &|_, _, _| preserves);
+    }
     needs.add_columns(unknown_rest(graph, input));
     needs.keep_rows_of(0);
     let may_narrow = !needs.is_everything() || graph.has_unknown_width(input);
@@ -101,18 +113,28 @@ fn project_filter_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(needs.finish(graph, &project, filtered))
 }
 
-fn push_whole_expressions(graph: &mut Graph, call: &mut Call, whole_filter: bool) -> Option<Rel> {
+fn push_whole_expressions(
+    graph: &mut Graph,
+    call: &mut Call,
+    [whole_project, whole_filter]: [bool; 2],
+) -> Option<Rel> {
     let (project, filter): (_, Filter) = (movable_project(graph, call)?, graph.get(call[1])?);
     call.require(!has_over(graph, &project), "the Project has no window function")?;
     let condition = [filter.condition];
     let (whole, by_column) = condition.split_at(whole_filter.into());
-    let whole = || whole.iter().chain(&project.exprs).copied();
-    call.require(whole().all(|expr| graph.is_deterministic(expr)), "what moves is deterministic")?;
+    let (own, own_by_column) =
+        project.exprs.split_at(if whole_project { project.exprs.len() } else { 0 });
+    let whole = || whole.iter().chain(own).copied();
+    call.insist(
+        whole().all(|expr| graph.is_deterministic(expr)),
+        "what moves is deterministic",
+        fault::MOVES_DRAW,
+    )?;
     let tested = graph.columns_used(&condition);
-    let is_guarded = project.exprs.iter().any(|&expr| divides_by_any(graph, expr, &tested));
+    let is_guarded = own.iter().any(|&expr| divides_by_any(graph, expr, &tested));
     call.require(!is_guarded, "no expression divides by a column that the Filter tests")?;
     let input = graph.input(call[1]);
-    let mut columns = graph.columns_used(by_column);
+    let mut columns = graph.columns_used(&[by_column, own_by_column].concat());
     columns.extend(whole().filter_map(|expr| graph.as_column(expr)));
     columns.extend(unknown_rest(graph, input));
     let columns: Vec<_> = columns.iter().map(|column| graph.column_of(input, column)).collect();
@@ -143,14 +165,17 @@ fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     };
     // Above a mark join, the first right column's number stands for the mark.
     let marks = join.join_type == JoinType::LeftMark;
-    let movable = |graph: &Graph, call, side| !(denies_null(graph, call) || marks && side == 1);
+    let preserves = call.setting("preserve_expressions", true);
+    let movable =
+        |graph: &Graph, call, side| preserves && !(denies_null(graph, call) || marks && side == 1);
     let mut needs = Needs::new(inputs.map(|input| graph.width(input)), padded);
     join.condition = collapse_not_distinct(graph, join.condition);
     project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &movable));
     for &expr in [&join.condition].into_iter().chain(&join.match_condition) {
-        needs.add(graph, expr, &|graph, call, _| !denies_null(graph, call));
+        needs.add(graph, expr, &|graph, call, _| preserves && !denies_null(graph, call));
     }
     (0..2).for_each(|side| needs.keep_rows_of(side));
+    needs.note_corrections(graph);
     call.require(!needs.is_everything(), "some column is not in use, or some call can move")?;
     let inputs = [0, 1].map(|side| needs.narrow(graph, side, inputs[side], &project));
     let types = paired_types(graph, inputs);
@@ -184,13 +209,23 @@ fn project_correlate_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel
     call.require(read.is_some(), "the right input reads the left row field by field")?;
     let required = correlate.required.union(&read?);
     needs.add_columns(required.iter());
-    project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &|_, _, _| true));
+    let preserves = call.setting("preserve_expressions", true);
+    project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &|_, _, _| preserves));
+    needs.note_corrections(graph);
     call.require(!needs.is_everything(), "some column is not in use, or some call can move")?;
 
     let left = needs.narrow(graph, 0, left, &project);
     let right = needs.narrow(graph, 1, right, &project);
     let (variable, row) = (graph.fresh_variable(), graph.row_as_type(left));
     let row = graph.variable(variable, row);
+    graph.corrects_if(
+        graph
+            .operators([right])
+            .iter()
+            .flat_map(|&it| graph.sub_queries(it))
+            .any(|(query, _)| reads_any(graph, query, &[correlate.variable])),
+        fault::UNBINDS,
+    );
     let right = Rebinding::new(correlate.variable, row, |i| needs.position(i)).plan(graph, right);
     let required = required.iter().map(|column| needs.position(column)).collect();
     let narrow = graph.copy(call[1], Correlate { variable, required, ..correlate }, &[left, right]);
@@ -205,11 +240,17 @@ fn project_set_op_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     if set.kind != SetKind::Union {
         let kept: Columns = project.exprs.iter().filter_map(|&e| graph.as_column(e)).collect();
         let is_stable = project.exprs.iter().all(|&expr| graph.is_deterministic(expr));
-        call.require(kept.len() == width && is_stable, "rows are equal after it iff before it")?;
+        call.insist(
+            kept.len() == width && is_stable,
+            "rows are equal after it iff before it",
+            "compares only the projected columns under INTERSECT ALL and EXCEPT ALL",
+        )?;
     }
     let mut needs = Needs::new([width, 0], [false; 2]);
-    project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &|_, _, _| true));
+    let preserves = call.setting("preserve_expressions", true);
+    project.exprs.iter().for_each(|&expr| needs.add(graph, expr, &|_, _, _| preserves));
     needs.keep_rows_of(0);
+    needs.note_corrections(graph);
     let stays_above = has_over(graph, &project);
     let mut inputs = graph.inputs(call[1]).to_vec();
     for input in &mut inputs {

@@ -107,7 +107,12 @@ fn extend_condition(
     };
     let result = graph.copy(call[0], op, &inputs);
     let keeps_types = graph.peek_types(result) == graph.peek_types(call[0]);
-    call.require(keeps_types, "the mark of a mark join stays nullable").map(|()| result)
+    call.insist(
+        keeps_types,
+        "the mark of a mark join stays nullable",
+        "makes a mark that can be UNKNOWN a NOT NULL one",
+    )
+    .map(|()| result)
 }
 
 /// Where a term could be evaluated.

@@ -8,6 +8,7 @@ use crate::plan::{
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::rules::calc::may_filter_first;
+use crate::rules::fault;
 use crate::rules::scope::{input_predicates, live_variables, sides};
 use crate::rules::steps::simplify_steps;
 use crate::simplify;
@@ -64,12 +65,19 @@ pub(super) fn rules() -> Vec<SharedRule> {
     ]
 }
 
+fn configured<'a>(call: &Call, predicates: &'a [Expr]) -> Reducer<'a> {
+    Reducer {
+        match_nullability: call.setting("match_nullability", true),
+        ..Reducer::new(predicates)
+    }
+}
+
 fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filter: Filter = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let predicates = graph.predicates(input);
     let mut condition = [filter.condition];
-    let reducer = Reducer { unknown_as: UnknownAs::False, ..Reducer::new(&predicates) };
+    let reducer = Reducer { unknown_as: UnknownAs::False, ..configured(call, &predicates) };
     let reduced = reducer.reduce(graph, &mut condition);
     Some(match verdict(graph, condition[0]) {
         Some(true) => input,
@@ -86,11 +94,19 @@ fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let Project { mut exprs, names, .. } = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let predicates = graph.predicates(input);
-    let reducer = Reducer { casts_constants: true, ..Reducer::new(&predicates) };
+    let reducer = Reducer { casts_constants: true, ..configured(call, &predicates) };
     call.require(reducer.reduce(graph, exprs.make_mut()), SOMETHING_REDUCES)?;
     let variables = live_variables(graph, call[0]);
     let projection = Projection::new(exprs).names(names.iter().copied()).variables(variables);
-    Some(Builder::on(graph, input).project_with(projection).build())
+    let types = graph.peek_types(call[0]).clone();
+    let mut builder = Builder::on(graph, input);
+    builder.project_with(projection);
+    // Where nullability is not matched, Calcite changes the row type or throws.
+    Some(if reducer.match_nullability {
+        builder.build()
+    } else {
+        builder.convert(&types, None).build()
+    })
 }
 
 fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
@@ -101,7 +117,11 @@ fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     // A mark tells UNKNOWN from FALSE.
     let marks = join.join_type == JoinType::LeftMark;
     let unknown_as = if marks { UnknownAs::Unknown } else { UnknownAs::False };
-    let reducer = Reducer { unknown_as, match_nullability: marks, ..Reducer::new(&predicates) };
+    let reducer = Reducer {
+        unknown_as,
+        match_nullability: marks || call.setting("match_nullability", false),
+        ..Reducer::new(&predicates)
+    };
     let mut condition = [join.condition];
     call.require(reducer.reduce(graph, &mut condition), SOMETHING_REDUCES)?;
     Some(graph.copy(call[0], Join { condition: condition[0], ..join }, &inputs))
@@ -115,7 +135,8 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     steps.retain(|&step| graph.size(step) <= LARGEST_RESPELT_STEP);
     let count = steps.len();
     steps.extend(calc.exprs.iter().chain(&calc.condition));
-    call.require(Reducer::new(&[]).reduce(graph, &mut steps), SOMETHING_REDUCES)?;
+    let reduces = configured(call, &[]).reduce(graph, &mut steps);
+    call.require(reduces, SOMETHING_REDUCES)?;
     let mut spellings = HashMap::default();
     steps.iter_mut().for_each(|step| *step = spell_as_first(graph, *step, &mut spellings));
     let mut exprs = steps.split_off(count);
@@ -128,9 +149,10 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let exprs: Exprs = exprs.into_iter().map(|expr| simplify_steps(graph, expr)).collect();
     let reduced = Calc { exprs, condition, ..calc.clone() };
     let tests_window = |calc: &Calc| calc.condition.is_some_and(|it| graph.has_over(it));
-    call.require(
+    call.insist(
         tests_window(&calc) == tests_window(&reduced) || may_filter_first(graph, &reduced),
         "no condition would move beneath a window function",
+        fault::CHANGES_WINDOW,
     )?;
     Some(graph.copy(call[0], reduced, &[input]))
 }

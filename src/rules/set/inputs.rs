@@ -70,7 +70,8 @@ fn smallest_first(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
 fn coerce_inputs(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (types, inputs) = (graph.types(call[0]).clone(), graph.inputs(call[0]).to_vec());
     call.require(!types.iter().any(|ty| ty.kind.is_unknown()), "the column types are known")?;
-    let cast = |&input: &Rel| Builder::on(graph, input).convert(&types, None).build();
+    let names = call.setting("coerce_names", false).then(|| graph.names(call[0]).clone());
+    let cast = |&input: &Rel| Builder::on(graph, input).convert(&types, names.as_deref()).build();
     let coerced = inputs.iter().map(cast).collect_vec();
     call.require(coerced != inputs, "an input has other types than the result")?;
     Some(graph.with_inputs(call[0], &coerced))
@@ -80,7 +81,11 @@ fn pull_up_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (set, row): (SetOp, _) = (graph.get(call[0])?, graph.row(call[0]));
     call.require(row.types.len() > 1, "there are several columns")?;
     // The builder drops a union of one input, and with it the removal of duplicates.
-    call.require(set.all || graph.inputs(call[0]).len() > 1, "there are several inputs")?;
+    call.insist(
+        set.all || graph.inputs(call[0]).len() > 1,
+        "there are several inputs",
+        "drops a UNION DISTINCT of one input",
+    )?;
     call.require(!graph.has_unknown_width(call[0]), "the columns are known")?;
     let constants = constant_columns(graph, call[0]);
     call.require(!constants.is_empty(), "a column has the same one value in every input")?;

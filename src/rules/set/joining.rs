@@ -106,6 +106,10 @@ fn to_exists(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
             *shared &= strong::may_be_null(graph, column, &known);
         }
     }
+    graph.corrects_if(
+        shares_null.contains(&true),
+        "compares by `=`, which loses a NULL that every input has",
+    );
     let kept = inputs.into_iter().reduce(|kept, other| {
         let variable = graph.fresh_variable();
         let outer_row = graph.variable(variable, row_type);

@@ -84,7 +84,11 @@ fn decorrelate_unnest(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let middle = middle.first().and_then(|&rel| graph.get::<Project>(rel));
     let (outer, correlate) = (graph.get::<Project>(top)?, graph.get::<Correlate>(correlate)?);
     let width = graph.width(left);
-    call.require(correlate.join_type == JoinType::Inner, "the Correlate is inner")?;
+    call.insist(
+        correlate.join_type == JoinType::Inner,
+        "the Correlate is inner",
+        "drops the padded row that an empty collection gives",
+    )?;
     call.require(graph.get::<Values>(values)?.count == 1, "each collection is unnested once")?;
     let reads_left = graph.columns_used(&outer.exprs).iter().any(|column| column < width)
         || !live_variables(graph, top).is_empty()

@@ -71,11 +71,16 @@ impl Joiner<'_> {
         if needs_unknown
             && (query.args.len() > 1 || (of_literals && has_null && self.is_correlated()))
         {
+            self.graph.corrects(match query.args.len() {
+                1 => "answers `NULL IN` a correlated sub-query without rows with UNKNOWN",
+                _ => "answers IN of several columns with UNKNOWN for any NULL",
+            });
             return self.mark(query, Func::Eq);
         }
         let cases = match logic {
             // Calcite's search for a match or a NULL would report either as a match.
             Logic::UnknownAsFalse if of_literals && ty.nullable => {
+                self.graph.corrects("takes a NULL for a match of a literal");
                 self.literals_in(query, Logic::TwoValued)
             }
             _ if of_literals => self.literals_in(query, logic),

@@ -9,6 +9,7 @@ use crate::plan::{
     Scalar, SubQueryKind, Variable, uniquify,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{Rebinding, reads_any, sides};
 
 pub(super) fn rules() -> Vec<SharedRule> {
@@ -102,6 +103,7 @@ fn binding(graph: &mut Graph, rel: Rel, bound: &[Variable]) -> Option<Rel> {
         }
         _ => return None,
     }
+    graph.corrects(fault::UNBINDS);
     let inputs = graph.inputs(rel).to_vec();
     Some(graph.copy(rel, op, &inputs))
 }

@@ -11,6 +11,7 @@ use crate::builder::Builder;
 use crate::plan::{Calc, Expr, Exprs, Graph, Kind, Name, Names, Rel, Scalar};
 use crate::rule::{RuleSpec, SharedRule};
 use crate::rules::calc::{is_trivial, may_filter_first, normalized, of_project, split};
+use crate::rules::fault;
 use crate::rules::scope::lends_row;
 use crate::util::HashMap;
 
@@ -26,7 +27,11 @@ pub(super) fn rules() -> Vec<SharedRule> {
                  Project that it makes has a window function, so it stops.",
             )
             .with(|graph, call| {
-                call.require(!lends_row(graph, call[0]), "no sub-query reads the input row")?;
+                call.insist(
+                    !lends_row(graph, call[0]),
+                    "no sub-query reads the input row",
+                    fault::UNBINDS,
+                )?;
                 call.require(!graph.has_unknown_width(graph.input(call[0])), COLUMNS_KNOWN)?;
                 let calc = of_project(graph, call[0])?;
                 Some(stack_layers(graph, &calc, graph.input(call[0]), split))

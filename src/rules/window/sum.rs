@@ -36,6 +36,8 @@ fn to_sum0(graph: &mut Graph, expr: Expr, positive: Option<&Over>) -> Expr {
             if !over.call.ty.nullable || positive.is_some_and(|it| counts_values(graph, it, &over))
             {
                 over.call.func = AggFunc::Sum0;
+            } else {
+                graph.corrects("gives 0 for the SUM of a window whose values are all NULL");
             }
             Some(graph.over(*over))
         }

@@ -5,6 +5,7 @@ use crate::plan::{
     Columns, Expr, Exprs, Filter, Graph, Kind, Names, Project, Rel, Window, WindowGroup,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rules::fault;
 use crate::rules::scope::{lends_row, live_variables, reads_any};
 use crate::simplify;
 
@@ -38,7 +39,7 @@ fn scalars_mut(group: &mut WindowGroup) -> impl Iterator<Item = &mut Expr> {
 
 fn narrow_input(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, window): (Project, Window) = (graph.get(call[0])?, graph.get(call[1])?);
-    call.require(!lends_row(graph, call[0]), "no sub-query reads the input row")?;
+    call.insist(!lends_row(graph, call[0]), "no sub-query reads the input row", fault::UNBINDS)?;
     let input = graph.input(call[1]);
     call.require(!graph.has_unknown_width(input), "the input's columns are known")?;
     let (width, mut groups) = (graph.width(input), window.groups.to_vec());
@@ -82,6 +83,9 @@ fn filter_partitions(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
                 && simplify::judges_equals_alike(graph, term)
                 && !reads_any(graph, term, &variables)
         });
+    let is_on_keys = |term| graph.columns_used(&[term]).is_subset(&window.groups[0].partition);
+    let holds_back = kept.iter().any(|&term| graph.is_volatile(term) && is_on_keys(term));
+    graph.corrects_if(holds_back, fault::CHANGES_WINDOW);
     let filtered = Builder::on(graph, input).filter(pushed).build();
     call.require(filtered != input, "a condition reads only partition keys")?;
     let window = graph.with_inputs(call[1], &[filtered]);
