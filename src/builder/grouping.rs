@@ -60,7 +60,8 @@ impl Builder<'_> {
         let present: Columns = sets.iter().flat_map(Columns::iter).collect();
         let input = self.top.rel;
         let is_split = |call: &AggCall| {
-            call.func == AggFunc::Grouping && !call.args.iter().all(|&arg| present.contains(arg))
+            matches!(call.func, AggFunc::Grouping | AggFunc::GroupingId)
+                && !call.args.iter().all(|&arg| present.contains(arg))
         };
         let mut kept = Vec::new();
         for call in calls.iter().filter(|call| call.func != AggFunc::GroupId) {

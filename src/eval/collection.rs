@@ -1,6 +1,7 @@
 //! The functions of arrays, multisets and maps.
 
 use super::call::{Call, Strict, exactly};
+use super::compare::compare;
 use super::datum::bounded_length;
 use super::{Datum, Failure, Outcome};
 use crate::plan::{Func, TypeKind};
@@ -35,6 +36,22 @@ pub(super) fn map(args: &[Datum]) -> Outcome {
         entries[place] = entry.clone();
     }
     Ok(entries.into_iter().map(Datum::from_iter).collect())
+}
+
+/// `value comparison SOME (items)`, or ALL.
+pub(super) fn quantified(comparison: Func, all: bool, value: &Datum, items: &Datum) -> Outcome {
+    if items.is_null() {
+        return Ok(Datum::Null);
+    }
+    let mut verdict = Some(all);
+    for item in items.list()? {
+        match compare(comparison, value, item, true)? {
+            Some(holds) if holds == all => {}
+            Some(holds) => return Ok(Datum::Bool(holds)),
+            None => verdict = None,
+        }
+    }
+    Ok(verdict.into())
 }
 
 pub(super) fn repeat(value: &Datum, count: &Datum) -> Outcome {

@@ -54,6 +54,9 @@ fn accepting_null(call: &Call<'_>, args: &[Datum]) -> Outcome<Option<Datum>> {
             _ => a.clone(),
         },
         (Func::Row | Func::Array, _) => call.typed(args.iter().cloned().collect())?,
+        (func, [value, items]) if let Some((comparison, all)) = func.quantifier() => {
+            collection::quantified(comparison, all, value, items)?
+        }
         (Func::Map, _) => call.typed(collection::map(args)?)?,
         (Func::SafeCast, [value]) => match cast(call.graph, value, call.arg_type(0), call.ty) {
             Err(Failure::Error(_)) => Datum::Null,

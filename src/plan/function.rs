@@ -189,6 +189,21 @@ functions! {
         FromBase64 "FROM_BASE64" "s" Varbinary Always,
         JsonExists "JSON_EXISTS" "as|a" Boolean Always, JsonValue "JSON_VALUE" "as|a*" Label Always,
         JsonQuery "JSON_QUERY" "as|a*" Label Always,
+        JsonObject "JSON_OBJECT" "a*" Label Never, JsonArray "JSON_ARRAY" "a*" Label Never,
+        JsonType "JSON_TYPE" "a" Own Always, JsonDepth "JSON_DEPTH" "a" Integer Always,
+        JsonLength "JSON_LENGTH" "a|s" Integer Always, JsonKeys "JSON_KEYS" "a|s" Label Always,
+        JsonPretty "JSON_PRETTY" "a" Label Always, JsonRemove "JSON_REMOVE" "as*" Label Always,
+        JsonStorageSize "JSON_STORAGE_SIZE" "a" Integer Always,
+        JsonSet "JSON_SET" "asa*" Label Always, JsonInsert "JSON_INSERT" "asa*" Label Always,
+        JsonReplace "JSON_REPLACE" "asa*" Label Always, FormatJson "FORMAT JSON" "a" Own IfAny,
+        IsJsonValue "IS JSON VALUE" "s" Boolean IfAny,
+        IsJsonObject "IS JSON OBJECT" "s" Boolean IfAny,
+        IsJsonArray "IS JSON ARRAY" "s" Boolean IfAny,
+        IsJsonScalar "IS JSON SCALAR" "s" Boolean IfAny,
+        IsNotJsonValue "IS NOT JSON VALUE" "s" Boolean IfAny,
+        IsNotJsonObject "IS NOT JSON OBJECT" "s" Boolean IfAny,
+        IsNotJsonArray "IS NOT JSON ARRAY" "s" Boolean IfAny,
+        IsNotJsonScalar "IS NOT JSON SCALAR" "s" Boolean IfAny,
 
         Extract "EXTRACT" "aa" BigInt IfAny, LastDay "LAST_DAY" "d" Date IfAny,
         DateTrunc "DATE_TRUNC" "da" Arg(0) IfAny, AddMonths "ADD_MONTHS" "di" Arg(0) IfAny,
@@ -224,6 +239,22 @@ functions! {
         ArrayReverse "ARRAY_REVERSE" "c" Arg(0) IfAny,
         ArrayMin "ARRAY_MIN" "c" Element Always, ArrayMax "ARRAY_MAX" "c" Element Always,
         ArrayToString "ARRAY_TO_STRING" "cs|s" Varchar IfAny,
+        IsASet "IS A SET" "c" Boolean Never, IsNotASet "IS NOT A SET" "c" Boolean Never,
+        SubMultisetOf "SUBMULTISET OF" "cc" Boolean IfAny,
+        NotSubMultisetOf "NOT SUBMULTISET OF" "cc" Boolean IfAny,
+        MultisetUnionAll "MULTISET UNION ALL" "cc" Common IfAny,
+        MultisetUnion "MULTISET UNION DISTINCT" "cc" Common IfAny,
+        MultisetIntersectAll "MULTISET INTERSECT ALL" "cc" Common IfAny,
+        MultisetIntersect "MULTISET INTERSECT DISTINCT" "cc" Common IfAny,
+        MultisetExceptAll "MULTISET EXCEPT ALL" "cc" Common IfAny,
+        MultisetExcept "MULTISET EXCEPT DISTINCT" "cc" Common IfAny,
+        // These compare a value with the elements of a collection.
+        EqSome "= SOME" "ac" Own IfAny, NeSome "<> SOME" "ac" Own IfAny,
+        LtSome "< SOME" "ac" Own IfAny, LeSome "<= SOME" "ac" Own IfAny,
+        GtSome "> SOME" "ac" Own IfAny, GeSome ">= SOME" "ac" Own IfAny,
+        EqAll "= ALL" "ac" Own IfAny, NeAll "<> ALL" "ac" Own IfAny,
+        LtAll "< ALL" "ac" Own IfAny, LeAll "<= ALL" "ac" Own IfAny,
+        GtAll "> ALL" "ac" Own IfAny, GeAll ">= ALL" "ac" Own IfAny,
 
         ValueToMeasure "V2M" "a" Own Kept, MeasureToValue "M2V" "a" Element Kept,
         MeasureAt "M2X" "ab" Element Kept, SamePartition "SAME_PARTITION" "|a*" Boolean Never,
@@ -256,6 +287,10 @@ functions! {
         ListAgg "LISTAGG" "s|s" Arg(0) IfEmpty, ArrayAgg "ARRAY_AGG" "a" ArrayOf IfEmpty,
         ArrayConcatAgg "ARRAY_CONCAT_AGG" "c" Arg(0) IfEmpty, Collect "COLLECT" "a" Own Never,
         Fusion "FUSION" "c" Arg(0) Kept, Intersection "INTERSECTION" "c" Arg(0) Kept,
+        JsonObjectAgg "JSON_OBJECTAGG_NULL_ON_NULL" "sa" Label Never,
+        JsonObjectAggAbsent "JSON_OBJECTAGG_ABSENT_ON_NULL" "sa" Label Never,
+        JsonArrayAgg "JSON_ARRAYAGG_NULL_ON_NULL" "a" Label Never,
+        JsonArrayAggAbsent "JSON_ARRAYAGG_ABSENT_ON_NULL" "a" Label Never,
         // These two have the type of their WITHIN GROUP key, which comes last among the arguments.
         PercentileCont "PERCENTILE_CONT" "n" Own IfEmpty,
         PercentileDisc "PERCENTILE_DISC" "n" Own IfEmpty,
@@ -300,6 +335,15 @@ impl Func {
     /// `=`, `<>`, `<`, `<=`, `>` or `>=`.
     pub fn is_comparison(self) -> bool {
         (Self::Eq..=Self::Ge).contains(&self)
+    }
+
+    /// For `< SOME` and its kin over a collection: the comparison, and whether it is for ALL.
+    pub(crate) fn quantifier(self) -> Option<(Self, bool)> {
+        if !(Self::EqSome..=Self::GeAll).contains(&self) {
+            return None;
+        }
+        let (comparison, quantifier) = self.stock_name()?.split_once(' ')?;
+        Some((Self::from_name(comparison)?, quantifier == "ALL"))
     }
 
     /// Whether this comparison holds of two values that are in `order`.

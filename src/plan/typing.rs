@@ -251,6 +251,12 @@ impl Graph {
                 }
                 _ => None,
             },
+            (Func::JsonType, _) => Some(Type::new(TypeKind::Varchar).with_precision(20)),
+            (Func::FormatJson, _) => Some(Type::new(TypeKind::Any)),
+            (_, &[value, items]) if func.quantifier().is_some() => {
+                let has_null = self.type_table().element(items).is_none_or(|item| item.nullable);
+                Some(Type::BOOLEAN.with_nullable(has_null || value.nullable || items.nullable))
+            }
             (Func::Slice, &[rows]) => {
                 let first = self.type_table().fields(self.type_table().element(rows)?)?.first()?.ty;
                 Some(self.type_table_mut().collection(TypeKind::Multiset, first))

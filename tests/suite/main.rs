@@ -23,6 +23,7 @@ mod limits;
 mod losses;
 mod manual;
 mod metadata;
+mod passes;
 mod pasted_queries;
 mod programs;
 mod proofs;

@@ -90,11 +90,6 @@ fn other_spellings_give_the_plan_of_the_standard_one() {
             "SELECT page, COUNT(*) FROM visits GROUP BY ALL",
             "SELECT page, COUNT(*) FROM visits GROUP BY page",
         ),
-        (
-            Standard,
-            "SELECT id FROM orders WHERE id = ANY (ARRAY[1, 2])",
-            "SELECT id FROM orders WHERE id IN (1, 2)",
-        ),
         (Standard, "SELECT id FROM orders WHERE id = $1", "SELECT id FROM orders WHERE id = ?"),
         (
             DuckDb,

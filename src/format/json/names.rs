@@ -20,6 +20,21 @@ pub(super) const EXCLUSIONS: &[(Exclusion, &str)] = &[
     (Exclusion::Group, "GROUP"),
 ];
 
+/// The flags whose Java enum Calcite's own reader does not find by the constant's name: each as plan
+/// text prints it, with its constant and its enum in `org.apache.calcite.sql`.
+pub(super) const FLAGS: &[[&str; 3]] = &[
+    ["ON EMPTY", "EMPTY", "SqlJsonEmptyOrError"],
+    ["ON ERROR", "ERROR", "SqlJsonEmptyOrError"],
+    ["TRUE", "TRUE", "SqlJsonExistsErrorBehavior"],
+    ["FALSE", "FALSE", "SqlJsonExistsErrorBehavior"],
+    ["UNKNOWN", "UNKNOWN", "SqlJsonExistsErrorBehavior"],
+    ["SqlJsonQueryEmptyOrErrorBehavior[NULL]", "NULL", QUERY_BEHAVIOR],
+    ["SqlJsonQueryEmptyOrErrorBehavior[ERROR]", "ERROR", QUERY_BEHAVIOR],
+    ["SqlJsonQueryEmptyOrErrorBehavior[EMPTY_ARRAY]", "EMPTY_ARRAY", QUERY_BEHAVIOR],
+    ["SqlJsonQueryEmptyOrErrorBehavior[EMPTY_OBJECT]", "EMPTY_OBJECT", QUERY_BEHAVIOR],
+];
+const QUERY_BEHAVIOR: &str = "SqlJsonQueryEmptyOrErrorBehavior";
+
 /// By the name in plan text.
 pub(super) const DISTRIBUTIONS: &[(&str, &str)] = &[
     ("single", "SINGLETON"),
@@ -79,11 +94,17 @@ pub(super) fn function(func: Func) -> Identity {
         Multiply => (Some("TIMES"), "BINARY"),
         Divide | IntegerDivide => (Some("DIVIDE"), "BINARY"),
         Concat | MemberOf => (Some("OTHER"), "BINARY"),
+        _ if (SubMultisetOf..=MultisetExcept).contains(&func) => (Some("OTHER"), "BINARY"),
+        _ if (IsJsonValue..=IsNotJsonScalar).contains(&func) => (Some("OTHER"), "POSTFIX"),
+        _ if let Some((_, all)) = func.quantifier() => {
+            (Some(if all { "ALL" } else { "SOME" }), "BINARY")
+        }
+        FormatJson => (Some("JSON_VALUE_EXPRESSION"), "POSTFIX"),
         Not => (None, "PREFIX"),
         Negate => (Some("MINUS_PREFIX"), "PREFIX"),
         UnaryPlus => (Some("PLUS_PREFIX"), "PREFIX"),
         IsNull | IsNotNull | IsTrue | IsNotTrue | IsFalse | IsNotFalse => (None, "POSTFIX"),
-        IsEmpty | IsNotEmpty => (Some("OTHER"), "POSTFIX"),
+        IsEmpty | IsNotEmpty | IsASet | IsNotASet => (Some("OTHER"), "POSTFIX"),
         Like | RLike | Case | Cast | SafeCast | Row | Item => (None, "SPECIAL"),
         ILike => (Some("LIKE"), "SPECIAL"),
         Similar => (Some("SIMILAR"), "SPECIAL"),

@@ -8,6 +8,7 @@
 mod depth;
 mod lower;
 mod names;
+mod operators;
 mod parse;
 mod resolve;
 mod respell;

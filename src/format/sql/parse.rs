@@ -36,7 +36,7 @@ pub(super) fn tokens(
             }
         }
     }
-    let mut tokens = respell(source, tokens)?;
+    let mut tokens = respell(source, tokens, dialect)?;
     if dialect == Dialect::MySql {
         tokens.iter_mut().for_each(respell_mysql_operator);
     }

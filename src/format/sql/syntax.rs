@@ -7,7 +7,8 @@ use sqlparser::dialect::{self, GenericDialect, Precedence};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Span, Token};
 
-use super::respell::is_word;
+use super::operators;
+use super::respell::{QUERY, is_word};
 use crate::plan::Dialect::{self, DuckDb, MySql, Postgres, Sqlite, Standard};
 
 /// Each dialect takes the others' syntax too, where they do not clash.
@@ -165,7 +166,10 @@ impl dialect::Dialect for Syntax {
         if is_word(parser.peek_token_ref(), "ISNULL") {
             return Some(Ok(self.level("isnull").unwrap_or(self.prec_value(Precedence::Is))));
         }
-        self.0.is_engine().then(|| self.next_level(parser))?.map(Ok)
+        if self.0 == Standard {
+            return Some(Ok(self.prec_value(operators::next(parser)?.1)));
+        }
+        self.next_level(parser).map(Ok)
     }
 
     fn parse_infix(
@@ -174,6 +178,11 @@ impl dialect::Dialect for Syntax {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
+        if self.0 == Standard
+            && let Some((name, _)) = operators::next(parser)
+        {
+            return Some(operators::parse(parser, name, left, precedence));
+        }
         let left = || Box::new(left.clone());
         if is_word(parser.peek_token_ref(), "ISNULL") {
             parser.advance_token();
@@ -207,8 +216,9 @@ impl dialect::Dialect for Syntax {
             );
         }
         // sqlparser would take `(VALUES ...)` for a call.
-        (open.token == Token::LParen && is_word(next, "VALUES")).then(|| {
-            parser.advance_token();
+        let is_marked = matches!(&next.token, Token::Word(word) if word.value == QUERY);
+        (open.token == Token::LParen && (is_marked || is_word(next, "VALUES"))).then(|| {
+            (0..=usize::from(is_marked)).for_each(|_| parser.advance_token());
             let query = parser.parse_query()?;
             parser.expect_token(&Token::RParen).map(|_| Expr::Subquery(query))
         })

@@ -51,6 +51,10 @@ pub(super) enum Form {
         kind: SubQueryKind,
         width: usize,
     },
+    /// Each run of `width` arguments is an element.
+    Multiset {
+        width: usize,
+    },
     SubQuery(SubQueryKind, QueryId),
     Aggregate(Box<Aggregate>),
     Over(Box<Aggregate>, Box<Window>),
@@ -90,6 +94,8 @@ impl Aggregate {
 pub(super) struct Window {
     pub partition: Vec<Term>,
     pub order: Vec<SortKey<Term>>,
+    /// The keys that say where NULL goes, though it would go there anyway.
+    pub stated_nulls: Columns,
     pub rows: bool,
     /// Whether the bounds count groups of peers, which only a native call can say.
     pub groups: bool,
@@ -99,8 +105,8 @@ pub(super) struct Window {
 
 impl Window {
     pub fn new(partition: Vec<Term>, order: Vec<SortKey<Term>>) -> Self {
-        let exclude = Exclusion::NoOthers;
-        Self { partition, order, rows: false, groups: false, bounds: None, exclude }
+        let (exclude, stated_nulls) = (Exclusion::NoOthers, Columns::new());
+        Self { partition, order, stated_nulls, rows: false, groups: false, bounds: None, exclude }
     }
 }
 
@@ -144,6 +150,7 @@ bitflags::bitflags! {
         /// A native call that may give another value each time, even inside a sub-query.
         const VOLATILE = 1 << 4;
         const COLLATE = 1 << 5;
+        const MULTISET = 1 << 6;
     }
 }
 
@@ -248,6 +255,7 @@ impl Tree {
         let own = match form {
             Form::Aggregate(_) => Has::AGGREGATE,
             Form::Over(..) => Has::OVER,
+            Form::Multiset { .. } => Has::MULTISET,
             Form::List { .. } => Has::LIST | Has::IN,
             Form::SubQuery(_, query) => {
                 when(self[query].has_in || !args.is_empty(), Has::IN)

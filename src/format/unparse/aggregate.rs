@@ -397,6 +397,9 @@ impl Writer<'_> {
                 );
                 let name = self.graph.agg_func_name(func);
                 match dialect {
+                    _ if (JsonObjectAgg..=JsonArrayAggAbsent).contains(&func) => {
+                        Err(self.cannot(format_args!("the aggregate `{name}`")))
+                    }
                     Standard if !matches!(func, MeasureToValue | MeasureToMeasure) => plain(name),
                     DuckDb if matches!(func, ArgMin | ArgMax | Mode) => plain(name),
                     DuckDb | Postgres if is_in_servers => plain(name),

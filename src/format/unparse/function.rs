@@ -198,6 +198,14 @@ impl Writer<'_> {
             (SafeCast, DuckDb, [value]) => {
                 sql!(Atom, [value], "TRY_CAST({value} AS {})", self.type_name(ty)?)
             }
+            // DuckDB takes a NULL list for an empty one.
+            (_, Standard | DuckDb | Postgres, [value, items])
+                if func.quantifier().is_some()
+                    && (self.dialect != DuckDb || !graph.ty(exprs[1]).nullable) =>
+            {
+                let items = sql!(Atom, [items], "({items})");
+                value.binary(Level::Comparison, graph.func_name(func), &items)
+            }
             (Translate, Standard | DuckDb | Postgres, _) => call("TRANSLATE"),
             _ if self.has_function(func) => call(graph.func_name(func)),
             _ => return Err(self.no_function(graph.func_name(func))),
@@ -218,8 +226,8 @@ impl Writer<'_> {
             EndsWith | Levenshtein | LastDay => matches!(self.dialect, Standard | DuckDb),
             // The rest are either written as calls, or have a syntax of their own or none.
             SafeCast | Reinterpret | RLike | Similar | MemberOf | Position | Overlay | Exists
-            | JsonExists | JsonValue | JsonQuery | ValueToMeasure | MeasureToValue | MeasureAt
-            | SamePartition | Search => false,
+            | JsonExists | JsonValue | JsonQuery | JsonObject | JsonArray | ValueToMeasure
+            | MeasureToValue | MeasureAt | SamePartition | Search => false,
             _ => {
                 let name = self.graph.func_name(func);
                 self.dialect == Standard

@@ -38,7 +38,7 @@ fn any_operator(graph: &Graph, root: Rel, holds: impl Fn(Rel) -> bool) -> bool {
     false
 }
 
-/// Whether `expr` divides by what may be zero, or reads a value from text.
+/// Whether `expr` divides by what may be zero, or reads a value from text that is no literal.
 pub(super) fn may_fail(graph: &Graph, expr: Expr) -> bool {
     let mut fails = false;
     graph.visit(expr, |part| {
@@ -48,7 +48,7 @@ pub(super) fn may_fail(graph: &Graph, expr: Expr) -> bool {
                 graph.as_literal(divisor).is_none_or(|value| value.as_i64() == Some(0))
             }
             (Some(Func::Cast), &[arg]) => {
-                graph.ty(arg).kind.is_character() && !graph.ty(part).kind.is_character()
+                graph.ty(arg).kind.is_character() && !graph.ty(part).kind.is_character() && graph.as_literal(arg).is_none()
             }
             _ => false,
         };

@@ -105,10 +105,16 @@ fn the_java_for_every_instruction_and_rule_compiles() {
         "option no_dag\noption large_plan\noption fired_rules_cache\nrequest ENUMERABLE\n\
          register FILTER_MERGE\nclass FilterMergeRule\nlookup FilterMergeRule\nlimit none\n\
          converters optional\ncommon_subexpressions\norder top_down\nrepeat {{\nrule UNION_MERGE\n}}\n\
-         group {{\nrules {names}\n}}"
+         group {{\nrules {names}\n}}\ndecorrelate\ndecorrelate top_down\ntrim\nset simplify false\n\
+         variant A of AGGREGATE_REDUCE_FUNCTIONS functions AVG if aggregate has_keys\n\
+         variant B of FILTER_PROJECT_TRANSPOSE \"Mine\" bloat 5 copy_filter false \
+         operand LogicalFilter if project not has_over if filter not correlated\n\
+         variant C of PROJECT_JOIN_TRANSPOSE preserve_expressions false if join left\n\
+         variant D of AGGREGATE_JOIN_TRANSPOSE allow_functions true\n\
+         variant E of FILTER_REDUCE_EXPRESSIONS match_nullability false\nrules A B C D E"
     );
     let packages =
-        "plan plan.hep rel rel.core rel.logical rel.rules adapter.enumerable interpreter";
+        "plan plan.hep rel rel.core rel.logical rel.rules adapter.enumerable interpreter rex sql sql2rel tools";
     let imports =
         packages.split(' ').map(|package| format!("import org.apache.calcite.{package}.*;"));
     let (imports, java) = (imports.collect::<String>(), Program::parse(&text).unwrap().to_java());

@@ -25,9 +25,12 @@ impl<'a> Lowering<'a> {
             }
             From::Unnest { items, with_ordinality } => {
                 let terms = items.iter().map(|item| item.term).collect_vec();
-                let exprs = self.within(Frame::default(), |this| this.scalars(&terms))?;
+                let (exprs, joined) = self.within(Frame::default(), |this| {
+                    this.joining(None, |this| this.scalars(&terms))
+                })?;
                 let names = items.iter().map(|item| item.name.as_ref().map(|n| self.graph.name(n)));
-                let (projection, input) = (Projection::new(exprs).names(names), self.one_row());
+                let projection = Projection::new(exprs).names(names);
+                let input = joined.unwrap_or_else(|| self.one_row());
                 let input = self.builder(input).project_with(projection).build();
                 self.graph.add(Uncollect::new(*with_ordinality), &[input])
             }
@@ -98,7 +101,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// A lateral join, whose condition goes into its right input.
-    fn correlate(
+    pub(super) fn correlate(
         &mut self,
         join_type: JoinType,
         variable: Variable,

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod from;
+mod multiset;
 mod scalar;
 mod select;
 mod variables;
@@ -61,6 +62,10 @@ struct Frame<'a> {
     /// The type of a correlation variable that holds the row.
     row_type: Option<Type>,
     built: HashMap<Term, Expr>,
+    /// Whether the clause at hand can have its multisets joined to the rows that it reads.
+    takes_joins: bool,
+    /// Those rows, with the multisets so far.
+    joined: Option<Rel>,
 }
 
 impl<'a> Lowering<'a> {

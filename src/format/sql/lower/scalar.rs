@@ -54,7 +54,10 @@ impl Lowering<'_> {
         if self.graph.size(expr) > MAX_STEPS {
             self.step(MAX_STEPS)?;
         }
-        if self.owners.len() == variables && !self.tree[term].args.is_empty() {
+        if self.owners.len() == variables
+            && !self.tree[term].args.is_empty()
+            && !self.tree.has(term, Has::MULTISET)
+        {
             self.frame().built.insert(term, expr);
         }
         Ok(expr)
@@ -82,6 +85,7 @@ impl Lowering<'_> {
                 self.connect(func, operands)
             }
             Form::List { kind, width } => self.list(kind, &args[..width], &args[width..])?,
+            Form::Multiset { width } => self.multiset(args, width)?,
             Form::SubQuery(kind, query) => self.sub_query(kind, query, args)?,
             Form::Over(ref call, ref window) => self.over(call, window, ty)?,
             Form::Aggregate(_) => unreachable!("an aggregate makes its query grouped"),
@@ -105,7 +109,9 @@ impl Lowering<'_> {
             }
             (Form::TypedCall(Func::Cast), &[value]) => self.cast(value, ty),
             (&Form::TypedCall(Func::Native(native)), _) => graph.native_call(native, ty, &args),
-            (Form::TypedCall(Func::SafeCast), _) => graph.typed_call(Func::SafeCast, ty, args),
+            (&Form::TypedCall(func @ (Func::SafeCast | Func::JsonValue | Func::JsonQuery)), _) => {
+                graph.typed_call(func, ty, args)
+            }
             (&Form::TypedCall(func), _) => graph.typed_call(func, ty.with_nullable(nullable), args),
             (Form::Call(Func::CastNotNull), &[value]) => {
                 simplify::cast(graph, value, graph.ty(value).with_nullable(false))
@@ -340,7 +346,7 @@ impl Lowering<'_> {
     }
 
     /// A plan with the rows of a long list: first those that are computed, then the literal ones.
-    fn listed_rows(&mut self, values: &[Term], width: usize) -> Result<Rel> {
+    pub(super) fn listed_rows(&mut self, values: &[Term], width: usize) -> Result<Rel> {
         let cells = self.each(values)?;
         let numbered: Names = (0..width).map(|at| self.graph.name(&format!("EXPR${at}"))).collect();
         let names =

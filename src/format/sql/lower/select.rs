@@ -34,7 +34,8 @@ impl<'a> Lowering<'a> {
         outermost: bool,
     ) -> Result<Rel> {
         if let Some(condition) = select.filter {
-            let condition = self.condition(condition)?;
+            let (condition, joined) = self.joining(Some(rel), |this| this.condition(condition))?;
+            rel = joined.unwrap_or(rel);
             let mut condition = [self.predicate(condition)];
             if !simplify::is_always_true(self.graph, condition[0]) {
                 let variables = self.bind(&mut condition);
@@ -89,7 +90,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn project(&mut self, input: Rel, items: &[Item]) -> Result<Rel> {
-        let mut exprs = self.scalars(&items.iter().map(|item| item.term).collect_vec())?;
+        let terms = items.iter().map(|item| item.term).collect_vec();
+        let (mut exprs, joined) = self.joining(Some(input), |this| this.scalars(&terms))?;
+        let input = joined.unwrap_or(input);
         let names = items.iter().enumerate().map(|(position, item)| item_name(item, position));
         let names = numbered(numbered(names, str::to_string), str::to_lowercase);
         let names = names.map(|name| self.graph.name(&name)).collect_vec();

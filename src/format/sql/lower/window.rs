@@ -33,6 +33,7 @@ impl Lowering<'_> {
             order,
             Frame { exclude: window.exclude, ..frame },
         );
+        let over = Over { stated_nulls: window.stated_nulls.clone(), ..over };
         if self.graph.dialect().is_engine() {
             let is_native = matches!(call.func, AggFunc::Native(_));
             let ty = if is_native { ty } else { self.window_type(&over, call.func, &args) };

@@ -6,6 +6,7 @@ use sqlparser::ast::{
     NullTreatment, Spanned, WindowFrameBound, WindowFrameUnits,
 };
 
+use super::json::is_json_aggregate;
 use super::scope::Aliases;
 use super::{At, Mark, Resolver};
 use crate::Result;
@@ -15,14 +16,14 @@ use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same
 
 impl<'a> Resolver<'a> {
     /// The aggregate or window function that `name`, in capitals, stands for.
-    pub(super) fn aggregate_named(&self, name: &str, call: &ast::Function) -> Option<AggFunc> {
+    pub(super) fn aggregate_named(&self, name: &str, call: &'a ast::Function) -> Option<AggFunc> {
         use AggFunc::*;
         let func = match name {
             "STRING_AGG" | "GROUP_CONCAT" => ListAgg,
             "COUNT_IF" => CountIf,
             "BITAND_AGG" => BitAnd,
             "BITOR_AGG" => BitOr,
-            _ => AggFunc::from_name(name)?,
+            _ => self.json_aggregate_named(name, call).or_else(|| AggFunc::from_name(name))?,
         };
         let is_internal = matches!(func, Sum0 | LiteralAgg | MeasureToValue | MeasureToMeasure);
         (!is_internal && call.args != FunctionArguments::None).then_some(func)
@@ -136,7 +137,10 @@ impl<'a> Resolver<'a> {
             args = &[];
         }
         let (name, args) = (func.stock_name().unwrap_or_default(), self.expressions(args, call)?);
-        aggregate.args = self.fitted(name, func.parameters(), &args, call)?;
+        aggregate.args = match is_json_aggregate(func) {
+            true => self.json_aggregate_arguments(func, &args, call)?,
+            false => self.fitted(name, func.parameters(), &args, call)?,
+        };
         for (position, arg) in aggregate.args.iter_mut().enumerate() {
             if func.parameters().letter(position) == 'n' && self.ty(*arg).kind == TypeKind::Null {
                 *arg = self.coerce(*arg, self.widest_decimal());
@@ -251,6 +255,11 @@ impl<'a> Resolver<'a> {
         }
         if let Some(spec) = specs.iter().find(|spec| !spec.order_by.is_empty()) {
             window.order = self.sort_keys(&spec.order_by)?;
+            let states_default = |key: &ast::OrderByExpr| {
+                let is_descending = key.options.sort == Some(ast::OrderBySort::Desc);
+                !self.dialect.is_engine() && key.options.nulls_first == Some(is_descending)
+            };
+            window.stated_nulls = spec.order_by.iter().positions(states_default).collect();
         }
         if let Some(frame) = specs.iter().find_map(|spec| spec.window_frame.as_ref()) {
             self.read_frame(&mut window, frame, at)?;

@@ -112,10 +112,15 @@ impl<'a> Resolver<'a> {
         let kind = if is_all { SubQueryKind::All(func) } else { SubQueryKind::Some(func) };
         match bare(right) {
             Expr::Subquery(query) => self.in_query(kind, left, query, whole),
-            Expr::Tuple(list) | Expr::Array(ast::Array { elem: list, .. }) if !list.is_empty() => {
-                self.in_list(kind, left, list, whole)
+            Expr::Tuple(list) if !list.is_empty() => self.in_list(kind, left, list, whole),
+            _ => {
+                let (value, other) = (self.scalar(left)?, self.scalar(right)?);
+                let families = [value, other].map(|side| self.family(side) == Family::Collection);
+                match families {
+                    [false, true] => self.quantified_collection(kind, value, other, whole),
+                    _ => self.listed(kind, value, &[(other, right)], whole),
+                }
             }
-            _ => self.in_list(kind, left, std::slice::from_ref(right), whole),
         }
     }
 
@@ -152,10 +157,25 @@ impl<'a> Resolver<'a> {
         at: At,
     ) -> Result<Term> {
         let left = self.scalar(left)?;
+        let list: Vec<_> =
+            list.iter().map(|item| self.scalar(item).map(|value| (value, item))).try_collect()?;
+        self.listed(kind, left, &list, at)
+    }
+
+    fn listed(
+        &mut self,
+        kind: SubQueryKind,
+        left: Term,
+        list: &[(Term, &Expr)],
+        at: At,
+    ) -> Result<Term> {
+        let is_in = matches!(
+            kind,
+            SubQueryKind::In | SubQueryKind::Some(Func::Eq) | SubQueryKind::All(Func::Ne)
+        );
         let mut args = self.row_parts(left);
         let width = args.len();
-        for item in list {
-            let value = self.scalar(item)?;
+        for &(value, item) in list {
             let row = self.row_parts(value);
             if row.len() != width {
                 return Err(
@@ -170,12 +190,15 @@ impl<'a> Resolver<'a> {
             let types = self.types(&column[1..]);
             let listed = self.common_type(&types).or_else(|| self.wider_type(&types));
             let common = listed.and_then(|listed| self.comparison_type(self.ty(column[0]), listed));
+            // Calcite gives numbers a common type only for IN and NOT IN.
+            let are_numbers = column.iter().all(|&value| self.family(value) == Family::Number);
+            let common = common.filter(|_| is_in || !are_numbers);
             for (row, mut value) in column.into_iter().enumerate() {
                 if let Some(common) = common {
                     value = self.coerce(value, common);
                 }
                 args[row * width + position] = value;
-                let at = row.checked_sub(1).map_or(at, |item| &list[item]);
+                let at = row.checked_sub(1).map_or(at, |item| list[item].1);
                 self.check_comparable(self.ty(args[position]), self.ty(value), at)?;
             }
         }

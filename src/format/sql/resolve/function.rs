@@ -6,6 +6,7 @@ use sqlparser::ast::{self, CeilFloorKind, Expr, FunctionArg, FunctionArgExpr, Fu
 use super::coerce::{Family, VARCHAR};
 use super::{At, Resolver, parts};
 use crate::Result;
+use crate::format::sql::respell::MULTISET;
 use crate::format::sql::tree::{Form, Term};
 use crate::plan::{AggFunc, Func, Function, Parameters, SubQueryKind, Type, TypeKind};
 
@@ -36,7 +37,8 @@ fn is_internal(func: Func) -> bool {
         || (Add..=IntegerDivide).contains(&func)
         || (Cast..=ThrowUnless).contains(&func)
         || (ValueToMeasure..=SamePartition).contains(&func)
-        || (JsonExists..=Extract).contains(&func)
+        || (FormatJson..=Extract).contains(&func)
+        || (IsASet..=GeAll).contains(&func)
         || matches!(func, Case | Trim | Item | Slice | DateTrunc | TimestampAdd | TimestampDiff)
 }
 
@@ -45,6 +47,9 @@ impl<'a> Resolver<'a> {
         let Some(&written) = parts(&call.name).last() else {
             return Err(self.unsupported(call, "a computed function name"));
         };
+        if written.value == MULTISET {
+            return self.multiset(call);
+        }
         let name = written.value.to_uppercase();
         let declared = self.graph.catalog().function(&name).cloned();
         if let (None, Some(func)) = (&declared, self.aggregate_named(&name, call)) {
@@ -82,6 +87,10 @@ impl<'a> Resolver<'a> {
         let stock = synonym.or_else(|| Func::from_name(&name)).filter(|&func| !is_internal(func));
         let term = if let Some(declared) = declared {
             self.declared_call(&declared, &args, call)?
+        } else if let Some(func) =
+            stock.filter(|func| (Func::JsonExists..=Func::JsonReplace).contains(func))
+        {
+            self.json_function(func, &args, call)?
         } else if let Some(term) = self.datetime_function(&name, &args, call)? {
             term
         } else if let Some(term) = self.library_function(&name, &args, call)? {
@@ -185,7 +194,14 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
-    fn check_arity(&self, name: &str, min: usize, max: usize, count: usize, at: At) -> Result<()> {
+    pub(super) fn check_arity(
+        &self,
+        name: &str,
+        min: usize,
+        max: usize,
+        count: usize,
+        at: At,
+    ) -> Result<()> {
         let wanted = match (min, max) {
             _ if (min..=max).contains(&count) => return Ok(()),
             (1, 1) => "1 argument".into(),
@@ -319,6 +335,9 @@ impl<'a> Resolver<'a> {
     /// The functions and constructors that have a syntax of their own.
     pub(super) fn special_call(&mut self, expr: &'a Expr) -> Result<Term> {
         let (func, args): (_, Vec<&Expr>) = match expr {
+            Expr::IsJson { expr, kind, unique_keys: None, negated } => {
+                return self.is_json(expr, *kind, *negated);
+            }
             Expr::Tuple(items) => (Func::Row, items.iter().collect()),
             Expr::Array(array) => (Func::Array, array.elem.iter().collect()),
             Expr::Position { expr, r#in } => (Func::Position, vec![expr, r#in]),
@@ -416,7 +435,7 @@ pub(super) fn feature(expr: &Expr) -> &'static str {
         Expr::AtTimeZone { .. } => "AT TIME ZONE",
         Expr::Collate { .. } => "COLLATE",
         Expr::Convert { .. } => "CONVERT",
-        Expr::IsJson { .. } => "IS JSON",
+        Expr::IsJson { .. } => "this form of IS JSON",
         Expr::JsonAccess { .. } => "a JSON path",
         Expr::Lambda(_) => "the operator `->`, or a lambda outside EXISTS,",
         Expr::Like { .. } | Expr::ILike { .. } => "LIKE ANY",

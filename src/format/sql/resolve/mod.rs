@@ -3,6 +3,7 @@
 
 mod aggregate;
 mod coerce;
+mod collection;
 mod comparison;
 mod datetime;
 mod engine;
@@ -10,7 +11,9 @@ mod from;
 mod function;
 mod group;
 mod join;
+mod json;
 mod literal;
+mod period;
 mod query;
 mod scalar;
 mod scope;

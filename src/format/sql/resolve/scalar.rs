@@ -8,6 +8,7 @@ use super::comparison::comparison;
 use super::{At, Resolver};
 use crate::Result;
 use crate::format::limits::check_type;
+use crate::format::sql::operators;
 use crate::format::sql::tree::{Form, QueryId, Term};
 use crate::plan::{Func, SubQueryKind, Type, TypeKind, Value};
 use crate::util::deep;
@@ -211,6 +212,13 @@ impl<'a> Resolver<'a> {
             Op::BitwiseOr => Func::BitOr,
             Op::BitwiseXor => Func::BitXor,
             Op::Spaceship => Func::IsNotDistinctFrom,
+            Op::Overlaps => return self.periods("OVERLAPS", left, right, at),
+            Op::Custom(name) if operators::PERIODS.contains(&&**name) => {
+                return self.periods(name, left, right, at);
+            }
+            Op::Custom(name) if let Some(func) = operators::function(name) => {
+                return self.collection_operator(func, left, right, at);
+            }
             Op::PGRegexMatch | Op::PGRegexNotMatch => {
                 let matches = self.matching(Func::RLike, left, right, None)?;
                 return Ok(self.negated(matches, *op == Op::PGRegexNotMatch));

@@ -3,11 +3,14 @@
 //! Their tokens are respelt before parsing, mostly as calls of marker functions whose names no user
 //! can type.
 
+mod json;
+
 use itertools::Itertools;
 use sqlparser::keywords::{self, Keyword};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use crate::format::sql_tokens::byte_range;
+use crate::plan::Dialect;
 use crate::{Result, Source};
 
 /// The last argument of an aggregate, around the keys of WITHIN DISTINCT.
@@ -16,6 +19,12 @@ pub(super) const WITHIN_DISTINCT: &str = "\0WITHIN DISTINCT";
 pub(super) const LEFT_ASOF: &str = "\0LEFT ASOF";
 /// Around the lower bound of BETWEEN SYMMETRIC.
 pub(super) const SYMMETRIC: &str = "\0SYMMETRIC";
+/// Around the elements of `MULTISET[...]`.
+pub(super) const MULTISET: &str = "\0MULTISET";
+/// After the bracket that opens a query, where sqlparser would expect a value.
+pub(super) const QUERY: &str = "\0QUERY";
+/// In the name of an argument of a JSON function, before the words of the clause that it stands for.
+pub(super) const CLAUSE: char = '\0';
 /// In the name of a window's base window, before what its frame excludes.
 pub(super) const EXCLUDE: char = '\0';
 
@@ -61,11 +70,13 @@ struct Respelling {
     /// Tokens to put before the one at a position.
     inserted: Vec<(usize, Token)>,
     removed: Vec<bool>,
+    dialect: Dialect,
 }
 
 pub(super) fn respell(
     source: &Source,
     mut tokens: Vec<TokenWithSpan>,
+    dialect: Dialect,
 ) -> Result<Vec<TokenWithSpan>> {
     let (mut partners, mut open, mut parameters) = (vec![0; tokens.len()], Vec::new(), 0);
     let error = |span, message: &str| source.error(byte_range(source, span), message);
@@ -92,7 +103,7 @@ pub(super) fn respell(
         return Err(error(span, "nothing closes this `(`"));
     }
     let removed = vec![false; tokens.len()];
-    let mut respelling = Respelling { tokens, partners, inserted: Vec::new(), removed };
+    let mut respelling = Respelling { tokens, partners, inserted: Vec::new(), removed, dialect };
     for index in 0..respelling.tokens.len() {
         if let Some(feature) = respelling.lacking_feature(index) {
             return Err(error(
@@ -122,14 +133,12 @@ impl Respelling {
 
     /// Names what starts at `index`, if it would otherwise be misread or taken for a slip.
     fn lacking_feature(&self, index: usize) -> Option<&'static str> {
-        let phrases = ["GROUP BY DISTINCT", "FOR SYSTEM_TIME", "MULTISET UNION", "POSITIONAL JOIN"];
+        let phrases = ["GROUP BY DISTINCT", "FOR SYSTEM_TIME", "POSITIONAL JOIN"];
         match self.tokens[index].token {
             Token::Word(_) if self.has_words(index, "AS MEASURE") && self.is_name(index + 2) => {
                 Some("AS MEASURE")
             }
-            Token::LBracket if index > 0 && self.has_words(index - 1, "MULTISET") => {
-                Some("MULTISET[...]")
-            }
+
             Token::Word(_) => phrases.into_iter().find(|p| self.has_words(index, p)),
             _ => None,
         }
@@ -171,6 +180,7 @@ impl Respelling {
         let Token::Word(word) = &self.tokens[at].token else { return };
         let opens = |index| self.is(index, &Token::LParen);
         let follows = |token| at > 0 && self.is(at - 1, token);
+        let is_standard = self.dialect == Dialect::Standard;
         match word.keyword {
             Keyword::UNIQUE if opens(at + 1) => {
                 self.tokens[at].token = Token::make_word("UNIQUE", Some('"'));
@@ -189,31 +199,80 @@ impl Respelling {
             Keyword::ANY | Keyword::SOME | Keyword::ALL if opens(at + 1) => {
                 let comparisons =
                     [Token::Eq, Token::Neq, Token::Lt, Token::LtEq, Token::Gt, Token::GtEq];
-                let is_query =
-                    ["SELECT", "WITH", "VALUES"].iter().any(|w| self.has_words(at + 2, w));
-                let item_end = self.find(at + 2, |index| self.is(index, &Token::Comma));
-                if comparisons.iter().any(follows) && !is_query && self.is(item_end, &Token::Comma)
-                {
-                    self.parenthesize(at + 2, self.partners[at + 1]);
+                if comparisons.iter().any(follows) {
+                    self.respell_quantified(at + 1);
                 }
+            }
+            Keyword::GROUPING if self.opens_grouping_sets(at) => self.flatten_grouping_sets(at + 2),
+            Keyword::PERIOD if is_standard && opens(at + 1) && self.is_period(at + 1) => {
+                self.removed[at] = true;
+            }
+            Keyword::MULTISET
+                if is_standard && self.is(at + 1, &Token::LBracket) && !follows(&Token::Period) =>
+            {
+                self.tokens[at].token = Token::make_word(MULTISET, Some('"'));
+                self.round_brackets(at + 1);
             }
             Keyword::VALUES if !follows(&Token::Period) && !follows(&Token::Comma) => {
                 self.parenthesize_rows(at + 1);
             }
             Keyword::ASOF if self.has_words(at + 1, "JOIN") => self.respell_asof_join(at),
             Keyword::MAP if self.is(at + 1, &Token::LBracket) && !follows(&Token::Period) => {
-                let end = self.closing_bracket(at + 1);
-                self.removed[at + 1] = true;
-                self.removed[end] = true;
-                self.parenthesize(at + 1, end);
+                self.round_brackets(at + 1);
             }
             Keyword::BETWEEN if self.has_words(at + 1, "SYMMETRIC") => {
                 self.tokens[at + 1].token = Token::make_word(SYMMETRIC, Some('"'));
                 self.parenthesize(at + 2, self.find(at + 2, |index| self.has_words(index, "AND")));
             }
             Keyword::EXCLUDE => self.respell_exclusion(at),
+            _ if is_standard && opens(at + 1) => self.respell_json_call(at),
             _ => {}
         }
+    }
+
+    /// Puts parentheses in the place of the square brackets that open at `start`.
+    fn round_brackets(&mut self, start: usize) {
+        let end = self.closing_bracket(start);
+        self.removed[start] = true;
+        self.removed[end] = true;
+        self.parenthesize(start, end);
+    }
+
+    /// What SOME or ALL has in the parentheses that open at `open`.
+    fn respell_quantified(&mut self, open: usize) {
+        let (first, end) = (open + 1, self.partners[open]);
+        let clauses = ["UNION", "INTERSECT", "EXCEPT", "ORDER", "LIMIT", "OFFSET", "FETCH"];
+        let goes_on = |index| clauses.iter().any(|word| self.has_words(index, word));
+        let is_query = self.has_words(first, "VALUES")
+            || self.is(first, &Token::LParen) && goes_on(self.partners[first] + 1);
+        let is_list = !["SELECT", "WITH"].iter().any(|word| self.has_words(first, word))
+            && self.find(first, |index| self.is(index, &Token::Comma)) < end;
+        if is_query || is_list {
+            self.parenthesize(first, end);
+        }
+        self.inserted.extend(is_query.then(|| (first, Token::make_word(QUERY, Some('"')))));
+    }
+
+    fn opens_grouping_sets(&self, at: usize) -> bool {
+        self.has_words(at, "GROUPING SETS") && self.is(at + 2, &Token::LParen)
+    }
+
+    /// GROUPING SETS within GROUPING SETS stands for its own sets.
+    fn flatten_grouping_sets(&mut self, open: usize) {
+        let mut at = self.find(open + 1, |index| self.opens_grouping_sets(index));
+        while at < self.partners[open] && self.opens_grouping_sets(at) {
+            let end = self.partners[at + 2];
+            self.removed[at..at + 3].fill(true);
+            self.removed[end] = true;
+            at = self.find(end + 1, |index| self.opens_grouping_sets(index));
+        }
+    }
+
+    /// Whether the parentheses at `open` stand beside an operator of periods.
+    fn is_period(&self, open: usize) -> bool {
+        let words = ["OVERLAPS", "CONTAINS", "EQUALS", "PRECEDES", "SUCCEEDS", "IMMEDIATELY"];
+        let beside = [open.saturating_sub(2), self.partners[open] + 1];
+        beside.into_iter().any(|index| words.iter().any(|word| self.has_words(index, word)))
     }
 
     /// `VALUES 1, 2`
@@ -270,7 +329,7 @@ impl Respelling {
     }
 
     fn finish(mut self) -> Vec<TokenWithSpan> {
-        if self.inserted.is_empty() {
+        if self.inserted.is_empty() && !self.removed.contains(&true) {
             return self.tokens;
         }
         self.inserted.sort_by_key(|&(position, _)| position);
