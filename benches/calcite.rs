@@ -1,6 +1,6 @@
 //! hepegg beside the real HepPlanner, in one run. `notes/benchmarks.md` gives the method.
 //!
-//! `cargo bench --bench calcite -- [--program FILE] [--only PART] [WORKLOAD_FOLDER...]`
+//! `cargo bench --bench calcite -- [--program PROGRAM] [--only PART] [WORKLOAD_FOLDER...]`
 
 mod shared;
 
@@ -26,9 +26,9 @@ const COLD_STARTS: usize = 5;
 struct Args {
     /// Folders with `schema.sql` and `queries/`; by default `benches/workload`
     workloads: Vec<PathBuf>,
-    /// The program for the workloads; by default the standard one
-    #[arg(long)]
-    program: Option<PathBuf>,
+    /// The program for the workloads: a file, or a built-in one such as `calcite-standard`
+    #[arg(long, default_value = "standard")]
+    program: String,
     /// Run only these parts
     #[arg(long)]
     only: Vec<Part>,
@@ -62,9 +62,9 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
         args.workloads.clone()
     };
     let workloads: Vec<_> = folders.iter().map(|folder| Workload::read(folder)).collect();
-    let program = match &args.program {
-        Some(path) => Program::parse(&std::fs::read_to_string(path)?)?,
-        None => Program::built_in("standard")?,
+    let program = match std::path::Path::new(&args.program).is_file() {
+        true => Program::parse(&std::fs::read_to_string(&args.program)?)?,
+        false => Program::built_in(&args.program)?,
     };
     let program = program.text().unwrap_or_default();
     if wanted(Part::Workloads) {

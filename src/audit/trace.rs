@@ -40,6 +40,7 @@ impl Auditor {
                 attempts: 0,
                 firings: 0,
                 no_ops: 0,
+                departures: Vec::new(),
                 time: Duration::ZERO,
             });
             (total.attempts, total.firings) = (total.attempts + 1, total.firings + 1);

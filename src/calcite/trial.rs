@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::Driver;
-use crate::hep::{Firing, HepPlanner, Observer};
+use crate::hep::{Departure, Firing, HepPlanner, Observer};
 use crate::plan::{Graph, Rel};
 use crate::program::Program;
 use crate::{Error, ErrorKind, Plan, Result, format};
@@ -36,6 +36,8 @@ pub struct Run {
     pub firings: Vec<String>,
     /// The plan after each firing, if the trial is [traced](Trial::traced).
     pub plans: Vec<String>,
+    /// Where hepegg departed from Calcite on purpose, each as a sentence.
+    pub departures: Vec<String>,
 }
 
 /// How a [`Run`] ended.
@@ -84,14 +86,15 @@ impl<'a> Trial<'a> {
 
     /// Runs hepegg's planner.
     pub fn on_hepegg(&self) -> Run {
-        let mut log = Log { traced: self.traced, firings: Vec::new(), plans: Vec::new() };
+        let mut log = Log { traced: self.traced, ..Log::default() };
         let outcome = self.planner().run_observed(self.plan.clone(), &mut log);
         let end = match outcome.and_then(|outcome| outcome.plan.to_text()) {
             Ok(text) => End::Plan(text),
             Err(error) if error.kind() == ErrorKind::Endless => End::Endless,
             Err(error) => End::Failed(error.to_string()),
         };
-        Run { end, firings: log.firings, plans: log.plans }.cut_to(self.budget)
+        Run { end, firings: log.firings, plans: log.plans, departures: log.departures }
+            .cut_to(self.budget)
     }
 
     /// Runs Calcite's planner, with BOTTOM_UP's leaves pinned to the order of creation.
@@ -106,7 +109,13 @@ impl<'a> Trial<'a> {
             _ if answer["kind"] == "budget" => End::Endless,
             (error, _) => End::Failed(error.unwrap_or("no plan").into()),
         };
-        Ok(Run { end, firings: strings("firings"), plans: strings("trace") }.cut_to(self.budget))
+        let (firings, plans) = (strings("firings"), strings("trace"));
+        Ok(Run { end, firings, plans, departures: Vec::new() }.cut_to(self.budget))
+    }
+
+    /// Calcite's final plan as JSON, which has the types that plan text leaves out.
+    pub fn calcite_json(&self, driver: &mut Driver) -> Result<Option<String>> {
+        Ok(self.ask(driver, json!({"json": true}))?["plan_json"].as_str().map(String::from))
     }
 
     /// Times hepegg's planner. Each run gets its own copy of the plan, made before the clock starts.
@@ -179,13 +188,19 @@ impl Run {
     }
 }
 
+#[derive(Default)]
 struct Log {
+    departures: Vec<String>,
     traced: bool,
     firings: Vec<String>,
     plans: Vec<String>,
 }
 
 impl Observer for Log {
+    fn departed(&mut self, departure: &Departure) {
+        self.departures.push(departure.to_string());
+    }
+
     fn fired(&mut self, graph: &mut Graph, firing: &Firing, root: Rel) -> Result<()> {
         self.firings.push(firing.rule.spec().name().into());
         if self.traced {

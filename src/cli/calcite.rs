@@ -3,17 +3,20 @@
 use std::fmt::Write;
 
 use hepegg::calcite::{End, Run, Timing, Trial};
+use hepegg::validate::{Checker, Report};
 use serde_json::{Value, json};
 
-use crate::input::{PlanArgs, ProgramArgs};
+use crate::input::{PlanArgs, ProgramArgs, reader};
 use crate::java::JavaArgs;
 use crate::output::Done;
 use crate::output::{Status, print};
+use crate::verdict;
 
 /// Run a plan and a program through hepegg and the real HepPlanner, and compare
 ///
-/// Shows whether they agree, the first firing at which they part, and both times. The status is 1
-/// if they differ. It needs Java 17, and Maven to build the driver on first use.
+/// Shows whether they agree, the first firing at which they part, and both times. If their plans
+/// differ, it looks for a database on which Calcite's is wrong. The status is 1 if they differ.
+/// It needs Java 17, and Maven to build the driver on first use.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  hepegg calcite query.sql --schema schema.sql --program my.hep")]
 pub struct Args {
@@ -56,6 +59,16 @@ pub fn run(args: &Args) -> Done {
         ours.plans = traced.on_hepegg().plans;
         theirs.plans = traced.on_calcite(&mut java.driver())?.plans;
     }
+    let mut verdict = None;
+    if ours.end != theirs.end
+        && matches!(theirs.end, End::Plan(_))
+        && let Some(json) = trial.calcite_json(&mut java.driver())?
+        && let Ok(mut result) = reader(plan.graph.catalog().clone(), &program).read(json.as_str())
+    {
+        result.sort_columns = plan.sort_columns;
+        let dialect = args.plan.schema.dialects.output(plan.graph.catalog());
+        verdict = Some(Checker::new().dialect(dialect).plans(&plan, &result));
+    }
     let ended = |run: &Run| matches!(run.end, End::Plan(_));
     // With Java rules, our time would be that of talking to the JVM.
     let is_timed = ended(&ours) && args.java.class_path.is_none();
@@ -69,14 +82,19 @@ pub fn run(args: &Args) -> Done {
         Side { engine: "Calcite", run: theirs, time: their_time },
     ];
     print(&if args.json {
-        as_json(agree, parting, &sides)
+        as_json(agree, parting, &sides, verdict.as_ref())
     } else {
-        as_text(agree, parting, &sides)
+        as_text(agree, parting, &sides) + &reasons(&sides[0].run, verdict.as_ref())
     })?;
     Ok(if agree { Status::Done } else { Status::Finding })
 }
 
-fn as_json(agree: bool, parting: Option<usize>, [ours, theirs]: &[Side; 2]) -> String {
+fn as_json(
+    agree: bool,
+    parting: Option<usize>,
+    [ours, theirs]: &[Side; 2],
+    verdict: Option<&Report>,
+) -> String {
     let side = |Side { run, time, .. }: &Side| -> Value {
         let (plan, error) = match &run.end {
             End::Plan(plan) => (Some(plan), None),
@@ -87,10 +105,21 @@ fn as_json(agree: bool, parting: Option<usize>, [ours, theirs]: &[Side; 2]) -> S
         json!({"plan": plan, "error": error, "firings": run.firings, "nanos": nanos, "settled": settled})
     };
     let parting = parting.map(|index| index + 1);
-    format!(
-        "{}\n",
-        json!({"agree": agree, "parting": parting, "hepegg": side(ours), "calcite": side(theirs)})
-    )
+    let object = json!({
+        "agree": agree, "parting": parting, "hepegg": side(ours), "calcite": side(theirs),
+        "departures": ours.run.departures,
+        "check": verdict.map(|report| verdict::to_json(json!({}), report)),
+    });
+    format!("{object}\n")
+}
+
+/// Where hepegg departed on purpose, and what became of testing Calcite's plan against the input.
+fn reasons(ours: &Run, verdict: Option<&Report>) -> String {
+    let departures =
+        ours.departures.iter().map(|departure| format!("\nOn purpose: {departure}.\n"));
+    let verdict =
+        verdict.map(|report| format!("\nCalcite's plan, checked against the input:\n{report}"));
+    departures.chain(verdict).collect()
 }
 
 fn ending(end: &End) -> String {

@@ -12,7 +12,7 @@ use crate::diagnose::report_loop;
 use crate::folder;
 use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input, load, reader};
 use crate::output::Done;
-use crate::output::{Failure, FormArgs, Status, print, protect, save, warn};
+use crate::output::{Failure, FormArgs, Status, note, print, protect, save, warn};
 use crate::verdict::{self, SeedArgs};
 
 /// Run a Hep program on a plan, and print the plan that Calcite's HepPlanner would give
@@ -101,6 +101,7 @@ fn optimize(
     if !args.check {
         return match diagnose::run(&planner, plan)? {
             Ending::Done(outcome) => {
+                outcome.departures.iter().for_each(note);
                 give(&args.form.render(&outcome.plan, dialects)?).map(|()| Status::Done)
             }
             Ending::Endless(error, example) => Ok(report_loop(error, &example)),
@@ -114,6 +115,8 @@ fn optimize(
     if outcome.is_ok() || report.witness().is_some() {
         write!(io::stderr(), "{report}")?;
     }
-    give(&args.form.render(&outcome?.plan, dialects)?)?;
+    let outcome = outcome?;
+    outcome.departures.iter().for_each(note);
+    give(&args.form.render(&outcome.plan, dialects)?)?;
     Ok(verdict::status(&report))
 }

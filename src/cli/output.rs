@@ -78,6 +78,10 @@ fn show(error: &Error) {
     _ = term::emit_to_write_style(&mut StandardStream::stderr(color), &config, &file, &diagnostic);
 }
 
+pub fn note(message: impl Display) {
+    _ = writeln!(io::stderr(), "note: {message}");
+}
+
 pub fn warn(message: impl Display) {
     _ = writeln!(io::stderr(), "warning: {message}");
 }

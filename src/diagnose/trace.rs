@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 use super::outline::{Path, differing_parts};
-use crate::hep::{Attempt, AttemptResult, Firing, HepPlanner, Loop, Observer, Pass};
+use crate::hep::{Attempt, AttemptResult, Departure, Firing, HepPlanner, Loop, Observer, Pass};
 use crate::plan::{Graph, Rel, Snapshots};
 use crate::rule::SharedRule;
 use crate::util::IndexMap;
@@ -72,6 +72,8 @@ pub struct Total {
     pub no_ops: usize,
     /// The time to find its matches, run it and apply its results.
     pub time: Duration,
+    /// Where it departed from Calcite on purpose.
+    pub departures: Vec<Departure>,
 }
 
 impl Trace {
@@ -117,6 +119,12 @@ impl Trace {
         self.steps[..steps.min(self.steps.len())].last().map_or(self.input, |step| step.after)
     }
 
+    /// Where the run departed from Calcite on purpose, in order.
+    pub fn departures(&self) -> impl Iterator<Item = &Departure> {
+        let all = self.totals.iter().flat_map(|total| &total.departures);
+        all.sorted_by_key(|departure| departure.firings_before)
+    }
+
     /// The match and the result of a step as plan text. An input that both hold ends in `…`.
     pub fn change(&self, step: &Step) -> [String; 2] {
         differing_parts(&self.graph, step.matched, step.result)
@@ -147,7 +155,14 @@ impl Trace {
 
 impl Total {
     fn new(rule: SharedRule) -> Self {
-        Self { rule, attempts: 0, firings: 0, no_ops: 0, time: Duration::ZERO }
+        Self {
+            rule,
+            attempts: 0,
+            firings: 0,
+            no_ops: 0,
+            time: Duration::ZERO,
+            departures: Vec::new(),
+        }
     }
 }
 
@@ -230,6 +245,14 @@ impl Observer for Recorder<'_> {
         self.listener.fired(graph, firing, root)?;
         self.resumed = Instant::now();
         Ok(())
+    }
+
+    fn departed(&mut self, departure: &Departure) {
+        let total = self.totals.entry(departure.rule.spec().name().to_owned());
+        total
+            .or_insert_with(|| Total::new(departure.rule.clone()))
+            .departures
+            .push(departure.clone());
     }
 
     fn ended(&mut self, pass: &Pass<'_>) {

@@ -17,7 +17,8 @@ record Operands(Class<?> kind, int nth, Class<? extends RelNode> type,
       throw new IllegalStateException(e);
     }
     var inputs = old.getChildOperands().stream().map(input -> copy(input, met)).toList();
-    return RelOptRule.operandJ(changes && type != null ? type : old.getMatchedClass(), old.trait,
+    Class<? extends RelNode> matched = changes && type != null ? type : old.getMatchedClass();
+    return RelOptRule.operandJ((Class<RelNode>) matched, old.trait,
         changes ? own.and(test) : own, new RelOptRuleOperandChildren(old.childPolicy, inputs));
   }
 }

@@ -230,4 +230,15 @@ fn calcite_shows_agreement_and_where_the_engines_part() {
         "{}",
         ran.out
     );
+    assert!(ran.out.contains("On purpose: at firing 1, FILTER_MERGE declines"), "{}", ran.out);
+
+    let query = "SELECT c.name, t.n FROM customers c,
+                 LATERAL (SELECT MAX(seconds) n FROM visits v WHERE v.customer = c.id) t";
+    let files = [("q.sql", query.as_bytes()), ("shop.sql", include_bytes!("../schemas/shop.sql"))];
+    let driver = driver_jar();
+    let args = "calcite q.sql -s shop.sql -p calcite-standard --warm 0 --json --driver";
+    let ran = hepegg(&format!("{args} {}", driver.display()), &files);
+    let report: serde_json::Value = ran.out.parse().expect(&ran.err);
+    assert_eq!(report["check"]["verdict"], "refuted");
+    assert!(report["check"]["witness"].to_string().contains("INSERT INTO customers"));
 }

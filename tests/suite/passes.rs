@@ -42,5 +42,8 @@ fn trimming_asks_for_a_schema() {
     let program = Program::parse("trim").unwrap();
     let error = HepPlanner::new(&program).run(hepegg::format::Reader::new().read(plan).unwrap());
     let message = error.unwrap_err().to_string();
-    assert!(message.contains("`trim` needs to know the columns of a LogicalTableScan"), "{message}");
+    assert!(
+        message.contains("`trim` needs to know the columns of a LogicalTableScan"),
+        "{message}"
+    );
 }

@@ -90,6 +90,7 @@ fn as_json(args: &Args, trace: &Trace, plan: Option<String>, is_cut: bool) -> St
         "stopped": is_cut,
         "error": trace.error.as_ref().map(ToString::to_string),
         "loop": loop_json(trace),
+        "departures": trace.departures().map(ToString::to_string).collect::<Value>(),
     });
     format!("{object}\n")
 }
@@ -117,5 +118,6 @@ fn as_text(args: &Args, trace: &Trace, plan: Option<String>, is_cut: bool) -> St
         row
     });
     parts.extend((!trace.totals.is_empty()).then(|| table(rows)));
+    parts.extend(trace.departures().map(|departure| format!("On purpose: {departure}.\n")));
     parts.join("\n")
 }

@@ -109,12 +109,21 @@ impl JsonReader<'_> {
                 let sarg = Sarg::checked(ranges.items(|json| range(json, kind))?, null_as);
                 Value::Sarg(Arc::new(sarg.map_err(|message| ranges.error(message))?))
             }
-            None if kind == TypeKind::Symbol && let Some(class) = json.find("class") => {
-    let (class, name) = (class.string()?, literal.string()?);
-    let is_meant = |[_, constant, own]: &&[&str; 3]| **constant == *name && class.ends_with(own);
-    Value::Symbol(super::names::FLAGS.iter().find(is_meant).map_or(&*name, |[text, ..]| text).into())
-}
-None => value(literal, kind)?,
+            None if kind == TypeKind::Symbol
+                && let Some(class) = json.find("class") =>
+            {
+                let (class, name) = (class.string()?, literal.string()?);
+                let is_meant =
+                    |[_, constant, own]: &&[&str; 3]| **constant == *name && class.ends_with(own);
+                Value::Symbol(
+                    super::names::FLAGS
+                        .iter()
+                        .find(is_meant)
+                        .map_or(&*name, |[text, ..]| text)
+                        .into(),
+                )
+            }
+            None => value(literal, kind)?,
         };
         Ok(self.draft.graph.literal(value, ty.with_nullable(false)))
     }

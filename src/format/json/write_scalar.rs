@@ -176,10 +176,13 @@ impl Writer<'_> {
         self.key("literal");
         match value {
             Value::Sarg(sarg) => self.sarg(sarg, ty)?,
-Value::Symbol(flag) if let Some([_, constant, class]) = names::FLAGS.iter().find(|[text, ..]| *text == &**flag) => {
-self.string(constant)?;
-self.key("class").string(&format!("org.apache.calcite.sql.{class}"))?;
-}
+            Value::Symbol(flag)
+                if let Some([_, constant, class]) =
+                    names::FLAGS.iter().find(|[text, ..]| *text == &**flag) =>
+            {
+                self.string(constant)?;
+                self.key("class").string(&format!("org.apache.calcite.sql.{class}"))?;
+            }
             Value::Binary(bytes) => {
                 self.string(&bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())?
             }

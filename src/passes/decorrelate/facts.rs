@@ -48,7 +48,9 @@ pub(super) fn may_fail(graph: &Graph, expr: Expr) -> bool {
                 graph.as_literal(divisor).is_none_or(|value| value.as_i64() == Some(0))
             }
             (Some(Func::Cast), &[arg]) => {
-                graph.ty(arg).kind.is_character() && !graph.ty(part).kind.is_character() && graph.as_literal(arg).is_none()
+                graph.ty(arg).kind.is_character()
+                    && !graph.ty(part).kind.is_character()
+                    && graph.as_literal(arg).is_none()
             }
             _ => false,
         };

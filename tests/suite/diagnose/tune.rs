@@ -113,8 +113,7 @@ fn the_java_for_every_instruction_and_rule_compiles() {
          variant D of AGGREGATE_JOIN_TRANSPOSE allow_functions true\n\
          variant E of FILTER_REDUCE_EXPRESSIONS match_nullability false\nrules A B C D E"
     );
-    let packages =
-        "plan plan.hep rel rel.core rel.logical rel.rules adapter.enumerable interpreter rex sql sql2rel tools";
+    let packages = "plan plan.hep rel rel.core rel.logical rel.rules adapter.enumerable interpreter rex sql sql2rel tools";
     let imports =
         packages.split(' ').map(|package| format!("import org.apache.calcite.{package}.*;"));
     let (imports, java) = (imports.collect::<String>(), Program::parse(&text).unwrap().to_java());

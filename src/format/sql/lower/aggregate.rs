@@ -40,14 +40,15 @@ impl Lowering<'_> {
             terms.iter().copied().chain(having).chain(lifted.iter().copied()).collect_vec();
         let grouped = self.group(input, grouping, &results, &aliases)?;
 
-        let mut condition =
-            Vec::from_iter(having.map(|having| self.condition(having)).transpose()?);
-        let mut exprs = self.scalars(&terms)?;
+        let ((mut condition, mut exprs), joined) = self.joining(Some(grouped), |this| {
+            let condition = having.map(|having| this.condition(having)).transpose()?;
+            Ok((Vec::from_iter(condition), this.scalars(&terms)?))
+        })?;
         names[..columns.len()].copy_from_slice(&self.names(columns));
         let (filtering, projecting) = (self.bind(&mut condition), self.bind(&mut exprs));
         let projection = Projection::new(exprs).names(names.iter().copied());
         let projection = projection.force(!projecting.is_empty()).variables(projecting.clone());
-        let mut builder = self.builder(grouped);
+        let mut builder = self.builder(joined.unwrap_or(grouped));
         builder.filter_binding(&filtering, condition).project_with(projection);
         Ok(if projecting.is_empty() { builder.rename(names).build() } else { builder.build() })
     }
@@ -69,6 +70,7 @@ impl Lowering<'_> {
                 self.tree.has(part, Has::AGGREGATE)
             });
         }
+        self.allow_joins(Some(input));
         aggregates.keys().chain(keys).try_for_each(|&term| self.build_lists(term))?;
         let (positions, taken) = Default::default();
         let mut arguments = Arguments { input, exprs: vec![], names: vec![], positions, taken };
@@ -90,6 +92,7 @@ impl Lowering<'_> {
             arguments.exprs.push(self.graph.integer(0));
             arguments.names.push(None);
         }
+        let input = self.take_joined().unwrap_or(input);
         let variables = self.bind(&mut arguments.exprs);
         let projection = Projection::new(arguments.exprs).names(arguments.names);
         let projection = projection.force(!variables.is_empty()).variables(variables);
@@ -103,8 +106,9 @@ impl Lowering<'_> {
     }
 
     fn add_argument(&self, arguments: &mut Arguments, expr: Expr, name: Option<Name>) -> usize {
-        let name =
-            name.or_else(|| Some(self.graph.names(arguments.input)[self.graph.as_column(expr)?]));
+        let name = name.or_else(|| {
+            self.graph.names(arguments.input).get(self.graph.as_column(expr)?).copied()
+        });
         arguments.positions.entry(self.graph.normal(expr)).or_insert(arguments.exprs.len());
         arguments.names.push(name.filter(|&name| arguments.taken.insert(name)));
         arguments.exprs.push(expr);

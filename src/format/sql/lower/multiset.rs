@@ -14,12 +14,18 @@ impl Lowering<'_> {
         input: Option<Rel>,
         build: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Option<Rel>)> {
+        self.allow_joins(input);
+        Ok((build(self)?, self.take_joined()))
+    }
+
+    pub(super) fn allow_joins(&mut self, input: Option<Rel>) {
         let frame = self.frame();
         (frame.takes_joins, frame.joined) = (true, input);
-        let built = build(self)?;
-        let frame = self.frame();
-        frame.takes_joins = false;
-        Ok((built, frame.joined.take()))
+    }
+
+    pub(super) fn take_joined(&mut self) -> Option<Rel> {
+        self.frame().takes_joins = false;
+        self.frame().joined.take()
     }
 
     /// In a clause that takes no joins, it is a sub-query.

@@ -52,7 +52,7 @@ final class PlanSource {
     if (text.matches("(?s)\\s*(Logical\\w+|MultiJoin)\\(.*")) {
       throw new BadRequest("Calcite cannot read plan text: give SQL or plan JSON");
     }
-    return Clusters.reset(SqlPlans.convert(text, catalog, cluster()));
+    return Clusters.reset(SqlPlans.convert(text, catalog, cluster(), declarations.builder()));
   }
 
   /** Makes copies that share no object with the plan; through JSON, which is quick, if it can. */

@@ -19,6 +19,7 @@ import java.util.Set;
 import org.apache.calcite.plan.Convention;
 import org.apache.calcite.plan.RelOptRule;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.tools.RelBuilder;
 
 /** The operators, conventions and rules that a program declares or names. */
 public final class Declarations {
@@ -29,10 +30,36 @@ public final class Declarations {
   private final Set<String> externs = new HashSet<>();
   private final Map<RelOptRule, String> names = new IdentityHashMap<>();
   private final Map<String, Kinds.Kind> kinds = new HashMap<>();
+  private final Variants variants = new Variants();
   private boolean hasOwnRules;
 
   public Map<String, Operator> operators() {
     return operators;
+  }
+
+  /** The builder's options, as the program sets them. */
+  public RelBuilder.Config builder() {
+    return variants.builder();
+  }
+
+  void set(Tokens line) {
+    variants.set(line);
+  }
+
+  /** Reads what follows {@code variant}. A variant of an extern is skipped with it. */
+  void declareVariant(Tokens line) {
+    String name = name(line, "a rule name");
+    line.expect("of");
+    Optional<RelOptRule> original = rule(line);
+    if (original.isEmpty()) {
+      externs.add(name);
+      return;
+    }
+    RelOptRule variant = variants.variant(original.get(), line);
+    if (rules.put(name, variant) != null) {
+      throw line.error("rule " + name + " is declared twice");
+    }
+    names.put(variant, name);
   }
 
   public boolean hasExterns() {
@@ -151,8 +178,9 @@ public final class Declarations {
       throw line.error(found.isEmpty() ? "unknown rule " + name
           : name + " could be any of " + found.stream().map(StockRules.Named::name).toList());
     }
-    names.putIfAbsent(found.get(0).rule(), found.get(0).name());
-    return Optional.of(found.get(0).rule());
+    RelOptRule rule = variants.configured(found.get(0).rule());
+    names.putIfAbsent(rule, found.get(0).name());
+    return Optional.of(rule);
   }
 
   static boolean guaranteed(Tokens line) {

@@ -52,6 +52,9 @@ public final class ProgramParser {
         line.expectEnd();
       } else if (line.take("extern")) {
         declarations.declareExtern(line);
+      } else if (line.take("set")) {
+        declarations.set(line);
+        line.expectEnd();
       } else if (line.take("calcite")) {
         if (!line.at("1.42") && !line.at("1.35")) {
           throw line.unexpected("1.42 or 1.35");
@@ -59,10 +62,14 @@ public final class ProgramParser {
         calcite = line.next("a version");
         line.expectEnd();
       } else if (!line.atEnd()) {
-        (RULE_KEYWORDS.contains(keyword(line)) ? rules : lines).add(line);
+        (RULE_KEYWORDS.contains(keyword(line)) || line.at("variant") ? rules : lines).add(line);
       }
     }
     for (Tokens line : rules) {
+      if (line.take("variant")) {
+        declarations.declareVariant(line);
+        continue;
+      }
       declarations.declareRule(line.next("a keyword").toLowerCase(Locale.ROOT), line);
       line.expectEnd();
     }

@@ -14,6 +14,7 @@ import org.apache.calcite.sql.validate.SqlConformanceEnum;
 import org.apache.calcite.sql.validate.SqlValidator;
 import org.apache.calcite.sql2rel.SqlToRelConverter;
 import org.apache.calcite.sql2rel.StandardConvertletTable;
+import org.apache.calcite.tools.RelBuilder;
 
 /** Converts SQL to a plan, without sub-query expansion, decorrelation or trimming. */
 public final class SqlPlans {
@@ -25,7 +26,8 @@ public final class SqlPlans {
   private SqlPlans() {
   }
 
-  public static RelNode convert(String sql, Catalog catalog, RelOptCluster cluster) {
+  public static RelNode convert(String sql, Catalog catalog, RelOptCluster cluster,
+      RelBuilder.Config builder) {
     try {
       SqlParser.Config parsing = SqlParser.config()
           .withConformance(CONFORMANCE)
@@ -35,7 +37,8 @@ public final class SqlPlans {
           SqlValidator.Config.DEFAULT.withConformance(CONFORMANCE).withIdentifierExpansion(true));
       SqlNode query = validator.validate(Respelling.parse(sql, parsing));
       SqlToRelConverter converter = new SqlToRelConverter(null, validator, catalog.reader(),
-          cluster, StandardConvertletTable.INSTANCE, CONVERSION);
+          cluster, StandardConvertletTable.INSTANCE,
+          CONVERSION.withRelBuilderConfigTransform(usual -> builder.withPushJoinCondition(true)));
       return converter.convertQuery(query, false, true).rel;
     } catch (SqlParseException | CalciteException e) {
       throw new BadRequest("SQL: " + BadRequest.describe(e));
