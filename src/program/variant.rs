@@ -178,7 +178,10 @@ impl Recipe {
                 Err(lexer
                     .error(format!("the rule's operands for a {word} are numbered 1 to {count}")))
             }
-            _ => Ok(self.operands.push(change)),
+            _ => {
+                self.operands.push(change);
+                Ok(())
+            }
         }
     }
 
