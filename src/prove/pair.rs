@@ -101,7 +101,7 @@ impl<'g> Claim<'g> {
         if dialect != self.graphs[1].dialect() {
             return Err("plans of two dialects".into());
         }
-        let mut meaning = Meaning { dialect, tells_numbers_apart: false };
+        let mut meaning = Meaning { dialect, tells_numbers_apart: false, meets_affinity: false };
         loop {
             let mut schema = Schema::default();
             (schema.ignored, schema.text_is_exact) = (ignored.clone(), meaning.text_is_exact());
@@ -109,6 +109,9 @@ impl<'g> Claim<'g> {
             let mut shared =
                 Shared { terms, meaning, uninterpreted: BTreeSet::new(), chooses: false };
             let bags = self.results(&mut shared)?;
+            if shared.meaning.meets_affinity {
+                return Err("a comparison that depends on SQLite's affinities".into());
+            }
             // A translation that learns which equal values can be told apart has to start over.
             if shared.meaning == meaning {
                 let goals = self.ordered_goals(&mut shared.terms, bags);

@@ -142,7 +142,9 @@ impl Report {
         self.witness().is_some_and(|witness| match witness.kind {
             Difference::Rows | Difference::Volatile => true,
             Difference::Type => {
-                let [before, after] = witness.results.each_ref().map(|it| it.lines().sorted());
+                // That 1 has become '1' is the type's doing.
+                let values = |rows: &String| rows.lines().map(|it| it.replace('\'', "")).sorted();
+                let [before, after] = witness.results.each_ref().map(values);
                 !witness.results[1].starts_with("error: ") && !before.eq(after)
             }
             Difference::Order | Difference::Error => false,

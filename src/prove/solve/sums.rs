@@ -58,9 +58,9 @@ impl Lemmas<'_, '_> {
         for comparison in self.comparisons.clone() {
             if self.compared.insert([comparison; 2]) && !self.terms.is_exhausted() {
                 let sides = self.terms.args(comparison);
+                let is_goal = self.terms.args(self.facts[0]).contains(&comparison);
                 let is_plain = self.terms.head(comparison) == Head::Same
-                    && (round == 0 && self.scope(comparison) == Scope::default()
-                        || sides.contains(&Term::ZERO));
+                    && (is_goal || !sides.iter().all(|&side| self.is_total(side)));
                 let claim = if is_plain { Claim::Zero } else { Claim::Sign };
                 self.compared.insert([sides[0].min(sides[1]), sides[0].max(sides[1])]);
                 self.compare(sides[0], sides[1], self.scope(comparison), claim);

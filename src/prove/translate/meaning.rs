@@ -17,6 +17,9 @@ pub struct Meaning {
     /// Whether some call in the plans could tell equal numbers apart, such as 1.0 and 1.00, or 0
     /// and -0. If none can, equal numbers may as well be one.
     pub tells_numbers_apart: bool,
+    /// Whether SQLite compares text with something else. It then converts a column, but not an
+    /// expression with the same value.
+    pub meets_affinity: bool,
 }
 
 impl Meaning {
@@ -101,6 +104,11 @@ impl Translator<'_, '_> {
         self.uninterpreted.insert(name.into());
         let is_exposed =
             |ty: &Type| ty.kind.is_numeric() && !self.meaning.dialect.equal_is_same(*ty);
+        self.meaning.meets_affinity |= self.meaning.dialect == Dialect::Sqlite
+            && result.kind == TypeKind::Boolean
+            && args.len() > 1
+            && !args.iter().all(|ty| ty.kind.is_numeric())
+            && !args.iter().all(|ty| ty.kind.is_character());
         self.meaning.tells_numbers_apart |= args.iter().any(is_exposed);
         let args = args.iter().map(|&ty| self.type_name(ty)).join(", ");
         format!("{name}<{args} → {}>", self.type_name(result))

@@ -22,6 +22,20 @@ fn proof(rule: &dyn Rule) -> Result<Proof, String> {
 
 #[test]
 #[ignore = "needs the z3 program"]
+fn the_manual_lists_just_the_stock_rules_that_are_proved() {
+    let manual = include_str!("../../../notes/standing.md");
+    let faults = rules::all().par_iter().filter_map(|rule| {
+        let start = format!("| {} |", rule.spec().name());
+        let row = manual.lines().find(|line| line.starts_with(&start));
+        let is_proved = proof(&**rule).is_ok();
+        (row.map(|row| row.contains("| proved |")) != Some(is_proved))
+            .then(|| format!("{rule:?}: {row:?}"))
+    });
+    assert_none(faults.collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs the z3 program"]
 fn a_rule_without_a_guard_that_it_needs_is_not_proved() {
     let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
     let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
