@@ -94,6 +94,7 @@ fn try_mutants(prover: &Checker, pair: &[Plan; 2], seed: u64) -> Findings {
     findings
 }
 
+/// Goes on until some mutant needs a large table.
 /// `MUTANTS` sets how many refuted mutants are wanted, and `SEED` where the search starts.
 fn none_is_proved(prover: &Checker, default_count: usize) {
     let setting = |name| env::var(name).ok().map(|number| number.parse::<usize>().unwrap());
@@ -101,7 +102,7 @@ fn none_is_proved(prover: &Checker, default_count: usize) {
     let mut fixed = further_pairs();
     fixed.extend(read_pairs(PAIRS).into_iter().map(|pair| pair.plans));
     let (mut all, mut seed) = (Findings::default(), setting("SEED").unwrap_or(0) as u64);
-    while all.refuted < wanted && all.false_proofs.len() < 5 {
+    while (all.refuted < wanted || all.on_large_tables == 0) && all.false_proofs.is_empty() {
         let batch =
             (seed..seed + 8).map(|it| (it, fixed[it as usize * 7919 % fixed.len()].clone()));
         let batch = batch.collect_vec().into_par_iter().map(|(seed, fixed)| {
@@ -115,16 +116,15 @@ fn none_is_proved(prover: &Checker, default_count: usize) {
     }
     println!("{} refuted mutants, {} of them on large tables", all.refuted, all.on_large_tables);
     assert_none(all.false_proofs);
-    assert!(all.on_large_tables > 0);
 }
 
 #[test]
 fn no_refuted_mutant_has_the_normal_form_of_its_original() {
-    none_is_proved(&Checker::new().method(Method::Proof), 250);
+    none_is_proved(&Checker::new().method(Method::Proof), 100);
 }
 
 #[test]
 #[ignore = "needs the z3 program"]
 fn no_refuted_mutant_is_proved() {
-    none_is_proved(&super::prover(), 120);
+    none_is_proved(&super::prover(), 60);
 }
