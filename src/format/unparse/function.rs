@@ -48,26 +48,27 @@ impl Writer<'_> {
                 self.floor_to(keyword(unit), &written, ty)
             }
             (Func::Trim, &[side, characters, value]) => {
-                let name = match keyword(side) {
-                    "BOTH" => "TRIM",
-                    "LEADING" => "LTRIM",
-                    "TRAILING" => "RTRIM",
-                    _ => return Err(self.no_function("TRIM")),
-                };
                 let (characters, value) =
                     (self.scalar(characters, columns)?, self.scalar(value, columns)?);
-                Ok(match self.dialect {
-                    Standard | Postgres | MySql => sql!(
-                        Atom,
-                        [characters, value],
-                        "TRIM({} {characters} FROM {value})",
-                        keyword(side)
-                    ),
-                    _ => Sql::call(name, &[value, characters]),
-                })
+                self.trim(keyword(side), &characters, &value)
             }
             _ => Err(self.no_function(graph.func_name(func))),
         }
+    }
+
+    pub(super) fn trim(&self, side: &str, characters: &Sql, value: &Sql) -> Result<Sql> {
+        let name = match side {
+            "BOTH" => "TRIM",
+            "LEADING" => "LTRIM",
+            "TRAILING" => "RTRIM",
+            _ => return Err(self.no_function("TRIM")),
+        };
+        Ok(match self.dialect {
+            Standard | Postgres | MySql => {
+                sql!(Atom, [characters, value], "TRIM({side} {characters} FROM {value})")
+            }
+            _ => Sql::call(name, &[value.clone(), characters.clone()]),
+        })
     }
 
     pub(super) fn function(

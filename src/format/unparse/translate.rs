@@ -9,7 +9,9 @@ use super::Dialect::{DuckDb, MySql, Postgres, Sqlite};
 use super::Writer;
 use super::fragment::{Level, Sql, sql};
 use super::native::filled;
-use crate::plan::{AggFunc, Expr, Func, HOLE, Native, Traits, Type, TypeKind, Value};
+use crate::plan::{
+    AggFunc, Expr, Func, Graph, HOLE, Native, Traits, Type, TypeDetail, TypeKind, Value,
+};
 use crate::{Error, Result};
 
 /// A call, with its arguments written.
@@ -18,6 +20,13 @@ struct Call<'a> {
     args: &'a [Sql],
     types: Vec<Type>,
     ty: Type,
+}
+
+/// Whether `ty` is DuckDB's timestamp of whole seconds or milliseconds, which is not modelled.
+fn is_coarse_timestamp(graph: &Graph, ty: Type) -> bool {
+    let Some(TypeDetail::Spelling(name)) = graph.type_table().detail(ty) else { return false };
+    let name = name.to_lowercase().replace(' ', "");
+    ["timestamp(0)", "timestamp(3)", "timestamp_s", "timestamp_ms"].contains(&&*name)
 }
 
 impl Writer<'_> {
@@ -32,6 +41,7 @@ impl Writer<'_> {
         // A string that was left for the engine to type is text unless it meets something else.
         let type_of = |&expr: &Expr| match graph.as_literal(expr) {
             Some(Value::String(_)) => crate::plan::TEXT,
+            _ if is_coarse_timestamp(graph, graph.ty(expr)) => Type::standard(TypeKind::Timestamp),
             _ => graph.ty(expr),
         };
         let call = Call { exprs, args, types: exprs.iter().map(type_of).collect(), ty };
@@ -77,7 +87,8 @@ impl Writer<'_> {
                     && y.kind.is_interval() =>
             {
                 // As text, a date is not equal to its midnight.
-                let stays = self.dialect == Sqlite && y.kind <= TypeKind::IntervalDay;
+                let stays = self.dialect == Sqlite && y.kind <= TypeKind::IntervalDay
+                    || ty.kind.is_unknown();
                 self.datetime_arithmetic(operator, args, &call.types, if stays { x } else { ty })?
             }
             "/" | "//" | "DIV" if both(TypeKind::is_integer) && ty.kind.is_integer() => {
@@ -135,6 +146,12 @@ impl Writer<'_> {
                 self.like(if is_blind { Func::ILike } else { Func::Like }, exprs, args)?
             }
             ("POSITION(? IN ?)", ..) => self.function(Func::Position, exprs, args, ty)?,
+            ("TRIM(LEADING ? FROM ?)" | "TRIM(TRAILING ? FROM ?)" | "TRIM(BOTH ? FROM ?)", [unwanted, value], _)
+                // To MySQL several characters are one string, and to the others a set.
+                if matches!(self.graph.as_literal(exprs[0]), Some(Value::String(text)) if text.len() == 1) =>
+            {
+                self.trim(shape["TRIM(".len()..].split(' ').next().unwrap_or_default(), unwanted, value)?
+            }
             ("SUBSTRING(? FROM ?)" | "SUBSTRING(? FROM ? FOR ?)", ..) => {
                 return self.translated_function("substr", call);
             }
@@ -197,6 +214,7 @@ impl Writer<'_> {
             {
                 Func::from_name(name)
             }
+            ("mod", [_, _]) if source != Sqlite => return self.translated_operator("%", call),
             ("trim", [_]) if is_text => return Ok(Some(Sql::call("TRIM", args))),
             ("length", [_]) if is_text && source != MySql => Some(Func::CharLength),
             ("char_length" | "character_length", [_]) if is_text => Some(Func::CharLength),

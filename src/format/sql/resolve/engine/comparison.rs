@@ -9,7 +9,7 @@ use super::holes;
 use crate::Result;
 use crate::format::sql::respell::SYMMETRIC;
 use crate::format::sql::tree::{Form, Has, LONG_LIST, Term};
-use crate::plan::Dialect::{MySql, Postgres, Sqlite};
+use crate::plan::Dialect::{DuckDb, MySql, Postgres, Sqlite};
 use crate::plan::{Func, HOLE, SubQueryKind, TEXT, Traits, Type, TypeDetail, TypeKind, Value};
 
 impl<'a> Resolver<'a> {
@@ -17,6 +17,8 @@ impl<'a> Resolver<'a> {
         let (left, right) = (self.row_parts(a), self.row_parts(b));
         let connective = match func {
             Func::Eq | Func::IsNotDistinctFrom => Some(Func::And),
+            // In WHERE, MariaDB's stops at the first NULL.
+            Func::Ne if self.dialect == MySql => None,
             Func::Ne | Func::IsDistinctFrom => Some(Func::Or),
             _ => None,
         };
@@ -207,7 +209,13 @@ impl<'a> Resolver<'a> {
         is_all: bool,
         at: At,
     ) -> Result<Term> {
+        // DuckDB's versions differ in how tightly it binds.
+        let is_test = matches!(left, Expr::Between { .. } | Expr::Like { .. } | Expr::ILike { .. })
+            || matches!(left, Expr::BinaryOp { op, .. } if comparison(op).is_some());
         match (bare(right), comparison(op)) {
+            _ if is_test && self.dialect == DuckDb => {
+                Err(self.unsupported(at, "ANY or ALL after a test without brackets"))
+            }
             (Expr::Subquery(query), Some(func)) => {
                 let kind = if is_all { SubQueryKind::All(func) } else { SubQueryKind::Some(func) };
                 self.engine_in_query(kind, left, query)
