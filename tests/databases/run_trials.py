@@ -116,7 +116,8 @@ def check(args: argparse.Namespace, trials: list[Trial]) -> None:
         ddl.write("\n".join(schema(args.engine)))
         ddl.flush()
         words = ["check", "--pairs=-", "--json", f"--schema={ddl.name}"]
-        words += [f"--budget={args.budget}", f"--bound={args.bound}"]
+        words += [f"--budget={args.budget}"]
+        words += [f"--bound={args.bound}" if args.bound else "--method=test"]
         answers = []
         # The file of pairs is read whole, and has a limit.
         for first in range(0, len(pairs), 4000):
@@ -198,7 +199,7 @@ def arguments() -> argparse.Namespace:
     add("--program", type=Path, nargs="+", default=[], help="further programs")
     add("--check", type=int, metavar="N", help="ask `check` about only the first N queries")
     add("--budget", type=int, default=20, help="the databases that `check` generates for a pair")
-    add("--bound", type=int, default=0, help="the rows up to which `check` asks the solver")
+    add("--bound", type=int, default=0, help="rows for the solver; with 0, `check` only tests")
     add("--show", type=int, default=3, help="how many examples of each finding to print")
     add("--save", type=Path, metavar="FILE", help="write the trials with findings as JSON lines")
     return parser.parse_args()
