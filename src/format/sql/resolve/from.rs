@@ -8,7 +8,7 @@ use sqlparser::ast::{self, Expr, Ident, TableAlias, TableFactor};
 use super::scope::Scope;
 use super::{At, Known, Resolver, parts};
 use crate::format::sql::tree::{Body, Form, From, Has, Item};
-use crate::plan::{BigDecimal, Dialect, Field, Type, TypeDetail, Value, same_name};
+use crate::plan::{BigDecimal, Dialect, Field, Type, TypeDetail, Value};
 use crate::util::deep;
 use crate::{Error, Result};
 
@@ -142,11 +142,6 @@ impl<'a> Resolver<'a> {
             return Ok((from, self.relation(view.name.clone(), columns, alias)?));
         }
         let Some(table) = catalog.table_on_path(&spelling) else {
-            if self.dialect == Dialect::MySql
-                && matches!(name, [only] if same_name(&only.value, "dual"))
-            {
-                return Err(self.unsupported(&Known(name[0].span), "FROM DUAL"));
-            }
             return Err(self.unknown_table(name));
         };
         let mut scope = self.relation(table.name.clone(), table.columns.clone(), alias)?;

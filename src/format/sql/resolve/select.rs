@@ -22,7 +22,11 @@ use crate::{Error, Result};
 impl<'a> Resolver<'a> {
     pub(super) fn select(&mut self, source: &'a ast::Select, tail: Tail<'a>) -> Result<QueryId> {
         self.refuse_odd_clauses(source)?;
-        let (from, mut scope) = self.tables(&source.from)?;
+        let is_dual = self.dialect == crate::plan::Dialect::MySql
+            && matches!(&*source.from, [only] if only.joins.is_empty()
+                && matches!(&only.relation, ast::TableFactor::Table { name, alias: None, .. }
+                    if name.to_string().eq_ignore_ascii_case("dual")));
+        let (from, mut scope) = self.tables(if is_dual { &[] } else { &source.from })?;
         scope.windows = &source.named_window;
         self.enter(scope);
         let distinct = source.distinct == Some(ast::Distinct::Distinct);
