@@ -18,12 +18,10 @@
 
 mod analysis;
 mod attribute;
-#[allow(dead_code)]
 mod catalog;
 mod class;
 mod columns;
 mod custom;
-#[allow(dead_code)]
 mod definition;
 mod dialect;
 mod fence;

@@ -264,8 +264,11 @@ fn a_witness_is_small_and_keeps_text_as_text() {
 
 #[test]
 fn without_the_solver_the_verdict_stays_tested_and_says_why() {
-    let (status, report) =
-        check("SELECT k FROM t", "SELECT GREATEST(k, k) FROM t", "--budget 20 --solver no-such-z3");
+    let (status, report) = check(
+        "SELECT k * k > 1 FROM t",
+        "SELECT ABS(k) >= 2 FROM t",
+        "--budget 20 --solver no-such-z3",
+    );
     assert_eq!(
         (status, &report["verdict"], &report["witness"]),
         (0, &"tested".into(), &Value::Null)
