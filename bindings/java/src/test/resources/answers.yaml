@@ -187,12 +187,12 @@ cases:
 - name: plain UNIQUE is no key where it allows NULLs
   schema: CREATE TABLE t (a INTEGER UNIQUE)
   plan: SELECT DISTINCT a FROM t
-  program: rule AGGREGATE_REMOVE
+  program: "set aggregate_unique true\nrule AGGREGATE_REMOVE"
   expect: {firings: []}
 - name: UNIQUE NULLS NOT DISTINCT is a key
   schema: CREATE TABLE t (a INTEGER, b INTEGER UNIQUE NULLS NOT DISTINCT, UNIQUE NULLS NOT DISTINCT (a))
   plan: SELECT DISTINCT a FROM t
-  program: rule AGGREGATE_REMOVE
+  program: "set aggregate_unique true\nrule AGGREGATE_REMOVE"
   expect: {firings: [AGGREGATE_REMOVE]}
 - name: passes stand between planners, and count where they change the plan
   plan: SELECT name FROM maker m WHERE EXISTS (SELECT 1 FROM item i WHERE i.maker = m.id)
