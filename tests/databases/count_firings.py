@@ -41,7 +41,9 @@ def main() -> int:
         for engine in ENGINES:
             firings, untouched = count(args.bin, workload, engine)
             shares.append(firings / standard)
-            print(f"{workload.name}, {engine}: {firings} of {standard}, {shares[-1]:.1%}", *untouched)
+            print(
+                f"{workload.name}, {engine}: {firings} of {standard}, {shares[-1]:.1%}", *untouched
+            )
     return 0 if min(shares) >= 0.9 else 1
 
 
