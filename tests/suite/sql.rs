@@ -28,7 +28,10 @@ fn every_query_gives_the_plan_that_calcite_made_of_it() {
     let is_read = |query: &str| !query.contains("AS MEASURE") && !query.contains("(TABLE ");
     let with_rules = all_cases().into_iter().filter(|case| case.get("query").is_some_and(is_read));
     assert_none(plans().cases.into_iter().chain(with_rules).filter_map(|case| {
-        let reader = Reader::new().catalog(read_schema(case.schema()).unwrap());
+        let mut reader = Reader::new().catalog(read_schema(case.schema()).unwrap());
+        if case.get("program").is_some() {
+            reader = reader.settings(case.program().unwrap().settings().clone());
+        }
         let found = reader.read(case.text("query")).and_then(|plan| plan.to_text());
         let found = found.unwrap_or_else(|error| error.to_string());
         (found != case.text("before")).then(|| format!("== {}\n{found}", case.name))
