@@ -45,12 +45,12 @@ enum Effect {
     Refuted,
 }
 
-/// The requirement of each `call.require` in the Rust files under `folder`.
+/// The requirement of each `call.require` and `call.insist` in the Rust files under `folder`.
 fn written_guards(folder: &Path) -> BTreeSet<String> {
     let in_file = |path: &Path| {
         let text = fs::read_to_string(path).unwrap();
-        let calls = text.split(".require(").skip(1);
-        calls.filter_map(last_string).collect()
+        let calls = [".require(", ".insist("].map(|call| text.split(call).skip(1));
+        calls.into_iter().flatten().filter_map(first_string).collect()
     };
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths
@@ -58,18 +58,19 @@ fn written_guards(folder: &Path) -> BTreeSet<String> {
         .collect()
 }
 
-/// The last string among the arguments that `text` starts with.
-fn last_string(text: &str) -> Option<String> {
-    let (mut depth, mut last) = (1, None);
+/// The first of the arguments that `text` starts with that is a string.
+fn first_string(text: &str) -> Option<String> {
+    let mut depth = 1;
     for (index, part) in text.split('"').enumerate() {
-        if index % 2 == 1 {
-            last = Some(part.split("\\\n").map(str::trim_start).collect());
+        if index % 2 == 1 && depth == 1 {
+            return Some(part.split("\\\n").map(str::trim_start).collect());
+        } else if index % 2 == 1 {
             continue;
         }
         for c in part.chars() {
             depth += i32::from(c == '(') - i32::from(c == ')');
             if depth == 0 {
-                return last;
+                return None;
             }
         }
     }

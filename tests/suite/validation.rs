@@ -34,6 +34,8 @@ const UNCHECKED: &[&str] = &[
 pub const SURVIVORS: &[&str] = &[
     // Drawing once gives only results that drawing twice allows.
     "FILTER_MERGE: unless (share-random-call ?top ?bottom)",
+    // Under Calcite's meaning, which generated plans have, equal values are the same.
+    "FILTER_SET_OP_TRANSPOSE: if (or (judges-equals-alike ?condition) (keeps-all-rows ?set))",
     // A convention does not change results.
     "SORT_PROJECT_TRANSPOSE: if (same-convention @ ?project)",
 ];

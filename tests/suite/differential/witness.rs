@@ -1,5 +1,6 @@
 //! Showing that Calcite is wrong where the engines differ.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use hepegg::Plan;
@@ -32,6 +33,7 @@ pub fn refutes_calcite(input: &Input, driver: &mut Driver) -> bool {
     let is_wrong = |mut result: Plan| {
         kinds(&result) != kinds(plan)
             || reads_unbound(&mut result.graph, result.root)
+            || reads_undeclared(&result)
             || Checker::new().budget(DATABASES).plans(plan, &result).witness().is_some()
     };
     let reader = Reader::new().catalog(plan.graph.catalog().clone());
@@ -47,6 +49,18 @@ fn reads_unbound(graph: &mut Graph, rel: Rel) -> bool {
     let sees_no_variable = if graph.op(rel).variables().is_empty() { usize::MAX } else { 1 };
     let inputs = graph.inputs(rel).iter().copied().take(sees_no_variable).collect_vec();
     graph.signature(rel).is_correlated() || inputs.into_iter().any(|it| reads_unbound(graph, it))
+}
+
+/// The reader binds such a variable where it fits, and plan text then still leaves it out.
+fn reads_undeclared(plan: &Plan) -> bool {
+    let text = plan.to_text().unwrap();
+    let lists = ["variablesSet=[", "correlation=["].map(|key| text.split(key).skip(1));
+    let lists = lists.into_iter().flatten().filter_map(|rest| rest.split(']').next()).join(" ");
+    let numbers = |text: &str| {
+        let digits = |rest: &str| rest.chars().take_while(char::is_ascii_digit).collect::<String>();
+        text.split("$cor").skip(1).map(digits).collect::<BTreeSet<_>>()
+    };
+    !numbers(&text).is_subset(&numbers(&lists))
 }
 
 /// Whether Calcite is refuted on the smallest part of the plan on which the engines differ, alone or with
