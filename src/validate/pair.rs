@@ -232,11 +232,15 @@ impl<'a> Pair<'a> {
         let mut runs = if self.ordered { runs } else { vec![runs.into_iter().concat()] };
         for (column, (a, b)) in self.types(0).iter().zip(self.types(1)).enumerate() {
             let either = |kind| a.kind == kind || b.kind == kind;
+            let truth_is_number = (a.kind != b.kind || a.kind.is_unknown())
+                && self.graphs[0].dialect().facts().is_some_and(|it| it.truth_is_number);
             let digits = if either(TypeKind::Real) { 5 } else { 9 };
             let approximate = a.kind.is_approximate() || b.kind.is_approximate();
             for value in runs.iter_mut().flatten().filter_map(|row| row.get_mut(column)) {
                 if let (true, Datum::Text(text)) = (either(TypeKind::Char), &*value) {
                     *value = text.trim_end_matches(' ').into();
+                } else if let (&Datum::Bool(truth), true) = (&*value, truth_is_number) {
+                    *value = Datum::Int(truth.into());
                 } else if approximate && let Ok(number) = value.double() {
                     *value = Datum::Double(format!("{number:.digits$e}").parse().unwrap_or(number));
                 }

@@ -37,9 +37,12 @@ impl Writer<'_> {
         let is_constant = keys().all(Sql::is_constant);
         // SQL takes a constant key for a position, and an aggregate of outer columns for the outer
         // query's. Between grouping sets it tells keys apart by their spelling.
-        // MySQL does not know an expression again in HAVING.
+        // MySQL does not know an expression again in HAVING, and none a chain within a longer one.
         let is_key = |key: &Sql| match aggregate.is_simple() && self.dialect != Dialect::MySql {
-            true => key.is_cheap() && key.holds == Holds::COLUMN,
+            true => {
+                let is_chain = matches!(key.level, Level::And | Level::Or);
+                key.is_cheap() && key.holds == Holds::COLUMN && !is_chain
+            }
             false => key.level == Level::Column && key.holds == Holds::COLUMN,
         };
         let is_argument = |column: usize| {

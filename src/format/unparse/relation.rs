@@ -174,7 +174,9 @@ impl Writer<'_> {
             || input.is_sealed
             || !used().all(fits)
             || input.is_total() && !used().any(is_aggregate)
-            || exprs.iter().any(|&expr| self.graph.has_over(expr)) && !input.takes_filter()
+            // SQLite overlooks an aggregate that only a window has.
+            || exprs.iter().any(|&expr| self.graph.has_over(expr))
+                && (!input.takes_filter() || input.is_total() && self.dialect == Dialect::Sqlite)
             || !variables.is_empty() && !Self::is_readable(&input)
         {
             input = self.wrap_in_order(input)?;
@@ -266,6 +268,13 @@ impl Writer<'_> {
             for (column, ty) in branch.columns.iter_mut().zip(self.graph.peek_types(rel)) {
                 if ty.kind == TypeKind::Char && self.dialect != Dialect::Standard {
                     *column = column.unpadded();
+                }
+            }
+            // Text that has come to be a string must not take its type from another branch.
+            let types = self.graph.peek_types(input).iter().zip(self.graph.peek_types(rel));
+            for (column, (&own, common)) in branch.columns.iter_mut().zip(types) {
+                if common.kind.is_unknown() && own.precision().is_none() {
+                    *column = self.typed(column.clone(), own);
                 }
             }
             set = self.add_branch(set, operator, branch)?;

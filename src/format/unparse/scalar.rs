@@ -224,6 +224,10 @@ impl Writer<'_> {
                 return self.over(&average, columns);
             }
             (Func::Case, _) => return self.case(exprs, columns),
+            // MariaDB misjudges two of them around SOME.
+            (Func::Not, &[inner]) if self.is_at_home() && graph.func(inner) == Some(Func::Not) => {
+                return self.scalar(graph.args(inner)[0], columns);
+            }
             (Func::Coalesce | Func::Nvl, [only]) => return self.scalar(*only, columns),
             (Func::Coalesce | Func::Nvl, _) => {
                 return Ok(Sql::call("COALESCE", &self.alternatives(exprs, columns)?));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::builder::{Builder, Projection};
-use crate::plan::{Columns, Expr, Exprs, Graph, Project, Rel, Scalar, Type};
+use crate::plan::{Columns, Dialect, Expr, Exprs, Graph, Project, Rel, Scalar, Type};
 use crate::rules::fault;
 use crate::rules::scope::{Reads, reads, rebase};
 use crate::simplify::strong;
@@ -85,7 +85,11 @@ impl Needs {
             Reads::Neither | Reads::Both => return None,
         };
         let is_padded = self.padded.contains(self.sides[side].range.start);
+        // These two fail on a bad value, which may be in a row that the join drops.
+        let may_fail = matches!(graph.dialect(), Dialect::Postgres | Dialect::DuckDb)
+            && !crate::simplify::is_safe(graph, call);
         let moves = movable(graph, call, side)
+            && !may_fail
             && (!is_padded || strong::is_null(graph, call, &self.padded));
         let fault = match () {
             () if !moves => return None,

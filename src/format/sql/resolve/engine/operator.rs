@@ -72,6 +72,20 @@ impl<'a> Resolver<'a> {
         at: At,
     ) -> Result<Term> {
         use BinaryOperator as Op;
+        // To SQLite, `a IS NULL + 1` compares `a` with a sum.
+        let ends_in_value = matches!(
+            left,
+            Expr::IsNull(_)
+                | Expr::IsNotNull(_)
+                | Expr::IsTrue(_)
+                | Expr::IsNotTrue(_)
+                | Expr::IsFalse(_)
+                | Expr::IsNotFalse(_)
+        );
+        let binds_less = matches!(op, Op::And | Op::Or | Op::Eq | Op::NotEq | Op::Is | Op::IsNot);
+        if self.dialect == Sqlite && ends_in_value && !binds_less {
+            return Err(self.unsupported(at, "an operator after IS NULL or IS TRUE"));
+        }
         let compared = match op {
             Op::And | Op::Or => {
                 let func = if *op == Op::And { Func::And } else { Func::Or };

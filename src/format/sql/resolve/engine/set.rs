@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::super::Resolver;
 use crate::format::sql::tree::{Body, Form, QueryId, Term};
-use crate::plan::Dialect::{Postgres, Sqlite};
+use crate::plan::Dialect::{MySql, Postgres, Sqlite};
 use crate::plan::{Type, TypeKind};
 
 impl Resolver<'_> {
@@ -36,6 +36,16 @@ impl Resolver<'_> {
             [a, b]
                 if self.dialect == Sqlite
                     && (a.kind == TypeKind::Double) != (b.kind == TypeKind::Double) =>
+            {
+                return None;
+            }
+            // A cast would show digits of MySQL's quotients that DISTINCT drops.
+            [a, b]
+                if self.dialect == MySql
+                    && a.kind.is_exact()
+                    && b.kind.is_exact()
+                    && a.digits().1.min(b.digits().1) > 0
+                    && a.digits().1 != b.digits().1 =>
             {
                 return None;
             }
