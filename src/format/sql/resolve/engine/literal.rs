@@ -75,6 +75,10 @@ impl Resolver<'_> {
             _ => None,
         };
         Ok(match literal {
+            // With a zero before its point, it would have another type, and another text.
+            Some((_, ty)) if self.dialect == DuckDb && text.starts_with('.') => {
+                self.native(written, Traits::empty(), ty, &[])
+            }
             Some((value, ty)) => self.literal(value, ty),
             None => self.native(written, Traits::empty(), Type::UNKNOWN, &[]),
         })

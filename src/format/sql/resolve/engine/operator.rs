@@ -86,6 +86,13 @@ impl<'a> Resolver<'a> {
         if self.dialect == Sqlite && ends_in_value && !binds_less {
             return Err(self.unsupported(at, "an operator after IS NULL or IS TRUE"));
         }
+        // DuckDB's versions differ in which of these binds more tightly.
+        if let (DuckDb, Expr::BinaryOp { op: inner, .. }) = (self.dialect, left) {
+            let is_bitwise = |op: &Op| ["&", "|", "<<", ">>"].contains(&&*op.to_string());
+            if [op, inner].contains(&&Op::StringConcat) && (is_bitwise(op) || is_bitwise(inner)) {
+                return Err(self.unsupported(at, "`||` beside a bitwise operator"));
+            }
+        }
         let compared = match op {
             Op::And | Op::Or => {
                 let func = if *op == Op::And { Func::And } else { Func::Or };
