@@ -102,11 +102,15 @@ fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let mut builder = Builder::on(graph, input);
     builder.project_with(projection);
     // Where nullability is not matched, Calcite changes the row type or throws.
-    Some(if reducer.match_nullability {
-        builder.build()
-    } else {
-        builder.convert(&types, None).build()
-    })
+    if !reducer.match_nullability {
+        return Some(builder.convert(&types, None).build());
+    }
+    // Over an input that can have no row, a NOT NULL column may seem to be the constant NULL.
+    let result = builder.build();
+    let mut columns = graph.peek_types(result).iter().zip(&types);
+    let gains_null =
+        columns.any(|(new, old)| new.nullable && !old.nullable && !old.kind.is_unknown());
+    (!gains_null).then_some(result)
 }
 
 fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
