@@ -175,7 +175,7 @@ impl<'a> Run<'a> {
             for row in self.bag(input)? {
                 let mut row = self.typed_row(row, types)?;
                 if self.graph.dialect().is_engine() {
-                    self.unite(&mut row, self.graph.peek_types(input), types);
+                    self.unite(&mut row, types);
                 }
                 let is_compared = !op.all || op.kind != SetKind::Union;
                 let key =

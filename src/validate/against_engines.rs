@@ -72,7 +72,7 @@ fn is_close(own: &Datum, given: &Datum, kind: TypeKind) -> bool {
             if let (Ok(a), Ok(b)) = (own.double(), given.double()) =>
         {
             let tolerance = if kind == TypeKind::Real { 1e-5 } else { 1e-9 };
-            own == given || (a - b).abs() <= tolerance * a.abs().max(1.0)
+            own == given || a.is_finite() && (a - b).abs() <= tolerance * a.abs().max(1.0)
         }
         _ => own == given,
     }

@@ -70,13 +70,12 @@ impl Run<'_> {
     }
 
     /// Brings a row of a set operation's input to the types that the engine chooses for itself.
-    pub(super) fn unite(&mut self, row: &mut [Datum], from: &[Type], to: &[Type]) {
+    pub(super) fn unite(&mut self, row: &mut [Datum], types: &[Type]) {
         let is_open = |ty: &Type| ty.equals_sans_nullability(Type::UNKNOWN);
-        for (value, from, _) in itertools::izip!(row, from, to).filter(|it| is_open(it.2)) {
+        for (value, _) in row.iter_mut().zip(types).filter(|(_, ty)| is_open(ty)) {
             match (&*value, self.graph.dialect()) {
                 (&Datum::Bool(truth), MySql | Sqlite) => *value = Datum::Int(truth.into()),
                 (Datum::Null, _) | (Datum::Int(_) | Datum::Double(_), Sqlite) => {}
-                (_, Sqlite) if Collation::of(self.graph, *from).is_none() => {}
                 _ => self.guessed = Some(Guess::Other("the type of a set operation's column")),
             }
         }
