@@ -47,12 +47,17 @@ pub mod plan;
 pub mod program;
 mod prove;
 pub mod rule;
-pub mod rules;
 pub mod saturate;
 pub mod simplify;
 mod smt;
+mod stock;
 mod util;
 pub mod validate;
+
+/// Calcite's stock rules, by name.
+pub mod rules {
+    pub use crate::stock::{all, find};
+}
 
 pub use egg;
 pub use error::{Error, ErrorKind, Place, Result, Source};

@@ -14,7 +14,7 @@ use crate::plan::{Class, Graph, Kind, Variable};
 use crate::rule::Meaning;
 use crate::util::HashMap;
 use crate::validate::{Checker, Difference, Replacement, Report, Verdict, Witness};
-use crate::{Result, rules};
+use crate::{Result, stock};
 
 /// The databases for a firing over arbitrary inputs, and over its own if that shows a difference.
 const DATABASES: [usize; 2] = [150, 1000];
@@ -134,7 +134,7 @@ impl Auditor {
         if let Some(reason) = &firing.lost {
             return Ok(Judgement::unsupported(&**reason));
         }
-        let stock = rules::all().iter().find(|rule| rule.spec().description() == firing.rule);
+        let stock = stock::all().iter().find(|rule| rule.spec().description() == firing.rule);
         if stock.is_some_and(|rule| rule.spec().meaning() == Meaning::NoEquivalence) {
             return Ok(Judgement::unsupported("the rule is not meant to be an equivalence"));
         }

@@ -13,7 +13,7 @@ use crate::plan::Catalog;
 use crate::program::write::{lines, rule_names};
 use crate::program::{Instruction, Member, Placed, PlannerSetup, Program, Selection};
 use crate::rule::SharedRule;
-use crate::{Place, Result, format, rules};
+use crate::{Place, Result, format, stock};
 
 /// How many plans are made for each rule, in looking for a loop.
 const PLANS_PER_RULE: usize = 40;
@@ -231,7 +231,7 @@ impl Linter<'_> {
 
     fn selects_nothing(&mut self, selection: &Selection, place: &Option<Place>) {
         let text = lines(&[Instruction::Run(selection.clone()).into()]).concat();
-        let known = [self.program.defined_rules(), rules::all()].concat();
+        let known = [self.program.defined_rules(), stock::all()].concat();
         let mut meant = selection.rules(&known).into_owned();
         meant.retain(|rule| known.iter().any(|known| Arc::ptr_eq(known, rule)));
         let specs = || known.iter().map(|rule| rule.spec());

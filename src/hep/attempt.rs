@@ -11,7 +11,7 @@ use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
 use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
-use crate::rules::fault;
+use crate::stock::fault;
 use crate::util::{HashSet, SmallMap, deep};
 use crate::{Error, ErrorKind, Place, Result};
 

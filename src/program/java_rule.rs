@@ -7,7 +7,7 @@ use super::guard::base_class;
 use super::variant::{Asks, OperandChange, Recipe};
 use crate::plan::{AggFunc, BuilderOptions};
 use crate::rule::SharedRule;
-use crate::rules;
+use crate::stock;
 
 /// A local class with which a variant changes its operands, which a Config does not give out.
 pub(super) const OPERANDS: &str = include_str!("Operands.java");
@@ -25,7 +25,7 @@ const BUILDER_METHODS: [&str; BuilderOptions::SWITCHES.len()] = [
 ];
 
 pub(super) fn is_stock(rule: &SharedRule) -> bool {
-    rules::find(rule.spec().name()).is_ok_and(|stock| std::sync::Arc::ptr_eq(&stock, rule))
+    stock::find(rule.spec().name()).is_ok_and(|stock| std::sync::Arc::ptr_eq(&stock, rule))
 }
 
 impl Program {

@@ -207,7 +207,7 @@ impl Program {
     pub fn find_rule(&self, name: &str) -> Result<SharedRule> {
         let own = [&self.defined[..], &self.rules()].concat();
         let found = own.iter().find(|rule| rule.spec().name() == name).cloned();
-        (found.map_or_else(|| crate::rules::find(name), Ok))
+        (found.map_or_else(|| crate::stock::find(name), Ok))
             .map_err(|error| error.suggest(name, own.iter().map(|rule| rule.spec().name())))
     }
 

@@ -10,7 +10,7 @@ use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
 use crate::rule::text::read_rewrite;
 use crate::rule::{Helpers, RuleSpec, SharedRule};
 use crate::util::IndexMap;
-use crate::{Result, Source, rules};
+use crate::{Result, Source, stock};
 
 /// Includes multiply, so a few small files could otherwise stand for an endless program.
 const MAX_INCLUDES: usize = 1_000;
@@ -396,7 +396,7 @@ impl Reading<'_> {
     /// The program's own rules come before the stock ones.
     fn rule_named(&self, name: &str) -> Result<SharedRule> {
         let own = self.rules.get(name).cloned();
-        own.map_or_else(|| rules::find(name), Ok)
+        own.map_or_else(|| stock::find(name), Ok)
             .map_err(|error| error.suggest(name, self.rules.keys().map(String::as_str)))
     }
 }

@@ -9,7 +9,7 @@ use super::words::{SWITCH, at_end_of_item, number};
 use crate::plan::{AggFunc, BuilderOptions, Class, Kind};
 use crate::rule::text::lexer::{Lexer, Token};
 use crate::rule::{Configuration, SharedRule, Variant};
-use crate::{Result, rules};
+use crate::{Result, stock};
 
 /// A switch in the Config of one of Calcite's rule classes.
 #[derive(Debug)]
@@ -190,7 +190,7 @@ impl Recipe {
         let (mut body, mut switches) = (self.original.clone(), Vec::new());
         for &(setting, is_on) in &self.settings {
             match setting.twins.iter().find(|twins| twins.contains(&body.spec().name())) {
-                Some(twins) => body = rules::find(twins[usize::from(is_on)])?,
+                Some(twins) => body = stock::find(twins[usize::from(is_on)])?,
                 None => switches.push((setting.name, is_on)),
             }
         }

@@ -167,7 +167,7 @@ fn effect(mutant: SharedRule, plan: Plan, databases: usize) -> Effect {
 }
 
 fn written() -> BTreeSet<String> {
-    written_guards(&tests_dir().join("../src/rules"))
+    written_guards(&tests_dir().join("../src/stock"))
 }
 
 /// Each recorded guard that is still written, with its two effects.

@@ -12,14 +12,14 @@ use crate::plan::{
     Columns, Correlate, Expr, Exprs, Func, Graph, Kind, Project, Rel, Scalar, Variable,
 };
 use crate::rule::{Call, Rule, RuleSpec, SharedRule};
-use crate::rules;
+use crate::stock;
 use crate::util::{HashMap, IndexMap, deep};
 
 const FAILS_EARLY: &str =
     "computes a part of a sub-query's expression ahead of the rest, where it can fail";
 
 pub(super) fn rules() -> Vec<SharedRule> {
-    let transpose = rules::find("FILTER_PROJECT_TRANSPOSE").expect("it is a stock rule");
+    let transpose = stock::find("FILTER_PROJECT_TRANSPOSE").expect("it is a stock rule");
     let spec = RuleSpec::new("FILTER_PLAIN_PROJECT_TRANSPOSE", transpose.spec().operand().clone());
     vec![Arc::new(PastPlainProject { spec, transpose })]
 }

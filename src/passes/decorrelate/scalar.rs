@@ -12,8 +12,8 @@ use crate::plan::{
     Kind, Project, Rel, Scalar, Type, Value, Variable,
 };
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::rules::lends_row;
 use crate::simplify;
+use crate::stock::lends_row;
 use crate::util::deep;
 
 pub(super) fn rules() -> Vec<SharedRule> {
