@@ -25,6 +25,7 @@
 //! | trace, lint or tune a program, or ask why a rule did not fire | [`diagnose`] |
 //! | write a rule | [`rule`], with [`builder`], [`simplify`] and [`metadata`] |
 //! | learn whether a rule is right | [`validate`], [`generate`] |
+//! | apply rules one at a time, and read estimates | [`step`] |
 //! | search the e-graph for what Hep missed | [`saturate`] |
 //! | check the firings of your own engine | [`audit`] |
 //! | compare with the real HepPlanner | [`calcite`] |
@@ -50,6 +51,7 @@ pub mod rule;
 pub mod saturate;
 pub mod simplify;
 mod smt;
+pub mod step;
 mod stock;
 mod util;
 pub mod validate;

@@ -7,6 +7,7 @@ use hepegg::Result;
 use hepegg::format::{Reader, read_schema, read_statistics};
 use hepegg::hep::HepPlanner;
 use hepegg::program::Program;
+use hepegg::rule::SharedRule;
 use hepegg::saturate::{Budget, Found, Search, StatisticsCost, Stop};
 
 use super::optimum::optimum;
@@ -81,13 +82,15 @@ impl Queries {
     pub fn against_optimum(&self, budget: Budget, most_tables: usize) -> Result<()> {
         println!("\n{} under {budget:?}", self.workload.name);
         println!("query  tables         optimum  found/optimum  joins alone  matches  stop");
+        let moves_projections = |rule: &SharedRule| rule.spec().name() == "PROJECT_JOIN_TRANSPOSE";
+        let narrows = self.program.rules().iter().any(moves_projections);
         let (mut excesses, mut join_excesses, mut saturated) = (Vec::new(), Vec::new(), 0);
         for (name, query) in &self.workload.queries {
             let plan = self.reader.read(query)?;
             if plan.to_text()?.matches("TableScan").count() > most_tables {
                 continue;
             }
-            let Some(best) = optimum(plan, &StatisticsCost) else { continue };
+            let Some(best) = optimum(plan, &StatisticsCost, narrows) else { continue };
             let Found { cost, spent, stop, .. } = self.search(query, budget)?;
             let (excess, joins) =
                 (cost / best.cost, (cost - best.fixed) / (best.cost - best.fixed));

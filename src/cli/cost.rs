@@ -1,21 +1,29 @@
 //! Choosing what plans cost.
 
-use hepegg::plan::{Graph, Rel};
-use hepegg::saturate::{CalciteCost, CostModel, StatisticsCost};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use crate::input::SchemaArgs;
+use hepegg::format::Reader;
+use hepegg::saturate::{CalciteCost, Cardinalities, CostModel, StatisticsCost};
+use hepegg::{Result, Source};
+
+use crate::input::{SchemaArgs, bad_input, load};
 
 #[derive(clap::Args)]
 pub struct CostArgs {
-    /// What plans cost [default: statistics with --stats, else calcite]
+    /// What plans cost [default: statistics with --stats or --cardinalities, else calcite]
     #[arg(long, value_name = "MODEL")]
     cost: Option<Model>,
+    /// True row counts of sub-plans: JSON lines of {"plan", "rows"}
+    #[arg(long, value_name = "FILE")]
+    cardinalities: Option<PathBuf>,
 }
 
 impl CostArgs {
-    pub fn model(&self, schema: &SchemaArgs) -> Model {
-        let usual = if schema.has_statistics() { Model::Statistics } else { Model::Calcite };
-        self.cost.unwrap_or(usual)
+    /// `reader` reads the plans whose cardinalities are given.
+    pub fn load(&self, schema: &SchemaArgs, reader: &Reader) -> Result<Costs> {
+        let cardinalities = self.cardinalities.as_deref().map(load).transpose()?;
+        Costs::new(self.cost, schema.has_statistics(), cardinalities, reader)
     }
 }
 
@@ -23,26 +31,35 @@ impl CostArgs {
 pub enum Model {
     /// Calcite's default estimates and costs
     Calcite,
-    /// Rows handled, estimated from statistics and keys
+    /// Values read and rows handled, estimated from statistics and keys
     Statistics,
 }
 
-impl Model {
-    fn costs(self) -> &'static dyn CostModel {
-        if self == Self::Calcite { &CalciteCost } else { &StatisticsCost }
-    }
+pub struct Costs {
+    pub name: &'static str,
+    pub model: Arc<dyn CostModel>,
 }
 
-impl CostModel for Model {
-    fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
-        self.costs().own_cost(graph, rel)
-    }
-
-    fn input_runs(&self, graph: &mut Graph, rel: Rel, position: usize) -> f64 {
-        self.costs().input_runs(graph, rel, position)
-    }
-
-    fn sub_query_runs(&self, graph: &mut Graph, rel: Rel, plan: Rel) -> f64 {
-        self.costs().sub_query_runs(graph, rel, plan)
+impl Costs {
+    pub fn new(
+        model: Option<Model>,
+        has_statistics: bool,
+        cardinalities: Option<Source>,
+        reader: &Reader,
+    ) -> Result<Self> {
+        let statistics = |model| Self { name: "statistics", model };
+        Ok(match (model, cardinalities) {
+            (Some(Model::Calcite), Some(_)) => {
+                return Err(bad_input("Calcite's costs rest on Calcite's own estimates")
+                    .with_help("cardinalities go with the cost `statistics`"));
+            }
+            (_, Some(source)) => {
+                let known = Cardinalities::read(source, reader)?;
+                statistics(Arc::new(StatisticsCost.with_cardinality(known)))
+            }
+            (Some(Model::Statistics), _) => statistics(Arc::new(StatisticsCost)),
+            (None, _) if has_statistics => statistics(Arc::new(StatisticsCost)),
+            _ => Self { name: "calcite", model: Arc::new(CalciteCost) },
+        })
     }
 }

@@ -101,7 +101,7 @@ pub struct SchemaArgs {
     /// A file of CREATE TABLE and CREATE FUNCTION statements; optional for plan text
     #[arg(short, long, value_name = "FILE")]
     schema: Option<PathBuf>,
-    /// A CSV file of `table,rows` or of `table,column,distinct,nulls`; may repeat
+    /// A CSV file of `table,rows`, `table,column,distinct,nulls,min,max,width` or `table,column,value,count`; may repeat
     #[arg(long, value_name = "FILE", requires = "schema")]
     stats: Vec<PathBuf>,
     #[command(flatten)]
@@ -144,12 +144,17 @@ impl PlanArgs {
         self.load_with_schema(program).map(|(_, plan)| plan)
     }
 
+    pub fn read(&self, reader: &Reader) -> Result<Plan> {
+        let query = self.query.as_deref().map(|query| Ok(Source::new("<query>", query)));
+        let plan = reader.read(query.unwrap_or_else(|| load(&self.plan))?)?;
+        plan.warnings.iter().for_each(warn);
+        Ok(plan)
+    }
+
     /// The schema's text, and the plan.
     pub fn load_with_schema(&self, program: &Program) -> Result<(String, Plan)> {
         let (schema, catalog) = self.schema.load_with_text()?;
-        let query = self.query.as_deref().map(|query| Ok(Source::new("<query>", query)));
-        let plan = reader(catalog, program).read(query.unwrap_or_else(|| load(&self.plan))?)?;
-        plan.warnings.iter().for_each(warn);
+        let plan = self.read(&reader(catalog, program))?;
         let is_sample = schema.text().is_empty() && !plan.graph.catalog().tables.is_empty();
         Ok((if is_sample { hepegg::format::SAMPLE_SCHEMA } else { schema.text() }.into(), plan))
     }

@@ -11,6 +11,7 @@ mod cost;
 mod diagnose;
 mod dialects;
 mod diff;
+mod explain;
 mod findings;
 mod folder;
 mod input;
@@ -25,7 +26,9 @@ mod table;
 mod validate;
 mod verdict;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -37,7 +40,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Apache Calcite's HepPlanner, modelled exactly on an e-graph.
 #[derive(Parser)]
-#[command(version, after_help = AFTER_HELP)]
+#[command(name = "hepegg", version, after_help = AFTER_HELP)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -55,6 +58,7 @@ Exit status: 0 done; 1 a finding, such as a program that does not end; 2 bad inp
 enum Command {
     Optimize(optimize::Args),
     Convert(convert::Args),
+    Explain(explain::Args),
     Batch(batch::Args),
     #[command(flatten)]
     Diagnose(diagnose::Command),
@@ -68,10 +72,20 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// The command line. In the Python package, it is not that of the process.
+static ARGUMENTS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+#[allow(dead_code, reason = "the Python package builds this file as a library")]
 fn main() -> ExitCode {
-    let done = match Cli::parse().command {
+    run(std::env::args_os().collect()).into()
+}
+
+/// Runs the command, once in a process, and gives its exit status. `arguments` start with its name.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    let done = match Cli::parse_from(ARGUMENTS.get_or_init(|| arguments)).command {
         Command::Optimize(args) => optimize::run(&args),
         Command::Convert(args) => convert::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Batch(args) => batch::run(&args),
         Command::Diagnose(command) => command.run(),
         Command::Compare(args) => compare::run(&args),
@@ -83,5 +97,5 @@ fn main() -> ExitCode {
         Command::Rules(args) => rules::run(&args),
         Command::Completions(args) => completions::run(&args, Cli::command()),
     };
-    ExitCode::from(done.unwrap_or_else(Failure::report) as u8)
+    done.unwrap_or_else(Failure::report) as u8
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{
-    Collation, Columns, Definition, Dialect, Field, SearchPath, Type, TypeTable, is_default_schema,
+    Collation, Columns, Definition, Dialect, Field, SearchPath, Type, TypeTable, Value,
+    is_default_schema,
 };
 
 /// The tables and functions that plans may name.
@@ -207,13 +208,21 @@ pub struct View {
 }
 
 /// Estimates about the values of one column.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ColumnStatistics {
     /// How many distinct values it has.
     pub distinct: Option<f64>,
     /// How many rows have NULL in it.
     pub nulls: Option<f64>,
+    /// The average bytes of its values.
+    pub width: Option<f64>,
+    /// Its least value.
+    pub min: Option<Value>,
+    /// Its greatest value.
+    pub max: Option<Value>,
+    /// Its most common values, each with the rows that have it.
+    pub common: Vec<(Value, f64)>,
 }
 
 /// Columns whose values occur in a key of another table.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Class, Custom, Graph, Kind, Op, Rel, Row, UserOperator};
+use super::{Class, Custom, Graph, Kind, Op, Plan, Rel, Row, UserOperator};
+use crate::util::{HashMap, deep};
 
 /// The name of its class.
 pub(crate) const FENCE: &str = "Fence";
@@ -31,7 +32,31 @@ impl UserOperator for Fence {
     }
 }
 
+impl Plan {
+    /// The plan with a fence over each input. Its SQL has a derived table for each operator, so an
+    /// engine that does not optimize runs them as they stand.
+    #[must_use]
+    pub fn fenced(mut self) -> Self {
+        Self { root: self.graph.fence_inputs(self.root, &mut HashMap::default()), ..self }
+    }
+}
+
 impl Graph {
+    fn fence_inputs(&mut self, rel: Rel, done: &mut HashMap<Rel, Rel>) -> Rel {
+        if let Some(&fenced) = done.get(&rel) {
+            return fenced;
+        }
+        let mut inputs = self.inputs(rel).to_vec();
+        for input in &mut inputs {
+            // A table is read only for the columns that a Project directly over it uses.
+            if (self.kind(rel), self.kind(*input)) != (Kind::Project, Kind::Scan) {
+                let inner = deep(|| self.fence_inputs(*input, done));
+                *input = self.fence(inner);
+            }
+        }
+        *done.entry(rel).or_insert(self.with_inputs(rel, &inputs))
+    }
+
     pub(crate) fn fence(&mut self, input: Rel) -> Rel {
         self.add(Custom::new(Arc::new(Fence), Vec::new()), &[input])
     }

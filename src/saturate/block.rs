@@ -14,7 +14,7 @@ use crate::plan::{Expr, Func, Graph, JoinType, Kind, Op, Rel};
 use crate::util::{HashMap, hash_of};
 
 // Each operator's description repeats those beneath it, so a long chain must be cut somewhere.
-const MAX_LEAVES: usize = 64;
+pub(super) const MAX_LEAVES: usize = 64;
 const MAX_TERMS: usize = 256;
 const MAX_WIDTH: usize = 4096;
 

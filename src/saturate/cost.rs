@@ -1,5 +1,7 @@
 //! What plans cost.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::members::Member;
@@ -34,6 +36,11 @@ pub trait CostModel: Send + Sync {
     /// The cost of running the operator at `rel` once, without that of its inputs and sub-queries.
     fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64;
 
+    /// The rows that it expects of the plan under `rel`, for showing beside the costs.
+    fn rows(&self, graph: &mut Graph, rel: Rel) -> f64 {
+        graph.row_count(rel)
+    }
+
     /// How often the input at `position` runs for each run of the operator.
     fn input_runs(&self, _graph: &mut Graph, _rel: Rel, _position: usize) -> f64 {
         1.0
@@ -48,34 +55,60 @@ pub trait CostModel: Send + Sync {
     ///
     /// It follows from the other methods, and a search assumes so: do not override it.
     fn plan_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
-        total(self, graph, rel.stripped(), &mut HashMap::default())
+        Costs::default().of(self, graph, rel)
+    }
+}
+
+impl<M: CostModel + ?Sized> CostModel for Arc<M> {
+    fn own_cost(&self, graph: &mut Graph, rel: Rel) -> f64 {
+        M::own_cost(self, graph, rel)
+    }
+
+    fn rows(&self, graph: &mut Graph, rel: Rel) -> f64 {
+        M::rows(self, graph, rel)
+    }
+
+    fn input_runs(&self, graph: &mut Graph, rel: Rel, position: usize) -> f64 {
+        M::input_runs(self, graph, rel, position)
+    }
+
+    fn sub_query_runs(&self, graph: &mut Graph, rel: Rel, plan: Rel) -> f64 {
+        M::sub_query_runs(self, graph, rel, plan)
     }
 }
 
 /// The [`CostModel::plan_cost`] of each of `plans`, whose common parts are costed once.
 pub(crate) fn plan_costs(model: &dyn CostModel, graph: &mut Graph, plans: &[Rel]) -> Vec<f64> {
-    let mut known = HashMap::default();
-    plans.iter().map(|plan| total(model, graph, plan.stripped(), &mut known)).collect()
+    let mut known = Costs::default();
+    plans.iter().map(|&plan| known.of(model, graph, plan)).collect()
 }
 
-fn total(
-    model: &(impl CostModel + ?Sized),
-    graph: &mut Graph,
-    rel: Rel,
-    known: &mut HashMap<Rel, f64>,
-) -> f64 {
-    if let Some(&cost) = known.get(&rel) {
-        return cost;
+/// The costs that one model has given to plans that do not change: the whole, and the top's own.
+#[derive(Default)]
+pub(crate) struct Costs(HashMap<Rel, [f64; 2]>);
+
+impl Costs {
+    pub fn of(&mut self, model: &(impl CostModel + ?Sized), graph: &mut Graph, rel: Rel) -> f64 {
+        self.with_own(model, graph, rel)[0]
     }
-    let plans: Vec<Rel> = graph.sub_queries(rel).into_values().collect();
-    let children: Vec<Rel> = graph.inputs(rel).iter().chain(&plans).copied().collect();
-    let costs: Vec<f64> = children
-        .iter()
-        .map(|child| deep(|| total(model, graph, child.stripped(), known)))
-        .collect();
-    let cost = Price::of(model, graph, rel).total(costs);
-    known.insert(rel, cost);
-    cost
+
+    pub fn with_own(
+        &mut self,
+        model: &(impl CostModel + ?Sized),
+        graph: &mut Graph,
+        rel: Rel,
+    ) -> [f64; 2] {
+        let rel = rel.stripped();
+        if let Some(&known) = self.0.get(&rel) {
+            return known;
+        }
+        let plans = graph.sub_queries(rel).into_values();
+        let children: SmallVec<[Rel; 2]> = graph.inputs(rel).iter().copied().chain(plans).collect();
+        let costs: SmallVec<[f64; 2]> =
+            children.into_iter().map(|child| deep(|| self.of(model, graph, child))).collect();
+        let price = Price::of(model, graph, rel);
+        *self.0.entry(rel).or_insert([price.total(costs), price.own])
+    }
 }
 
 /// The row component of Calcite's default costs, on Calcite's estimates: a plan costs what

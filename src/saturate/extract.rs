@@ -201,7 +201,7 @@ fn in_order(graph: &mut Graph, rel: Rel, order: &Order) -> Rel {
 }
 
 /// `scalar` with other plans for its sub-queries.
-fn with_plans(graph: &mut Graph, scalar: Expr, plans: &HashMap<Expr, Rel>) -> Expr {
+pub(crate) fn with_plans(graph: &mut Graph, scalar: Expr, plans: &HashMap<Expr, Rel>) -> Expr {
     graph.rewrite(scalar, |graph, part| {
         if !graph.has_sub_query(part) {
             return Some(part);

@@ -11,7 +11,7 @@ use super::pattern::{Bound, IN_BLOCK, Match};
 use super::space::{Leap, Space, may_leap};
 use crate::hep::{check_signature, require_input_widths};
 use crate::plan::{Contents, Expr, Func, Graph, Kind, Rel};
-use crate::rule::{Call, Meaning};
+use crate::rule::{Call, Meaning, SharedRule};
 use crate::util::{HashMap, HashSet};
 use crate::{Error, ErrorKind, Result};
 
@@ -41,7 +41,10 @@ impl Space {
             return Effect::Declined;
         }
         let shown = self.show(graph, found);
-        let results = self.run_rule(graph, found.rule, &shown).unwrap_or_else(|error| {
+        let (rule, members) = (&self.patterns[found.rule].rule, &self.members);
+        let results = run_rule(graph, rule, &shown.operators, |it| members.at_handle(it).is_some());
+        self.tallies[found.rule].fired += 1;
+        let results = results.unwrap_or_else(|error| {
             self.complaints.entry(found.rule).or_insert_with(|| error.message().into());
             SmallVec::new()
         });
@@ -139,42 +142,6 @@ impl Space {
         Some(closed)
     }
 
-    fn run_rule(
-        &self,
-        graph: &mut Graph,
-        rule: usize,
-        shown: &Shown,
-    ) -> Result<SmallVec<[Rel; 2]>> {
-        let rule = &self.patterns[rule].rule;
-        shown.operators.iter().try_for_each(|&rel| require_input_widths(graph, rule, rel))?;
-        let mut call = Call { bound: shown.operators.clone(), ..Call::default() };
-        if rule.matches(graph, &mut call) {
-            rule.apply(graph, &mut call);
-            call.keep_typed_results(graph);
-        }
-        if let Some(error) = call.error {
-            return Err(error);
-        }
-        let (mut pending, mut seen) = (call.results.to_vec(), HashSet::default());
-        while let Some(rel) = pending.pop() {
-            if self.members.at_handle(rel).is_some() || !seen.insert(rel) {
-                continue;
-            }
-            let lacks_schema = graph.own_contents(rel).contains(Contents::UNKNOWN_COLUMNS);
-            let fault = graph.check(rel).err().or(lacks_schema.then(|| "it needs a schema".into()));
-            if let Some(fault) = fault {
-                let (rule, class) = (rule.spec().name(), graph.class_name(rel));
-                let message = format!("rule {rule} built a bad {class}: {fault}");
-                return Err(Error::new(ErrorKind::Rule, message));
-            }
-            pending.extend(graph.inputs(rel));
-        }
-        call.results
-            .iter()
-            .try_for_each(|&new| check_signature(graph, rule, call.bound[0], new))?;
-        Ok(call.results)
-    }
-
     /// Says whether two classes were merged, or a one-way step was found.
     fn add_result(&mut self, graph: &mut Graph, found: &Match, shown: &Shown, result: Rel) -> bool {
         let (matched, rule) = (shown.operators[0], self.rule_names[found.rule]);
@@ -185,8 +152,9 @@ impl Space {
         }
         let old = self.view(found.root(), shown.terms[0]).reordered(&shown.order);
         let new = self.place(graph, result, is_equal.then_some(&old), &mut HashMap::default());
-        let is_kept_apart = new.order.is_identity()
-            && self.members.class(new.class) != self.members.class(old.class);
+        let is_same_class = self.members.class(new.class) == self.members.class(old.class);
+        self.tallies[found.rule].reordered += usize::from(new.is_known_block && is_same_class);
+        let is_kept_apart = new.order.is_identity() && !is_same_class;
         let (from, to) = match old.exact {
             // Whatever else has a join's own order goes with it, so that its link serves both.
             Some(exact) if is_kept_apart => (exact, (new.class, new.term)),
@@ -201,4 +169,38 @@ impl Space {
         let (from, to) = (self.members.class(from.0), self.members.class(to.0));
         from != to && self.leaps.insert((from, to), Leap { from, to, entry }).is_none()
     }
+}
+
+/// Runs a rule on the operators that it matched, and checks those in its results that are not known.
+pub(crate) fn run_rule(
+    graph: &mut Graph,
+    rule: &SharedRule,
+    operators: &[Rel],
+    is_known: impl Fn(Rel) -> bool,
+) -> Result<SmallVec<[Rel; 2]>> {
+    operators.iter().try_for_each(|&rel| require_input_widths(graph, rule, rel))?;
+    let mut call = Call { bound: operators.into(), ..Call::default() };
+    if rule.matches(graph, &mut call) {
+        rule.apply(graph, &mut call);
+        call.keep_typed_results(graph);
+    }
+    if let Some(error) = call.error {
+        return Err(error);
+    }
+    let (mut pending, mut seen) = (call.results.to_vec(), HashSet::default());
+    while let Some(rel) = pending.pop() {
+        if is_known(rel) || !seen.insert(rel) {
+            continue;
+        }
+        let lacks_schema = graph.own_contents(rel).contains(Contents::UNKNOWN_COLUMNS);
+        let fault = graph.check(rel).err().or(lacks_schema.then(|| "it needs a schema".into()));
+        if let Some(fault) = fault {
+            let (rule, class) = (rule.spec().name(), graph.class_name(rel));
+            let message = format!("rule {rule} built a bad {class}: {fault}");
+            return Err(Error::new(ErrorKind::Rule, message));
+        }
+        pending.extend(graph.inputs(rel));
+    }
+    call.results.iter().try_for_each(|&new| check_signature(graph, rule, call.bound[0], new))?;
+    Ok(call.results)
 }

@@ -7,12 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
-use super::choice::Choices;
+use super::choice::{Choices, Chosen};
 use super::cost::Ranked;
 use super::members::M;
-use super::pattern::{Match, Pattern};
+use super::pattern::{IN_BLOCK, Match, Pattern};
 use super::rewrites::Agenda;
-use super::space::Space;
+use super::space::{Space, Tally};
 
 /// An iteration costs time in proportion to the e-graph, so batches grow with it.
 const SMALLEST_BATCH: usize = 64;
@@ -23,16 +23,48 @@ const MOST_CANDIDATES: usize = 32;
 /// that member apart, so its cost says little about the result's.
 const TAKEN_APART: f64 = 0.1;
 
-pub(super) struct CheapestFirst;
+/// The share of the matches within which the rules that order joins go before all others.
+const JOINS_SHARE: f64 = 2.0 / 3.0;
+/// A rule counts as ordering joins while one match in so many does that, after a few to begin with.
+const MATCHES_FOR_EACH_ORDER: usize = 4;
+const MATCHES_ON_TRIAL: usize = 8;
+/// A member that only ties with the chosen one comes after it.
+const TIE: f64 = 1e-6;
+
+/// Each order of joins has countless variants of projections, all about as cheap. Taken as they
+/// come, those would use up the budget on the first order. So the rules that order joins go first.
+#[derive(Default)]
+pub(super) struct CheapestFirst {
+    /// The matches given out for ordering joins, and for all the rules.
+    ordering: usize,
+    others: usize,
+}
 
 impl Agenda for CheapestFirst {
     fn next(&mut self, space: &mut Space, _: usize) -> Vec<Match> {
-        let regrets = Regrets::new(space);
-        // Countless variants of projections tie with the best plan, and would crowd out the joins.
-        let is_turn_of_joins = space.spent.iterations % 2 == 1;
-        (is_turn_of_joins.then(|| regrets.least(space, Pattern::matches_only_joins)))
-            .filter(|batch| !batch.is_empty())
-            .unwrap_or_else(|| regrets.least(space, |_| true))
+        let choices = Choices::in_any_convention(space);
+        let chosen = choices.cheapest_at_listed_prices(space);
+        let size = |given: usize, least: usize| (given / BATCHES_TO_DOUBLE).max(least);
+        if (self.ordering as f64) < space.budget.matches as f64 * JOINS_SHARE {
+            let orders_joins = |(pattern, tally): &(&Pattern, &Tally)| {
+                pattern.matches_only_blocks()
+                    && tally.fired <= MATCHES_ON_TRIAL + MATCHES_FOR_EACH_ORDER * tally.reordered
+            };
+            let patterns = space.patterns.iter().zip(&space.tallies).filter(orders_joins);
+            let patterns: Vec<_> = patterns.map(|(pattern, _)| pattern).collect();
+            let regrets = Regrets::new(space, &choices, &chosen, true);
+            let batch = regrets.least(space, &patterns, size(self.ordering, SMALLEST_BATCH));
+            self.ordering += batch.len();
+            if !batch.is_empty() {
+                return batch;
+            }
+        }
+        // A projection moves down one join at a time, so these need many small rounds.
+        let patterns: Vec<_> = space.patterns.iter().collect();
+        let regrets = Regrets::new(space, &choices, &chosen, false);
+        let batch = regrets.least(space, &patterns, size(self.others / 4, SMALLEST_BATCH / 2));
+        self.others += batch.len();
+        batch
     }
 }
 
@@ -42,22 +74,32 @@ struct Regrets {
     own: Vec<f64>,
     /// By class: the least sum of such regrets on a way down from a root.
     above: Vec<f64>,
+    for_joins: bool,
 }
 
 impl Regrets {
-    fn new(space: &Space) -> Self {
-        let choices = Choices::in_any_convention(space);
-        let chosen = choices.cheapest_at_listed_prices(space);
+    /// If `for_joins`, only the joins of the best plan and the gathered ones are within reach. Hep
+    /// leaves many copies of a tree, with projections part of the way down, and one will do.
+    fn new(space: &Space, choices: &Choices, chosen: &Chosen, for_joins: bool) -> Self {
+        let is_in_block = |member: M| {
+            space.members[member].is_link || space.members[member].fits.contains(IN_BLOCK)
+        };
         let mut own = vec![f64::INFINITY; space.members.len()];
         let mut ways_down = vec![Vec::new(); space.members.len()];
         for (index, choice) in choices.all.iter().enumerate() {
             let Some(best) = chosen.best[choice.slot] else { continue };
-            let regret = regret(chosen.costs[index], chosen.costs[best]);
+            if for_joins && index != best && !choice.member().is_some_and(is_in_block) {
+                continue;
+            }
+            let tie = if index == best { 0.0 } else { TIE };
+            let regret = regret(chosen.costs[index], chosen.costs[best]) + tie;
             choice.member().into_iter().for_each(|member| own[member.index()] = regret);
             ways_down[choice.slot].push((regret, &choice.inputs));
         }
         let mut above = vec![f64::INFINITY; space.members.len()];
-        let roots = space.roots.iter().map(|root| space.members.class(root.class).index());
+        let roots = space.roots.iter().map(|root| root.class);
+        let roots = roots.chain(space.gathered.iter().copied().filter(|_| for_joins));
+        let roots = roots.map(|root| space.members.class(root).index());
         let mut pending: BinaryHeap<_> =
             roots.map(|root| Reverse((Ranked::new(0.0), root))).collect();
         while let Some(Reverse((sum, class))) = pending.pop() {
@@ -70,18 +112,18 @@ impl Regrets {
                 }
             }
         }
-        Self { own, above }
+        Self { own, above, for_joins }
     }
 
-    /// The batch of matches with the least regret, of the rules that `takes_part` picks.
-    fn least(&self, space: &Space, takes_part: fn(&Pattern) -> bool) -> Vec<Match> {
-        let patterns: Vec<_> = space.patterns.iter().filter(|it| takes_part(it)).collect();
+    /// The batch of matches with the least regret, of these rules.
+    fn least(&self, space: &Space, patterns: &[&Pattern], size: usize) -> Vec<Match> {
         if patterns.is_empty() {
             return Vec::new();
         }
-        let size = (space.spent.matches / BATCHES_TO_DOUBLE).max(SMALLEST_BATCH);
         let size = size.min(space.matches_left().max(1));
-        let mut roots: Vec<_> = space.members.iter().map(|m| (self.of_plan(space, m), m)).collect();
+        let roots =
+            space.members.iter().filter(|&m| !self.for_joins || self.of_plan(space, m).is_finite());
+        let mut roots: Vec<_> = roots.map(|m| (Ranked::new(self.of_plan(space, m)), m)).collect();
         roots.sort_unstable();
 
         let mut batch: BinaryHeap<(Ranked, usize, Match)> = BinaryHeap::new();
@@ -122,8 +164,8 @@ impl Regrets {
         batch.into_sorted_vec().into_iter().map(|(_, _, found)| found).collect()
     }
 
-    fn of_plan(&self, space: &Space, member: M) -> Ranked {
-        Ranked::new(self.above[space.members.class(member).index()] + self.own[member.index()])
+    fn of_plan(&self, space: &Space, member: M) -> f64 {
+        self.above[space.members.class(member).index()] + self.own[member.index()]
     }
 }
 

@@ -24,14 +24,18 @@
 //! | `space`, `members` | what a search knows: the operators of each class, starting with Hep's |
 //! | `pattern`, `fire` | binding a rule's operands to members, and running it on them |
 //! | `place`, `keepers`, `block`, `order` | adding a result, with one class for each set of joined inputs |
+//! | `gather` | joins that projections keep apart |
 //! | `rewrites` | rules as `egg::Rewrite`s, under egg's `Runner` |
 //! | `guided`, `staged`, `volcano` | which match fires next, in each search |
 //! | `cost`, `statistics`, `estimate` | cost models, and row counts from statistics |
+//! | `cardinalities`, `identity` | true row counts, and knowing a sub-plan in any order of joins |
 //! | `choice`, `extract`, `names` | the cheapest member of each class, and the plan that they make |
 //! | `log`, `step`, `explain`, `shorten` | the steps that lead to that plan |
 //! | `found`, `export` | the result, and the e-graph for other tools |
+//! | `trials` | cost against budget, and leaving out rules |
 
 mod block;
+mod cardinalities;
 mod choice;
 mod cost;
 mod estimate;
@@ -40,7 +44,9 @@ mod export;
 mod extract;
 mod fire;
 mod found;
+mod gather;
 mod guided;
+mod identity;
 mod keepers;
 mod log;
 mod members;
@@ -54,17 +60,24 @@ mod space;
 mod staged;
 mod statistics;
 mod step;
+mod trials;
 mod volcano;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use cost::plan_costs;
+pub use cardinalities::Cardinalities;
 pub use cost::{CalciteCost, CostModel};
+pub(crate) use cost::{Costs, plan_costs};
+pub use estimate::Cardinality;
+pub(crate) use extract::with_plans;
+pub(crate) use fire::run_rule;
 pub use found::Found;
+pub(crate) use names::copy as copy_with_variables;
 pub use rewrites::{Rewrite, Rewrites, Runner};
-pub use statistics::StatisticsCost;
+pub use statistics::{CardinalityCost, StatisticsCost};
 pub use step::Step;
+pub use trials::{Ablation, CurvePoint};
 
 use crate::hep::Outcome;
 use crate::program::Program;
@@ -279,7 +292,7 @@ impl<'p> Search<'p> {
         let (runner, rewrites) = Rewrites::new(graph, space);
         let runner = match self.strategy {
             Strategy::Staged => runner.with_scheduler(rewrites.scheduler(stages)),
-            _ => runner.with_scheduler(rewrites.scheduler(guided::CheapestFirst)),
+            _ => runner.with_scheduler(rewrites.scheduler(guided::CheapestFirst::default())),
         };
         (runner, rewrites)
     }

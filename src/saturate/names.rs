@@ -9,7 +9,7 @@ use crate::util::deep;
 
 /// The operator `op` in the place of `like`. Its variables' fields are named as its first input's
 /// columns are.
-pub(super) fn copy(graph: &mut Graph, like: Rel, mut op: Op, mut inputs: Vec<Rel>) -> Rel {
+pub(crate) fn copy(graph: &mut Graph, like: Rel, mut op: Op, mut inputs: Vec<Rel>) -> Rel {
     let Some(&first) = inputs.first().filter(|&&first| !graph.has_unknown_width(first)) else {
         return graph.copy(like, op, &inputs);
     };

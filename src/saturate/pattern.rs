@@ -45,6 +45,12 @@ pub(super) struct Slot {
     pub takes_any: bool,
 }
 
+impl Slot {
+    fn is_for(&self, kind: Kind) -> bool {
+        self.operand.admits(kind) && !self.operand.admits(Kind::Project)
+    }
+}
+
 /// A rule's operands, in pre-order.
 pub(super) struct Pattern {
     pub rule: SharedRule,
@@ -73,11 +79,15 @@ impl Pattern {
         rules.into_iter().enumerate().map(compile).collect()
     }
 
-    /// Whether it asks for nothing but joins, as the rules that reorder them do.
-    pub fn matches_only_joins(&self) -> bool {
-        let is_join =
-            |slot: &Slot| slot.operand.admits(Kind::Join) && !slot.operand.admits(Kind::Project);
-        self.slots.iter().all(|slot| slot.takes_any || is_join(slot))
+    /// Whether it asks for nothing but joins and filters, as the rules that reorder them do.
+    pub fn matches_only_blocks(&self) -> bool {
+        self.slots.iter().all(|it| it.takes_any || it.is_for(Kind::Join) || it.is_for(Kind::Filter))
+    }
+
+    /// Whether it asks for a join directly over another.
+    pub fn regroups_joins(&self) -> bool {
+        let is_lower = |slot: &Slot| slot.parent == 0 && slot.is_for(Kind::Join);
+        self.slots[0].is_for(Kind::Join) && self.slots[1..].iter().any(is_lower)
     }
 
     /// Sets the bits of the operands that the operator at `rel` fits.
@@ -134,8 +144,7 @@ impl Pattern {
         let sees_through = self.sees_through
             && slot.parent == 0
             && parent.fits.contains(IN_BLOCK)
-            && slot.operand.admits(Kind::Join)
-            && !slot.operand.admits(Kind::Project);
+            && slot.is_for(Kind::Join);
         for &input in slot.position.map_or(&parent.inputs[..], |at| &parent.inputs[at..=at]) {
             match given {
                 Some(member) if members.class(member) == members.class(input) => {

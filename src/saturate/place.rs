@@ -26,6 +26,8 @@ pub(super) struct View {
     pub term: Id,
     /// A class that has the plan's own order, if one is at hand, and the plan in the log.
     pub exact: Option<(M, Id)>,
+    /// Whether it has just been found to be another tree for a block that had a keeper.
+    pub is_known_block: bool,
 }
 
 impl View {
@@ -40,10 +42,10 @@ impl Space {
     pub fn view(&mut self, member: M, term: Id) -> View {
         let (class, exact) = (self.members.class(member), Some((member, term)));
         let Some(Home { keeper, order, link }) = self.keepers.homes.get(&class).cloned() else {
-            return View { class, order: Order::default(), term, exact };
+            return View { class, order: Order::default(), term, exact, is_known_block: false };
         };
         let term = link.map_or(self.members[keeper].term, |link| self.term(link, [term]));
-        View { class: keeper, order, term, exact }
+        View { class: keeper, order, term, exact, is_known_block: false }
     }
 
     /// Adds the plan under `rel`. If it is a block that has no keeper yet, `equal` becomes that.
@@ -184,7 +186,7 @@ impl Space {
         if was_known && placed.is_none() {
             self.log.same_joins(self.members[keeper].term, term);
         }
-        View { class: keeper, order, term, exact: Some((member, own)) }
+        View { class: keeper, order, term, exact: Some((member, own)), is_known_block: was_known }
     }
 
     /// Puts `member`, which has the columns of `keeper` in `order`, into that class or under a link.

@@ -31,10 +31,19 @@ pub(super) struct Root {
     pub term: Id,
 }
 
+/// What has come of a rule's matches.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub fired: usize,
+    /// The results that were the same joins and filters in another order.
+    pub reordered: usize,
+}
+
 pub(super) struct Space {
     pub members: Members,
     pub patterns: Vec<Pattern>,
     pub rule_names: Vec<Symbol>,
+    pub tallies: Vec<Tally>,
     pub keepers: Keepers,
     pub keeps_one_order: bool,
     pub leaps: IndexMap<(M, M), Leap>,
@@ -48,6 +57,8 @@ pub(super) struct Space {
 
     /// The input, and then Hep's plan if that is in the e-graph and may be rewritten.
     pub roots: Vec<Root>,
+    /// The trees of joins that were [gathered](super::gather).
+    pub gathered: Vec<M>,
     /// The names that an extracted plan must have.
     pub root_names: Option<Names>,
     pub convention: Convention,
@@ -82,6 +93,7 @@ impl Space {
         let mut space = Self {
             members: Members::default(),
             rule_names: rules.iter().map(|rule| rule.spec().name().into()).collect(),
+            tallies: vec![Tally::default(); rules.len()],
             patterns: Pattern::all(rules, keeps_one_order),
             keepers: Keepers::default(),
             keeps_one_order,
@@ -91,6 +103,7 @@ impl Space {
             closed_conditions: HashMap::default(),
             seeds: HashMap::default(),
             roots: Vec::new(),
+            gathered: Vec::new(),
             root_names: search.keeps_names.then(|| graph.names(input_root).clone()),
             convention: (search.program.planner.requested.clone())
                 .unwrap_or_else(|| graph.convention(hep_plan).clone()),
@@ -107,14 +120,21 @@ impl Space {
             progress: search.progress.clone(),
             complaints: IndexMap::default(),
         };
-        match search.start {
-            Start::Hep => space.start_from_hep(&mut graph, input, &firings),
+        let latest = match search.start {
+            Start::Hep => {
+                space.start_from_hep(&mut graph, input, &firings);
+                hep_plan
+            }
             Start::Input => {
                 let input = graph.plans_of([input])[0];
                 space.roots = vec![space.seed(&mut graph, input)];
+                input
             }
-        }
+        };
         if keeps_one_order {
+            if space.patterns.iter().any(Pattern::regroups_joins) {
+                space.gather_joins(&mut graph, &[latest]);
+            }
             space.appoint_keepers(&mut graph);
         }
         (graph, space)
@@ -150,7 +170,7 @@ impl Space {
     }
 
     /// Adds the plan under `rel` exactly as it is.
-    fn seed(&mut self, graph: &mut Graph, rel: Rel) -> Root {
+    pub fn seed(&mut self, graph: &mut Graph, rel: Rel) -> Root {
         if let Some(&seed) = self.seeds.get(&rel) {
             return seed;
         }

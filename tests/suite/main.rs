@@ -30,5 +30,6 @@ mod proofs;
 mod saturate;
 mod schemas;
 mod sql;
+mod stepping;
 mod toys;
 mod validation;

@@ -2,25 +2,25 @@
 
 use std::path::PathBuf;
 
-use hepegg::program::Program;
+use hepegg::format::Reader;
 use hepegg::saturate::Stop;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Args, Row, plot, progress_bar, report, save};
+use super::{Args, Programs, Row, plot, progress_bar, report, save, trials};
+use crate::cost::Costs;
 use crate::input::{bad_input, files_in, load};
 use crate::output::Done;
 use crate::output::{Status, print, warn};
 use crate::table::{number, table};
 
-pub fn run(args: &Args, program: &Program) -> Done {
+pub fn run(args: &Args, programs: &Programs, reader: &Reader, costs: &Costs) -> Done {
     if args.best || args.dot.is_some() || args.egraph.is_some() {
         return Err(bad_input("--best, --dot and --egraph take one query, not a folder").into());
     }
-    let (files, catalog) = (files_in(&args.plan.plan)?, args.plan.schema.load()?);
-    let reader = crate::input::reader(catalog, program);
+    let files = files_in(&args.plan.plan)?;
     let bar = progress_bar(files.len(), "{wide_bar} {pos}/{len} queries, {elapsed}");
     let compare = |path: &PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -28,7 +28,7 @@ pub fn run(args: &Args, program: &Program) -> Done {
         let entries = load(path).and_then(|source| reader.read(source));
         let entries = entries.and_then(|plan| {
             warnings.extend_from_slice(&plan.warnings);
-            args.compare(program, plan, &ProgressBar::hidden(), |entry, mut found| {
+            args.compare(programs, costs, plan, &ProgressBar::hidden(), |entry, mut found| {
                 let steps = || found.steps().iter().map(ToString::to_string).collect();
                 entry.steps = args.json.then(steps);
                 warnings.append(&mut found.plan.warnings);
@@ -48,17 +48,17 @@ pub fn run(args: &Args, program: &Program) -> Done {
             .for_each(|text| warn(format!("{name}: {text}")));
     }
     print(&match () {
-        _ if args.json => rows.iter().map(|row| json_line(args, row)).collect(),
+        _ if args.json => rows.iter().map(|row| json_line(args, costs, row)).collect(),
         _ if args.csv => csv(args, &rows),
-        _ => text(args, &rows),
+        _ => text(args, costs, &rows) + &trials::text(&rows),
     })?;
-    save(args.svg.as_deref(), || plot::svg(&rows))?;
+    save(args.svg.as_deref(), || plot::svg(args, &rows))?;
     Ok(if rows.iter().all(|row| row.1.is_ok()) { Status::Done } else { Status::Finding })
 }
 
-fn json_line(args: &Args, (name, entries): &Row) -> String {
+fn json_line(args: &Args, costs: &Costs, (name, entries): &Row) -> String {
     let mut line = match entries {
-        Ok(entries) => report::json(args, entries),
+        Ok(entries) => report::json(args, costs, entries),
         Err(error) => json!({"error": error}),
     };
     line.as_object_mut()
@@ -68,6 +68,19 @@ fn json_line(args: &Args, (name, entries): &Row) -> String {
 }
 
 pub fn csv(args: &Args, rows: &[Row]) -> String {
+    let records =
+        if args.curve || args.ablate { trials::records(args, rows) } else { records(args, rows) };
+    let mut bytes = Vec::new();
+    let mut writer = csv::Writer::from_writer(&mut bytes);
+    for mut record in records {
+        record.iter_mut().for_each(|cell| *cell = as_text(cell));
+        writer.write_record(record).expect("memory takes it all");
+    }
+    drop(writer);
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn records(args: &Args, rows: &[Row]) -> Vec<Vec<String>> {
     let header =
         "query,planner,cost,ratio,operators,stop,nodes,matches,iterations,error,milliseconds";
     let header =
@@ -77,12 +90,12 @@ pub fn csv(args: &Args, rows: &[Row]) -> String {
         let Ok(entries) = entries else {
             let mut record = vec![String::new(); records[0].len()];
             (record[0], record[9]) =
-                (as_text(name), as_text(entries.as_ref().err().map_or("", |e| e)));
+                (name.clone(), entries.as_ref().err().cloned().unwrap_or_default());
             records.push(record);
             continue;
         };
         for entry in entries {
-            let mut record = vec![as_text(name), entry.planner.clone()];
+            let mut record = vec![name.clone(), entry.planner.clone()];
             record.extend([entry.cost, entry.ratio].map(|number| format!("{number:?}")));
             record.push(entry.plan.operators.to_string());
             if let Some((stop, spent)) = entry.ending {
@@ -95,11 +108,7 @@ pub fn csv(args: &Args, rows: &[Row]) -> String {
             records.push(record);
         }
     }
-    let mut bytes = Vec::new();
-    let mut writer = csv::Writer::from_writer(&mut bytes);
-    records.iter().try_for_each(|record| writer.write_record(record)).expect("memory takes it all");
-    drop(writer);
-    String::from_utf8_lossy(&bytes).into_owned()
+    records
 }
 
 /// Keeps a spreadsheet from taking text for a formula.
@@ -108,7 +117,7 @@ fn as_text(text: &str) -> String {
     if looks_like_formula { format!("'{text}") } else { text.into() }
 }
 
-fn text(args: &Args, rows: &[Row]) -> String {
+fn text(args: &Args, costs: &Costs, rows: &[Row]) -> String {
     let searches = args.searches().iter().map(ToString::to_string).collect_vec();
     let mut header = vec!["query".to_owned(), "hep".into()];
     header.extend(searches.iter().flat_map(|s| [s, "hep/cost", "time", "stop"]).map(Into::into));
@@ -136,14 +145,14 @@ fn text(args: &Args, rows: &[Row]) -> String {
         let (count, ends) = (ratios.len(), entries().filter_map(|entry| entry.ending));
         let saturated = ends.filter(|end| end.0 == Stop::Saturated).count();
         let cheaper = ratios.iter().filter(|&&ratio| ratio > 1.0).count();
-        let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();
+        let mean = trials::geometric_mean(&ratios);
         let median = f64::midpoint(ratios[(count - 1) / 2], ratios[count / 2]);
         let mut cells =
             vec![search.clone(), format!("{cheaper} of {count}"), saturated.to_string()];
         cells.extend([median, mean, ratios[count - 1]].map(number));
         cells
     };
-    text += &format!("\nHep's cost over each search's, under `--cost {}`:\n", args.model_name());
+    text += &format!("\nHep's cost over each search's, under `--cost {}`:\n", costs.name);
     text += &table(
         [header.map(Into::into).into()].into_iter().chain(searches.iter().enumerate().map(summary)),
     );

@@ -3,25 +3,31 @@
 mod folder;
 mod plot;
 mod report;
+mod trials;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
+use hepegg::format::Reader;
+use hepegg::hep::Outcome;
+use hepegg::plan::Catalog;
 use hepegg::program::Program;
-use hepegg::saturate::{Budget, Found, Search, Start, Stop, Strategy};
+use hepegg::saturate::{Ablation, Budget, CurvePoint, Found, Search, Start, Stop, Strategy};
 use hepegg::{Plan, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use crate::cost::{CostArgs, Model};
-use crate::input::{BudgetArgs, PlanArgs, ProgramArgs};
+use crate::cost::{CostArgs, Costs};
+use crate::input::{BudgetArgs, PlanArgs, ProgramArgs, bad_input, load_program, reader};
 use crate::output::Done;
 use crate::output::{FormArgs, Status, print, warn};
 
 const EXAMPLES: &str = "Examples:
   hepegg compare query.sql --schema schema.sql --stats rows.csv --program my.hep
-  hepegg compare queries/ --schema schema.sql --search all --csv --svg plot.svg";
+  hepegg compare queries/ --schema schema.sql --search all --csv --svg plot.svg
+  hepegg compare queries/ --schema schema.sql --baseline heuristic-join-order --program my.hep --ablate --curve";
 
 /// Search for a cheaper plan than Hep's with the same rules; PLAN may be a folder of queries
 #[derive(clap::Args)]
@@ -31,6 +37,18 @@ pub struct Args {
     plan: PlanArgs,
     #[command(flatten)]
     program: ProgramArgs,
+    /// Have Hep run this program instead; the search still uses the rules of --program
+    #[arg(long, value_name = "PROGRAM")]
+    baseline: Option<PathBuf>,
+    /// Leave a rule out of --program; may repeat
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Also search without each rule in turn, and show what that costs
+    #[arg(long, conflicts_with = "best")]
+    ablate: bool,
+    /// Also search under smaller budgets of matches, and show cost against budget; --svg plots that
+    #[arg(long, conflicts_with = "best")]
+    curve: bool,
     #[command(flatten)]
     budget: BudgetArgs,
     /// The searches to run, with commas between them
@@ -113,6 +131,46 @@ struct Entry {
     ending: Option<(Stop, Budget)>,
     /// The rules from the input to the plan, if they are wanted.
     steps: Option<Vec<String>>,
+    /// For a search, with `--curve`.
+    curve: Vec<CurvePoint>,
+    /// For a search, with `--ablate`.
+    ablations: Vec<Ablation>,
+}
+
+/// The programs that are compared.
+struct Programs {
+    searched: Program,
+    baseline: Option<Program>,
+}
+
+impl Programs {
+    fn load(args: &Args) -> Result<Self> {
+        let mut searched = args.program.load()?;
+        for name in &args.without {
+            let rule = searched.find_rule(name)?;
+            if !searched.rules().iter().any(|it| it.spec().name() == rule.spec().name()) {
+                return Err(bad_input(format!("the program has no {name} to leave out")));
+            }
+            searched = searched.without(&rule);
+        }
+        let baseline = args.baseline.as_deref().map(load_program).transpose()?;
+        if let Some(externs @ [_, ..]) = baseline.as_ref().map(Program::externs).as_deref() {
+            warn(format!(
+                "the baseline is inexact: these exist only in Java: {}",
+                externs.join(", ")
+            ));
+        }
+        Ok(Self { searched, baseline })
+    }
+
+    fn for_hep(&self) -> &Program {
+        self.baseline.as_ref().unwrap_or(&self.searched)
+    }
+
+    /// Plans have Hep's settings, and may hold the operators that either program declares.
+    fn reader(&self, catalog: Arc<Catalog>) -> Reader {
+        reader(catalog, self.for_hep()).classes(self.searched.classes().iter().cloned())
+    }
 }
 
 struct Printed {
@@ -143,35 +201,34 @@ impl Args {
         self.search.iter().flat_map(strategies).copied().unique().collect()
     }
 
-    fn model(&self) -> Model {
-        self.cost.model(&self.plan.schema)
-    }
-
-    fn model_name(&self) -> &'static str {
-        if self.model() == Model::Calcite { "calcite" } else { "statistics" }
-    }
-
-    fn search<'p>(&self, program: &'p Program) -> Search<'p> {
+    fn search<'p>(&self, program: &'p Program, costs: &Costs) -> Search<'p> {
         let budget = Budget::default().with_nodes(self.max_nodes).with_matches(self.max_matches);
         let budget = budget.with_iterations(self.max_iterations);
         let search = Search::new(program).with_budget(budget).with_start(match self.from {
             Origin::Hep => Start::Hep,
             Origin::Input => Start::Input,
         });
-        let search = search.with_cost(self.model());
+        let search = search.with_cost(costs.model.clone());
         if self.any_names { search.with_any_names() } else { search }
     }
 
     /// Runs Hep and then each search, which `finish` may add to or keep.
     fn compare(
         &self,
-        program: &Program,
+        programs: &Programs,
+        costs: &Costs,
         plan: Plan,
         bar: &ProgressBar,
         mut finish: impl FnMut(&mut Entry, Found),
     ) -> Result<Vec<Entry>> {
-        let start = Instant::now();
-        let hep = self.budget.planner(program).run(plan)?;
+        let (input, start) = (self.ablate.then(|| plan.clone()), Instant::now());
+        let hep = self.budget.planner(programs.for_hep()).run(plan)?;
+        let run_hep = |program: &Program| -> Result<Outcome> {
+            match (&programs.baseline, &input) {
+                (None, Some(input)) => self.budget.planner(program).run(input.clone()),
+                _ => Ok(hep.clone()),
+            }
+        };
         let mut entries = vec![Entry {
             planner: "hep".into(),
             time: start.elapsed(),
@@ -182,11 +239,14 @@ impl Args {
             steps: Some(
                 hep.firings.iter().map(|firing| firing.rule.spec().name().into()).collect(),
             ),
+            curve: Vec::new(),
+            ablations: Vec::new(),
         }];
         for strategy in self.searches() {
             let (start, bar) = (Instant::now(), bar.clone());
             bar.set_prefix(strategy.to_string());
-            let search = self.search(program).with_strategy(strategy).with_progress(move |spent| {
+            let search = self.search(&programs.searched, costs).with_strategy(strategy);
+            let search = search.with_progress(move |spent| {
                 bar.set_position(spent.matches as u64);
                 bar.set_message(format!("{} nodes", spent.nodes));
             });
@@ -201,6 +261,8 @@ impl Args {
                 plan: self.printed(&found.plan)?,
                 ending: Some((found.stop, found.spent)),
                 steps: None,
+                curve: if self.curve { search.curve(&hep) } else { Vec::new() },
+                ablations: if self.ablate { search.ablations(run_hep)? } else { Vec::new() },
             };
             finish(&mut entry, found);
             entries.push(entry);
@@ -210,17 +272,25 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Done {
-    let program = args.program.load()?;
+    let programs = Programs::load(args)?;
+    if args.csv && args.curve && args.ablate {
+        let error = bad_input("--curve and --ablate give different tables");
+        return Err(error.with_help("ask for one at a time, or for --json").into());
+    }
+    let reader = programs.reader(args.plan.schema.load()?);
+    let costs = args.cost.load(&args.plan.schema, &reader)?;
     if args.plan.plan.is_dir() {
-        return folder::run(args, &program);
+        return folder::run(args, &programs, &reader, &costs);
     }
     let bar = progress_bar(args.max_matches, "{prefix}: {pos}/{len} matches, {msg}, {elapsed}");
     let mut searches = Vec::new();
-    let entries = args.compare(&program, args.plan.load(&program)?, &bar, |entry, found| {
-        let is_wanted = !args.best && !args.csv;
-        entry.steps = is_wanted.then(|| found.steps().iter().map(ToString::to_string).collect());
-        searches.push(found);
-    })?;
+    let entries =
+        args.compare(&programs, &costs, args.plan.read(&reader)?, &bar, |entry, found| {
+            let is_wanted = !args.best && !args.csv;
+            entry.steps =
+                is_wanted.then(|| found.steps().iter().map(ToString::to_string).collect());
+            searches.push(found);
+        })?;
     bar.finish_and_clear();
     searches.iter().flat_map(|found| &found.plan.warnings).unique().for_each(warn);
 
@@ -230,11 +300,11 @@ pub fn run(args: &Args) -> Done {
     let entries = rows[0].1.as_deref().unwrap_or_default();
     match entries.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) {
         Some(best) if args.best => print(&best.plan.text)?,
-        _ if args.json => print(&format!("{}\n", report::json(args, entries)))?,
+        _ if args.json => print(&format!("{}\n", report::json(args, &costs, entries)))?,
         _ if args.csv => print(&folder::csv(args, &rows))?,
-        _ => print(&report::text(args, entries))?,
+        _ => print(&(report::text(&costs, entries) + &trials::text(&rows)))?,
     }
-    save(args.svg.as_deref(), || plot::svg(&rows))?;
+    save(args.svg.as_deref(), || plot::svg(args, &rows))?;
     save(args.dot.as_deref(), || searches[0].to_dot())?;
     save(args.egraph.as_deref(), || searches[0].to_serialized())?;
     Ok(Status::Done)

@@ -1,10 +1,11 @@
 //! The comparison of one query, as text and as JSON.
 
-use hepegg::saturate::Stop;
+use hepegg::saturate::{Ablation, Stop};
 use itertools::{EitherOrBoth, Itertools};
 use serde_json::{Map, Value, json};
 
 use super::{Args, Entry};
+use crate::cost::Costs;
 use crate::table::{header, number, table};
 
 /// Plans that are wider than this together go one under the other.
@@ -17,7 +18,7 @@ impl Entry {
     }
 }
 
-pub fn json(args: &Args, entries: &[Entry]) -> Value {
+pub fn json(args: &Args, costs: &Costs, entries: &[Entry]) -> Value {
     let mut all = Map::new();
     for entry in entries {
         let mut one = json!({"cost": entry.cost, "plan": entry.plan.text});
@@ -32,16 +33,25 @@ pub fn json(args: &Args, entries: &[Entry]) -> Value {
         if let Some(steps) = &entry.steps {
             one["steps"] = json!(steps);
         }
+        if args.curve && entry.ending.is_some() {
+            let points = entry.curve.iter();
+            one["curve"] =
+                points.map(|it| json!({"matches": it.matches, "cost": it.cost})).collect();
+        }
+        if args.ablate && entry.ending.is_some() {
+            let without = |it: &Ablation| json!({"rule": it.rule.spec().name(), "cost": it.cost, "hep_cost": it.hep_cost});
+            one["without"] = entry.ablations.iter().map(without).collect();
+        }
         if args.timings {
             one["milliseconds"] = entry.milliseconds().into();
         }
         all.insert(entry.planner.clone(), one);
     }
-    all.insert("cost_model".into(), args.model_name().into());
+    all.insert("cost_model".into(), costs.name.into());
     all.into()
 }
 
-pub fn text(args: &Args, entries: &[Entry]) -> String {
+pub fn text(costs: &Costs, entries: &[Entry]) -> String {
     let header = header(["", "cost", "hep/cost", "operators", "time", "nodes", "matches", "stop"]);
     let row = |entry: &Entry| {
         let mut cells = vec![entry.planner.clone(), number(entry.cost), number(entry.ratio)];
@@ -52,7 +62,7 @@ pub fn text(args: &Args, entries: &[Entry]) -> String {
         cells
     };
     let mut text = table([header].into_iter().chain(entries.iter().map(row)));
-    text += &format!("\nCosts are those of `--cost {}`.\n", args.model_name());
+    text += &format!("\nCosts are those of `--cost {}`.\n", costs.name);
     let stops = entries.iter().filter_map(|entry| Some(entry.ending?.0));
     text.extend(stops.filter_map(option_that_lifts).unique().map(|option| {
         format!("A search that was cut short may find more with a higher `{option}`.\n")

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use hepegg::diagnose::{Report, Trace};
+use hepegg::plan::Graph;
+use hepegg::program::Program;
 use hepegg::saturate::Search;
 
 use super::logged::{LogArgs, Logged};
 use super::run::RunArgs;
-use crate::cost::CostArgs;
+use crate::cost::{CostArgs, Costs};
+use crate::input::reader;
 use crate::output::{Done, Status, print, save, warn};
 
 /// The most firings of a log that go on one page.
@@ -34,7 +36,7 @@ pub struct Args {
 
 /// The arguments as a shell takes them, but for where the page goes.
 fn command_line() -> String {
-    let (mut words, mut args) = (vec!["hepegg".to_owned()], std::env::args_os().skip(1));
+    let (mut words, mut args) = (vec!["hepegg".to_owned()], crate::ARGUMENTS.wait().iter().skip(1));
     while let Some(arg) = args.next() {
         let is_plain = |c: char| c.is_alphanumeric() || "-_./=:".contains(c);
         match &*arg.to_string_lossy() {
@@ -48,21 +50,24 @@ fn command_line() -> String {
 }
 
 pub fn run(args: &Args) -> Done {
-    let model = args.cost.model(&args.run.plan.schema);
+    let costs = |graph: &Graph, program: &Program| {
+        args.cost.load(&args.run.plan.schema, &reader(graph.catalog().clone(), program))
+    };
     let file = args.run.plan.plan.file_name().filter(|&name| name != "-");
     let title = file.map_or("a query".into(), |name| name.to_string_lossy());
     if let Some(logged) = args.log.open(&args.run)? {
         let mut trace = trace_of(logged)?;
+        let model = costs(&trace.graph, &Program::default())?.model;
         return write(args, &Report::new(&title, &mut trace, &model), trace);
     }
     let (program, plan) = args.run.load()?;
+    let Costs { name, model } = costs(&plan.graph, &program)?;
     let planner = args.run.planner(&program);
     let mut trace = Trace::record(&planner, plan.clone());
     let mut report = Report::new(&title, &mut trace, &model);
-    let cost = model.to_possible_value().map(|it| it.get_name().to_owned());
     let settings = [
         ("command", Some(command_line())),
-        ("cost", cost),
+        ("cost", Some(name.into())),
         ("program", program.text().map(Into::into)),
     ];
     for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {

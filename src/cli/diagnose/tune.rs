@@ -87,7 +87,8 @@ pub fn run(args: &Args) -> Done {
     let mut driver = args.confirm.then(|| Driver::start(args.driver.as_deref())).transpose()?;
     let held = workload.plans.len() * usize::from(args.hold_out) / 100;
     let (searched, held_out) = workload.plans.split_at(workload.plans.len() - held);
-    let tuner = Tuner::new(&program, args.cost.model(&args.plan.schema)).with_tries(args.tries);
+    let costs = args.cost.load(&args.plan.schema, &workload.reader(&program))?;
+    let tuner = Tuner::new(&program, costs.model).with_tries(args.tries);
     let tuned = tuner.run(searched)?;
     let ratios = |plans| Ratios::new(&tuner, [&program, &tuned.program], plans);
     let sets = [("searched", ratios(searched)?), ("held out", ratios(held_out)?)];

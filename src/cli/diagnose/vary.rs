@@ -47,8 +47,9 @@ pub fn run(args: &Args) -> Done {
         print(Variation::Permutation(seed).apply(&program).text().unwrap_or_default())?;
         return Ok(Status::Done);
     }
-    let Workload { names, plans, .. } = Workload::load(&args.plan, &program)?;
-    let model = args.cost.model(&args.plan.schema);
+    let workload = Workload::load(&args.plan, &program)?;
+    let model = args.cost.load(&args.plan.schema, &workload.reader(&program))?.model;
+    let Workload { names, plans, .. } = workload;
     let seeds = || (0..args.permutations).map(|index| args.seed.wrapping_add(index));
     let results: Vec<_> =
         plans.into_par_iter().map(|plan| vary(&program, &plan, &model, seeds())).collect();

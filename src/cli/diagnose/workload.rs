@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use hepegg::format::Reader;
 use hepegg::program::Program;
 use hepegg::{Plan, Result};
 use itertools::Itertools;
@@ -17,6 +18,12 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// A reader of further plans on the same tables.
+    pub fn reader(&self, program: &Program) -> Reader {
+        let catalog = self.plans.first().map(|plan| plan.graph.catalog().clone());
+        crate::input::reader(catalog.unwrap_or_default(), program)
+    }
+
     pub fn load(args: &PlanArgs, program: &Program) -> Result<Self> {
         let name =
             |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();

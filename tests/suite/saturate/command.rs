@@ -97,12 +97,15 @@ fn the_exports_hold_the_same_operators() {
 
 #[test]
 fn statistics_change_the_estimates_and_bad_ones_are_placed() {
+    // Each row is scanned, has its seven columns read, and is compared.
     let cost = |stats| {
         let json: Value = serde_json::from_str(&compare("q/scan.sql --json", stats).out).unwrap();
         json["hep"]["cost"].as_f64().unwrap()
     };
-    assert_eq!(cost(ROWS), 8000.0 + 1200.0);
-    assert_eq!(cost("\u{feff}Table, Column, Distinct\r\nORDERS, quantity, 4\r\n\r\n"), 25_000.0);
+    assert_eq!(cost(ROWS), 8000.0 * (1.0 + 7.0 + 1.0));
+    assert_eq!(cost("\u{feff}Table, Rows\r\nORDERS, 4\r\n\r\n"), 36.0);
+    let ran = compare("q/scan.sql --json", "table;column;distinct\norders;quantity;4");
+    assert_eq!((ran.status, &*ran.err), (0, ""));
     for (stats, status, message) in [
         ("table,rows\norders,many\n", 2, "stats.csv:2:1"),
         ("table,rows\norders,1,000\n", 2, "this line has 3 fields, and the first has 2"),
@@ -112,4 +115,46 @@ fn statistics_change_the_estimates_and_bad_ones_are_placed() {
         let ran = compare("q/scan.sql", stats);
         assert!(ran.status == status && ran.err.contains(message), "{}", ran.err);
     }
+}
+
+#[test]
+fn a_baseline_is_what_hep_runs() {
+    let json = |args| serde_json::from_str::<Value>(&compare(args, ROWS).out).unwrap();
+    let (own, other) =
+        (json("q/=a&b.sql --json"), json("q/=a&b.sql --json --baseline heuristic-join-order"));
+    assert!(other["hep"]["steps"].as_array().unwrap().contains(&"MULTI_JOIN_OPTIMIZE".into()));
+    let cost = |json: &Value, planner: &str| json[planner]["cost"].as_f64().unwrap();
+    assert!(cost(&other, "hep") < cost(&own, "hep"));
+    assert!(cost(&other, "saturation") <= cost(&own, "saturation") * 1.000_001);
+}
+
+#[test]
+fn ablation_and_the_curve_agree_with_single_searches() {
+    let search = |args: &str| {
+        let ran = compare(&format!("q/=a&b.sql --json {args}"), ROWS);
+        serde_json::from_str::<Value>(&ran.out).unwrap()["saturation"].take()
+    };
+    let all = search("--ablate --curve --max-matches 80");
+    let without = all["without"].as_array().unwrap();
+    let without = |rule| &without.iter().find(|it| it["rule"] == rule).unwrap()["cost"];
+    assert_eq!(
+        without("JOIN_ASSOCIATE"),
+        &search("--max-matches 80 --without JOIN_ASSOCIATE")["cost"]
+    );
+    assert!(without("JOIN_ASSOCIATE").as_f64() > all["cost"].as_f64());
+    for (point, matches) in all["curve"].as_array().unwrap().iter().zip([0, 20, 40, 80]) {
+        assert_eq!(point["matches"], matches);
+        assert_eq!(point["cost"], search(&format!("--max-matches {matches}"))["cost"]);
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let plot = folder.path().join("curve.svg");
+    let ran = compare(&format!("q --curve --max-matches 40 --csv --svg {}", plot.display()), ROWS);
+    assert!(
+        ran.out.contains("\n'=a&b,saturation,20,") && ran.out.contains("\nbad,,"),
+        "{}",
+        ran.out
+    );
+    assert_eq!(fs::read_to_string(plot).unwrap().matches("<circle").count(), 4);
+    assert_eq!(compare("q --without SORT_REMOVE", ROWS).status, 2);
 }

@@ -29,7 +29,7 @@ pub const QUERIES: [&str; 4] = [
 fn saturation_reaches_the_optimum() {
     for query in QUERIES {
         let case = Case::new(SHOP, JOIN_ORDER, query);
-        let best = optimum(case.input.clone(), &StatisticsCost).unwrap();
+        let best = optimum(case.input.clone(), &StatisticsCost, false).unwrap();
         let mut found = case.search(|s| s.with_cost(StatisticsCost).with_budget(at_most(20_000)));
         assert_eq!(found.stop, Stop::Saturated, "{query}");
         assert!(best.fixed < found.cost && found.cost <= best.cost * 1.000_001, "{query}");
@@ -57,7 +57,7 @@ fn rules_that_move_projections_leave_enough_of_the_budget_for_joins() {
           AND c5.id = o7.customer AND c5.id = o8.customer AND c2.id = o9.customer
           AND c1.city = 'Ghent' AND c4.city = 'Ghent'";
     let case = Case::new(SHOP, include_str!("../../../examples/explore.hep"), query);
-    let best = optimum(case.input.clone(), &StatisticsCost).unwrap();
+    let best = optimum(case.input.clone(), &StatisticsCost, true).unwrap();
     let found = case.search(|s| s.with_cost(StatisticsCost).with_budget(at_most(2_000)));
     assert_eq!(found.stop, Stop::MatchLimit);
     assert!(found.cost <= best.cost * 1.01, "{} against {}", found.cost, best.cost);

@@ -2,6 +2,7 @@
 
 mod chains;
 mod command;
+mod estimates;
 mod joins;
 mod optimum;
 mod searches;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use hepegg::Plan;
-use hepegg::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Rel};
+use hepegg::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel};
 use hepegg::saturate::CostModel;
 
 /// A table, and one of its columns.
@@ -20,10 +20,13 @@ struct Query {
     terms: Vec<(Expr, Vec<Column>)>,
     /// Sets of columns that are all equal.
     equal: Vec<Vec<Column>>,
+    /// The columns that are read above the joins, if the others are to be dropped.
+    wanted: Option<Vec<Column>>,
 }
 
 struct Tree {
     rel: Rel,
+    tables: Tables,
     columns: Vec<Column>,
     cost: f64,
 }
@@ -38,16 +41,20 @@ pub struct Optimum {
 }
 
 /// The optimum for a plan that is a chain of operators over inner joins and filters of scans.
-/// There is none if it has another shape, or needs a cross product.
-pub fn optimum(mut plan: Plan, model: &dyn CostModel) -> Option<Optimum> {
+/// There is none if it has another shape, or needs a cross product. If `narrows`, each input of a
+/// join has only the columns that are still needed, and just one of those that are equal.
+pub fn optimum(mut plan: Plan, model: &dyn CostModel, narrows: bool) -> Option<Optimum> {
     let graph = &mut plan.graph;
     let (mut top, mut above) = (plan.root, 0.0);
+    let mut read = None;
     while !matches!(graph.kind(top), Kind::Filter | Kind::Join) {
         above += model.own_cost(graph, top);
+        read = graph.get::<Project>(top).map(|project| graph.columns_used(&project.exprs));
         top = *graph.inputs(top).first()?;
     }
     let mut query = Query::default();
-    query.read(graph, top)?;
+    let columns = query.read(graph, top)?;
+    query.wanted = read.filter(|_| narrows).map(|read| read.iter().map(|c| columns[c]).collect());
     let tables = query.scans.len();
 
     let mut best: HashMap<Tables, Tree> = HashMap::new();
@@ -57,7 +64,8 @@ pub fn optimum(mut plan: Plan, model: &dyn CostModel) -> Option<Optimum> {
         let terms = query.terms_within(graph, &columns, |used| used == 1 << table);
         let condition = (!terms.is_empty()).then(|| hepegg::simplify::and(graph, terms));
         let rel = condition.map_or(scan, |condition| graph.add(Filter::new(condition), &[scan]));
-        best.insert(1 << table, Tree { rel, columns, cost: model.plan_cost(graph, rel) });
+        let tree = Tree { rel, tables: 1 << table, columns, cost: model.plan_cost(graph, rel) };
+        best.insert(1 << table, query.narrowed(graph, tree));
     }
     let fixed = (0..tables).fold(above, |sum, table| sum + best[&(1 << table)].cost);
     let all: Tables = (1 << tables) - 1;
@@ -76,7 +84,7 @@ pub fn optimum(mut plan: Plan, model: &dyn CostModel) -> Option<Optimum> {
             let Some((rel, columns)) = query.join(graph, a, b) else { continue };
             let cost = a.cost + b.cost + model.own_cost(graph, rel);
             if cost < known {
-                best.insert(set, Tree { rel, columns, cost });
+                best.insert(set, query.narrowed(graph, Tree { rel, tables: set, columns, cost }));
             }
         }
         is_joined[set as usize] = best.contains_key(&set);
@@ -131,10 +139,31 @@ impl Query {
         terms
     }
 
+    fn narrowed(&self, graph: &mut Graph, tree: Tree) -> Tree {
+        let Some(wanted) = &self.wanted else { return tree };
+        let mut needed = wanted.clone();
+        let is_open = |columns: &[Column]| tables_of(columns) & !tree.tables != 0;
+        for (term, read) in &self.terms {
+            let used: Vec<_> = graph.columns_used(&[*term]).iter().map(|c| read[c]).collect();
+            needed.extend(is_open(&used).then_some(used).into_iter().flatten());
+        }
+        for set in self.equal.iter().filter(|set| is_open(set)) {
+            let mut present = tree.columns.iter().filter(|column| set.contains(column));
+            if !present.clone().any(|column| needed.contains(column)) {
+                needed.extend(present.next());
+            }
+        }
+        let kept = (0..tree.columns.len()).filter(|&c| needed.contains(&tree.columns[c]));
+        let exprs: Vec<_> = kept.clone().map(|c| graph.column_of(tree.rel, c)).collect();
+        let names: Vec<_> = kept.clone().map(|c| graph.names(tree.rel)[c]).collect();
+        let rel = graph.add(Project::new(exprs, names), &[tree.rel]);
+        Tree { rel, columns: kept.map(|c| tree.columns[c]).collect(), ..tree }
+    }
+
     /// The join of two trees on all that applies to them, unless that is nothing.
     fn join(&self, graph: &mut Graph, left: &Tree, right: &Tree) -> Option<(Rel, Vec<Column>)> {
         let columns = [&left.columns[..], &right.columns].concat();
-        let [a, b] = [left, right].map(|tree| tables_of(&tree.columns));
+        let [a, b] = [left.tables, right.tables];
         let spans = |used| used & a != 0 && used & b != 0 && used & !(a | b) == 0;
         let mut terms = self.terms_within(graph, &columns, spans);
         for set in &self.equal {

@@ -1,5 +1,7 @@
 //! Statistics for a catalog's tables, from CSV.
 
+mod value;
+
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -7,16 +9,20 @@ use itertools::Itertools;
 use crate::plan::{Catalog, ColumnStatistics, same_name};
 use crate::util::{HashMap, IndexSet};
 use crate::{Result, Source};
+use value::read_value;
 
 const FIELDS: [&str; 5] = ["table", "column", "rows", "distinct", "nulls"];
+const VALUE_FIELDS: [&str; 5] = ["min", "max", "width", "value", "count"];
+/// Each estimate goes through a column's common values.
+const MOST_COMMON: usize = 1_000;
 
-/// Reads row counts (`table,rows`) or column statistics (`table,column,distinct,nulls`) into
-/// `catalog`.
+/// Reads row counts (`table,rows`), column statistics (`table,column,distinct,nulls,min,max,width`) or
+/// common values (`table,column,value,count`) into `catalog`. One file may have all the fields.
 ///
 /// The first line names the fields, in any order, and has commas, semicolons or tabs between them.
 /// Other fields are ignored, and an empty number is unknown. A table or column that the catalog
 /// lacks gives one of its warnings. A share such as 0.5, or two different counts of one thing, is
-/// an error.
+/// an error. A value that does not fit its column is left out, with a warning.
 ///
 /// ```
 /// use hepegg::format::{read_schema, read_statistics};
@@ -45,9 +51,11 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
         .filter_ok(|record| !record.iter().all(str::is_empty))
         .peekable();
     let headers = records.next().transpose()?.unwrap_or_default();
-    let [table, column, rows, distinct, nulls] =
-        FIELDS.map(|name| headers.iter().position(|header| header.eq_ignore_ascii_case(name)));
-    let describes_columns = column.is_some() && distinct.or(nulls).is_some();
+    let field = |name| headers.iter().position(|header| header.eq_ignore_ascii_case(name));
+    let [table, column, rows, distinct, nulls] = FIELDS.map(field);
+    let [min, max, width, value, times] = VALUE_FIELDS.map(field);
+    let describes_columns =
+        column.and(distinct.or(nulls).or(min).or(max).or(width).or(value.and(times))).is_some();
     let Some(table) = table.filter(|_| rows.is_some() || describes_columns) else {
         let error = complain(headers.position(), "these are not the fields of statistics".into());
         let help = "the first line must be `table,rows` or `table,column,distinct,nulls`";
@@ -133,8 +141,44 @@ pub fn read_statistics(source: impl Into<Source>, catalog: &mut Catalog) -> Resu
                 let known = &mut table.column_statistics[position];
                 (known.distinct, known.nulls) =
                     (distinct.or(known.distinct), nulls.or(known.nulls));
+                let text = |field: Option<usize>| Some(&record[field?]).filter(|it| !it.is_empty());
+                let kind = table.columns[position].ty.kind;
+                let [min, max, value] = [min, max, value].map(|field| {
+                    let (text, value) = text(field).map(|it| (it, read_value(it, kind)))?;
+                    let misfit = || format!("`{text}` in line {line} is no {}", kind.name());
+                    oddities.extend(value.is_none().then(misfit));
+                    value
+                });
+                (known.min, known.max) = (min.or(known.min.take()), max.or(known.max.take()));
+                let ends = known.min.as_ref().zip(known.max.as_ref());
+                if ends.is_some_and(|(min, max)| min.compare(max).is_some_and(|it| it.is_gt())) {
+                    oddities.insert(format!("{name}.{column} has a `min` above its `max`"));
+                }
+                match text(width).map(|text| text.parse::<f64>()) {
+                    Some(Ok(bytes @ 0.0..=f64::MAX)) => known.width = Some(bytes),
+                    Some(_) => {
+                        _ = oddities
+                            .insert(format!("the `width` in line {line} is no number of bytes"))
+                    }
+                    None => {}
+                }
+                match (value, text(times).map(read_count)) {
+                    (Some(value), Some(Ok(count))) => known.common.push((value, count)),
+                    (Some(_), _) => {
+                        _ = oddities
+                            .insert(format!("line {line} has a value, but no count of rows"))
+                    }
+                    _ => {}
+                }
             }
             None => _ = missing.insert(format!("{name}.{column}")),
+        }
+    }
+    let is_listed = |column: &ColumnStatistics| !column.common.is_empty();
+    for table in catalog.tables.iter_mut().filter(|it| it.column_statistics.iter().any(is_listed)) {
+        for ColumnStatistics { common, .. } in &mut Arc::make_mut(table).column_statistics {
+            let latest = common.drain(..).rev().unique_by(|(value, _)| value.clone());
+            *common = latest.sorted_by(|a, b| b.1.total_cmp(&a.1)).take(MOST_COMMON).collect();
         }
     }
     for (what, list) in [("describes what the schema lacks", missing), ("looks wrong", oddities)] {
