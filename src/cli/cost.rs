@@ -7,7 +7,7 @@ use hepegg::format::Reader;
 use hepegg::saturate::{CalciteCost, Cardinalities, CostModel, StatisticsCost};
 use hepegg::{Result, Source};
 
-use crate::input::{SchemaArgs, bad_input, load};
+use crate::input::{SchemaArgs, bad_input, load_or_warn};
 
 #[derive(clap::Args)]
 pub struct CostArgs {
@@ -22,7 +22,7 @@ pub struct CostArgs {
 impl CostArgs {
     /// `reader` reads the plans whose cardinalities are given.
     pub fn load(&self, schema: &SchemaArgs, reader: &Reader) -> Result<Costs> {
-        let cardinalities = self.cardinalities.as_deref().map(load).transpose()?;
+        let cardinalities = self.cardinalities.as_deref().map(load_or_warn).transpose()?;
         Costs::new(self.cost, schema.has_statistics(), cardinalities, reader)
     }
 }

@@ -60,7 +60,7 @@ pub fn load(path: &Path) -> Result<Source> {
 }
 
 /// As [`load`], for a file that may be empty but seldom is on purpose.
-fn load_or_warn(path: &Path) -> Result<Source> {
+pub fn load_or_warn(path: &Path) -> Result<Source> {
     let source = load(path)?;
     if source.text().is_empty() {
         warn(format!("{} is empty", source.name()));

@@ -19,9 +19,6 @@ const SMALLEST_BATCH: usize = 64;
 const BATCHES_TO_DOUBLE: usize = 10;
 /// How many matches are looked at for each that is taken, at most.
 const MOST_CANDIDATES: usize = 32;
-/// The share of its regret that counts for a member beneath the top of a match. The rule takes
-/// that member apart, so its cost says little about the result's.
-const TAKEN_APART: f64 = 0.1;
 
 /// The share of the matches within which the rules that order joins go before all others.
 const JOINS_SHARE: f64 = 2.0 / 3.0;
@@ -137,9 +134,8 @@ impl Regrets {
                 let beneath = found.bound.iter().zip(slots).skip(1).filter(|(_, s)| !s.takes_any);
                 let beneath =
                     beneath.flat_map(|(bound, _)| bound.via.into_iter().chain([bound.member]));
-                let regret = Ranked::new(
-                    beneath.fold(regret.get(), |sum, m| sum + TAKEN_APART * self.own[m.index()]),
-                );
+                let regret =
+                    Ranked::new(beneath.fold(regret.get(), |sum, m| sum + self.own[m.index()]));
                 let is_worse = batch.len() == size && batch.peek().is_some_and(|w| w.0 <= regret);
                 if is_worse || !space.has_fired(found) {
                     candidates += 1;
@@ -169,8 +165,8 @@ impl Regrets {
     }
 }
 
-/// The root makes one large departure from the best plan count for less than many small ones.
+/// The tenth root makes one large departure from the best plan count for less than many small ones.
 /// Otherwise the budget goes on the countless ways to join the smallest tables.
 fn regret(cost: f64, best: f64) -> f64 {
-    (cost - best).sqrt()
+    (cost - best).powf(0.1)
 }

@@ -26,6 +26,7 @@ mod path;
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 pub use operator::{Operator, explanation};
@@ -36,7 +37,7 @@ use crate::metadata::Metadata;
 use crate::plan::{Graph, Rel, Snapshots};
 use crate::rule::{Role, SharedRule};
 use crate::saturate::{CalciteCost, CostModel, Costs, copy_with_variables, run_rule, with_plans};
-use crate::util::{HashMap, IndexMap, deep};
+use crate::util::{HashMap, deep};
 use crate::{Error, Plan, Result};
 
 /// A shared input has a place for each use, and each place lists the way to it.
@@ -99,8 +100,8 @@ pub struct Stepper {
     /// Each operator over opaque inputs, as rules are shown it.
     shown: HashMap<Rel, Rel>,
     offers: HashMap<Rel, Vec<Offer>>,
-    /// The first error of each rule whose result was refused.
-    complaints: IndexMap<usize, String>,
+    /// Why results for an operator were refused.
+    complaints: HashMap<Rel, Vec<String>>,
 }
 
 impl Stepper {
@@ -133,9 +134,11 @@ impl Stepper {
         &mut self.plan.graph
     }
 
-    /// What the plan's reader had to say, and which rules have had a bad result refused.
-    pub fn warnings(&self) -> Vec<String> {
-        let skipped = self.complaints.values().map(|why| format!("a match was skipped: {why}"));
+    /// What the plan's reader had to say, and why any of the state's [matches](Self::matches) was left out.
+    pub fn warnings(&self, state: State) -> Vec<String> {
+        let operators = self.plan.graph.all_operators(&[state.0]);
+        let reasons = operators.iter().filter_map(|rel| self.complaints.get(rel)).flatten();
+        let skipped = reasons.unique().map(|why| format!("a match was skipped: {why}"));
         self.plan.warnings.iter().cloned().chain(skipped).collect()
     }
 
@@ -298,7 +301,7 @@ impl Stepper {
             return SmallVec::new();
         }
         let mut results = run_rule(graph, rule, &bound, Rel::is_opaque).unwrap_or_else(|error| {
-            self.complaints.entry(index).or_insert_with(|| error.message().into());
+            self.complaints.entry(rel).or_default().push(error.message().into());
             SmallVec::new()
         });
         results.iter_mut().for_each(|it| *it = graph.snapshot_again(*it, &mut self.snapshots));

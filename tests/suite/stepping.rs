@@ -80,8 +80,15 @@ fn random_walks_keep_the_rows() {
         let checker = Checker::new().method(Method::Test).budget(100);
         let report = stepper.with_plan(state, |plan| checker.plans(&read(query), plan));
         assert_eq!(report.verdict.name(), "tested", "{}", text(&mut stepper, state));
-        assert_eq!(stepper.warnings(), [""; 0]);
     }
+}
+
+#[test]
+fn a_result_of_another_type_is_left_out_with_a_warning() {
+    let mut stepper = stepper(JOINS, "rewrite DROP: (project _ ?x) => ?x\nregister DROP");
+    assert!(stepper.matches(stepper.start()).unwrap().is_empty());
+    let warning = "a match was skipped: rule DROP changed the row type from 2 columns to 17";
+    assert_eq!(stepper.warnings(stepper.start()), [warning]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::cost::{Cost, Raised};
 use crate::error::{Result, bad_input};
-use crate::plan::{Plan, lock};
+use crate::plan::{Plan, lock, to_sql};
 use crate::program::Program;
 
 struct Walk {
@@ -120,6 +120,12 @@ impl Stepper {
         self.with(py, state, |walk, state| walk.stepper.with_plan(state, hepegg::Plan::to_text))
     }
 
+    fn to_sql(&self, py: Python<'_>, state: usize, dialect: Option<&str>) -> Result<String> {
+        self.with(py, state, |walk, state| {
+            Ok(walk.stepper.with_plan(state, |plan| to_sql(plan, dialect)))
+        })?
+    }
+
     fn plan(&self, py: Python<'_>, state: usize, at: &str) -> Result<Plan> {
         self.with(py, state, |Walk { stepper, .. }, state| {
             let rel = stepper.at(state, &at.parse()?)?;
@@ -128,7 +134,9 @@ impl Stepper {
         })
     }
 
-    fn warnings(&self, py: Python<'_>) -> Result<Vec<String>> {
-        self.with(py, 0, |walk, _| Ok(walk.stepper.warnings()))
+    fn warnings(&self, py: Python<'_>, state: usize) -> Result<Vec<String>> {
+        self.with(py, state, |Walk { stepper, .. }, state| {
+            stepper.matches(state).map(|_| stepper.warnings(state))
+        })
     }
 }

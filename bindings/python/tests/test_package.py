@@ -74,6 +74,7 @@ def test_states_branch_and_undo() -> None:
     assert pushed.cost < start.cost and pushed != swapped
     assert pushed == start.apply("FILTER_INTO_JOIN", "root.0") and pushed.undo() == start
     assert pushed.plan == hepegg.optimize(PLAN, JOINS)
+    assert pushed.to_sql("mysql") == pushed.plan.to_sql("mysql") and not pushed.warnings
     scan = pushed.operators()[-1]
     assert (scan.rows, scan.keys, scan.types[3]) == (10000, [[0]], "DATE NOT NULL")
     assert str(pushed.plan_at(scan.at)) == scan.text + "\n"

@@ -7,7 +7,7 @@ use hepegg::format::read_statistics;
 use hepegg::plan::Catalog;
 use hepegg::program::Program;
 use hepegg::saturate::CostModel;
-use hepegg::step::{Match, Stepper};
+use hepegg::step::{Match, State, Stepper};
 use hepegg::{Plan, Result, Source};
 use serde_json::{Value, json};
 
@@ -80,8 +80,8 @@ impl Worker {
                 let plan = reader.read(Source::new("plan", plan))?;
                 Ok(Stepper::new(plan, program.rules()).with_cost(model()?))
             })?;
-            step(args, stepper, &steps, explains, &mut answer)?;
-            warnings.extend(stepper.warnings());
+            let state = step(args, stepper, &steps, explains, &mut answer)?;
+            warnings.extend(stepper.warnings(state));
         } else {
             let plan = reader.read(Source::new("plan", plan))?;
             let outcome = args.budget.planner(program).run(plan)?;
@@ -125,7 +125,7 @@ fn step(
     steps: &[Step],
     explains: bool,
     answer: &mut Value,
-) -> Result<()> {
+) -> Result<State> {
     let (mut state, mut firings) = (stepper.start(), Vec::new());
     for (Step { rule, path, alternative }, number) in steps.iter().zip(1..) {
         let found = stepper.find(state, rule, path, *alternative);
@@ -147,7 +147,7 @@ fn step(
     if explains {
         answer["operators"] = json!(stepper.operators(state)?);
     }
-    Ok(())
+    Ok(state)
 }
 
 /// The last thing that was asked for, and what was made of it.

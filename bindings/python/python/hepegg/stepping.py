@@ -122,14 +122,18 @@ class State:
         """A copy of the plan under the operator at a place."""
         return self._walk.plan._derive(Plan, self._walk.native.plan(self._number, at))
 
+    def to_sql(self, dialect: str | None = None) -> str:
+        """The plan as one query, without copying it."""
+        return self._walk.native.to_sql(self._number, dialect)
+
     def operators(self) -> list[Operator]:
         """Every operator, in the order of plan text."""
         return [Operator(**it) for it in json.loads(self._walk.native.operators(self._number))]
 
     @property
     def warnings(self) -> list[str]:
-        """What the reader had to say, and which rules have had a bad result refused."""
-        return self._walk.native.warnings()
+        """What the reader had to say, and why any match was left out."""
+        return self._walk.native.warnings(self._number)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _replay, (self._walk, self.steps)
