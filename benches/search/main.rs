@@ -1,5 +1,5 @@
 //! The searches beside the best join order, and beside the real VolcanoPlanner.
-//! `notes/saturation.md` gives the method.
+//! `notes/study.md` gives the method.
 //!
 //! `cargo bench --bench search -- [--only PART] [--program FILE] [WORKLOAD_FOLDER]`
 
