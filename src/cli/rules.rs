@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use hepegg::rule::{Meaning, RuleSpec};
+use hepegg::rule::{Meaning, Rule};
 use serde_json::json;
 
 use crate::input::load_program;
@@ -38,21 +38,23 @@ pub fn run(args: &Args) -> Done {
         }
     };
     let widest = rules.iter().map(|rule| rule.spec().name().len()).max().unwrap_or(0).min(WIDTH);
-    let entries = rules.iter().map(|rule| rule.spec()).map(|spec| {
+    let entries = rules.iter().map(|rule| {
+        let spec = rule.spec();
         if args.json {
             let (rule, description, operands) = (spec.name(), spec.description(), spec.operand().to_string());
             format!("{}\n", json!({"rule": rule, "description": description, "operands": operands, "doc": spec.doc()}))
         } else if args.names.is_empty() {
             format!("{:widest$}  {}\n", spec.name(), spec.operand())
         } else {
-            describe(spec)
+            describe(&**rule)
         }
     });
     print(&entries.collect::<String>())?;
     Ok(Status::Done)
 }
 
-fn describe(spec: &RuleSpec) -> String {
+fn describe(rule: &dyn Rule) -> String {
+    let spec = rule.spec();
     let mut text = format!("{}\n", spec.name());
     _ = writeln!(text, "  Calcite's description: {}", spec.description());
     _ = writeln!(text, "  Matches: {}", spec.operand());
@@ -62,6 +64,9 @@ fn describe(spec: &RuleSpec) -> String {
         _ => text += "  It is not an equivalence.\n",
     }
     _ = writeln!(text, "\n{}\n", textwrap::indent(&textwrap::fill(spec.doc(), WIDTH), "  "));
+    if let Some(declaration) = rule.text() {
+        _ = writeln!(text, "{}\n", textwrap::indent(&declaration, "    "));
+    }
     if let Some((before, after)) = example(spec.name()) {
         let [before, after] = [before, after].map(|plan| textwrap::indent(plan, "    "));
         _ = writeln!(text, "  For example,\n{before}  becomes\n{after}");

@@ -11,7 +11,6 @@ use crate::metadata::Metadata;
 use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
 use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
-use crate::stock::fault;
 use crate::util::{HashSet, SmallMap, deep};
 use crate::{Error, ErrorKind, Place, Result};
 
@@ -152,8 +151,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, false));
         let result = self.run_body(rule, &mut call);
         call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, true));
-        let of_guard = || fault::of_guard(spec.name(), call.failed_guard.as_deref()?);
-        call.fault.or_else(of_guard).into_iter().for_each(|fault| self.run.graph.corrects(fault));
+        call.fault.into_iter().for_each(|fault| self.run.graph.corrects(fault));
         self.run.note_departures(rule, !call.results.is_empty());
         match result? {
             AttemptResult::Replaced(result) => self.fire(rule, &call, v, result, wanted),

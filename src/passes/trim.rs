@@ -12,7 +12,7 @@ use crate::plan::{
     Graph, Join, JoinType, Names, Op, Project, Rel, Row, Scalar, SetKind, SetOp, Sort, Type,
     Values, Variable,
 };
-use crate::stock::Rebinding;
+use crate::rule::toolkit::scope::Rebinding;
 use crate::util::{HashMap, deep};
 
 pub(super) fn trim(graph: &mut Graph, root: Rel) -> Rel {

@@ -10,6 +10,7 @@ macro_rules! programs {
 
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, &str)] = programs![
+    "beyond-calcite",
     "calc",
     "calcite-standard",
     "calcite-standard-top-down",

@@ -7,7 +7,7 @@ use super::{Program, ProgramBuilder, built_in, external};
 use crate::passes::PlanPass;
 use crate::plan::{BuilderOptions, Class, Convention, Kind, Settings, Switch};
 use crate::rule::text::lexer::{Lexer, MAX_NESTING, Token};
-use crate::rule::text::read_rewrite;
+use crate::rule::text::{Context, Definition, read_rewrite};
 use crate::rule::{Helpers, RuleSpec, SharedRule};
 use crate::util::IndexMap;
 use crate::{Result, Source, stock};
@@ -20,7 +20,7 @@ const KEYWORDS: &[&str] = &[
     "calcite", "option", "set", "include", "operator", "rewrite", "converter", "common", "variant",
     "extern", "register", "request", "order", "limit", "rule", "rules", "class", "lookup",
     "converters", "common_subexpressions", "group", "subprogram", "repeat", "stage", "decorrelate",
-    "trim",
+    "trim", "define",
 ];
 
 type Loader<'a> = dyn Fn(&str, &Source) -> Result<Option<Source>> + 'a;
@@ -80,6 +80,7 @@ impl<'a> ProgramReader<'a> {
             reader: self,
             rules: self.rules.iter().map(|r| (r.spec().name().to_owned(), r.clone())).collect(),
             classes: self.classes.clone(),
+            definitions: Vec::new(),
             stand_ins: Vec::new(),
             settings: Settings::default(),
             recipes: IndexMap::default(),
@@ -113,6 +114,7 @@ struct Reading<'r> {
     reader: &'r ProgramReader<'r>,
     rules: IndexMap<String, SharedRule>,
     classes: Vec<Class>,
+    definitions: Vec<Definition>,
     stand_ins: Vec<String>,
     settings: Settings,
     recipes: IndexMap<String, Recipe>,
@@ -184,7 +186,7 @@ impl Reading<'_> {
     ) -> Result<()> {
         match keyword {
             "include" => return self.include(lexer, builder),
-            "operator" | "set" | "variant" | "rewrite" | "converter" | "common" => {
+            "operator" | "set" | "variant" | "rewrite" | "converter" | "common" | "define" => {
                 return self.declaration(keyword, lexer);
             }
             "calcite" => builder.version(lexer.choice("a version of Calcite", VERSIONS)?),
@@ -247,6 +249,7 @@ impl Reading<'_> {
         match keyword {
             "operator" => self.operator(lexer)?,
             "set" => self.setting(lexer)?,
+            "define" => self.define(lexer)?,
             _ => self.definition(keyword, lexer)?,
         }
         if keyword == "set" || !self.is_rereading() {
@@ -346,6 +349,19 @@ impl Reading<'_> {
         Ok(())
     }
 
+    fn define(&mut self, lexer: &mut Lexer) -> Result<()> {
+        let at_keyword = lexer.clone();
+        let definition = Definition::read(lexer)?;
+        match self.definitions.iter().any(|earlier| earlier.name() == definition.name()) {
+            true if self.is_rereading() => Ok(()),
+            true => Err(at_keyword.error(format!("`{}` is defined twice", definition.name()))),
+            false => {
+                self.definitions.push(definition);
+                Ok(())
+            }
+        }
+    }
+
     fn definition(&mut self, keyword: &'static str, lexer: &mut Lexer) -> Result<()> {
         let mut at_name = lexer.clone();
         let name = at_name.name("the rule's name")?;
@@ -356,7 +372,11 @@ impl Reading<'_> {
                 self.stand_ins.extend(body.is_none().then(|| name.to_owned()));
                 body.unwrap_or(&external::stand_in)(external::read(lexer, &self.classes)?)
             }
-            _ => read_rewrite(lexer, keyword, &self.reader.helpers, &self.classes)?,
+            _ => {
+                let (helpers, library) = (Some(&self.reader.helpers), &stock::LIBRARY);
+                let (classes, definitions) = (&self.classes, &self.definitions);
+                read_rewrite(lexer, keyword, Context { helpers, classes, definitions, library })?
+            }
         };
         match self.rules.contains_key(name) {
             true if !self.is_rereading() => {

@@ -25,6 +25,8 @@ pub struct Call {
     /// The fault of Calcite's that the unmet requirement prevents.
     pub(crate) fault: Option<&'static str>,
     pub(crate) configuration: Option<std::sync::Arc<Configuration>>,
+    /// The settings that a stock rule's declaration hands to its Rust function.
+    pub(crate) declared_settings: Option<std::sync::Arc<[(Box<str>, bool)]>>,
 }
 
 impl Call {
@@ -64,12 +66,13 @@ impl Call {
         self.failed_guard.as_deref().or(self.unmet)
     }
 
-    /// A switch in the rule's Config: what its variant sets, or else `usual`.
+    /// A switch in the rule's Config: what its variant or declaration sets, or else `usual`.
     #[inline]
     pub(crate) fn setting(&self, name: &str, usual: bool) -> bool {
         let set =
             self.configuration.as_ref().and_then(|it| it.switches.iter().rfind(|it| it.0 == name));
-        set.map_or(usual, |it| it.1)
+        let declared = || self.declared_settings.as_ref()?.iter().find(|it| *it.0 == *name);
+        set.map(|it| it.1).or_else(|| declared().map(|it| it.1)).unwrap_or(usual)
     }
 
     /// Whether `func` is among the functions that the rule's variant names, if it names any.

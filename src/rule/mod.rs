@@ -18,10 +18,12 @@
 
 mod call;
 mod correction;
+pub(crate) mod fault;
 mod operand;
 mod sketch;
 mod spec;
 pub(crate) mod text;
+pub(crate) mod toolkit;
 mod unguarded;
 mod untyped;
 mod variant;
@@ -57,6 +59,11 @@ pub trait Rule: Send + Sync {
 
     /// Builds replacements for `call[0]` and [offers](Call::offer) them. Under Hep the cheapest wins.
     fn apply(&self, graph: &mut Graph, call: &mut Call);
+
+    /// A stock rule's declaration in the rule language, after the definitions that it calls.
+    fn text(&self) -> Option<String> {
+        None
+    }
 
     /// For a rule in the rule language, what a proof of it has to cover, or what stands in the way.
     fn generic_matches(&self) -> Option<Result<GenericMatches, String>> {

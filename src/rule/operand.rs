@@ -22,7 +22,8 @@ pub struct Operand {
     kinds: u64,
     class: Option<Arc<str>>,
     convention: Option<Convention>,
-    predicate: Option<Predicate>,
+    /// Each with its text, if it is written in a pattern.
+    predicates: Vec<(Predicate, Option<Arc<str>>)>,
     inputs: Vec<Operand>,
     unordered: bool,
     binds: bool,
@@ -36,7 +37,7 @@ impl Operand {
             kinds: u64::MAX,
             class: None,
             convention: None,
-            predicate: None,
+            predicates: Vec::new(),
             inputs: Vec::new(),
             unordered: false,
             binds: true,
@@ -97,12 +98,24 @@ impl Operand {
 
     /// Asks for a predicate on the operator too.
     #[must_use]
-    pub fn when(self, predicate: impl Fn(&Graph, Rel) -> bool + Send + Sync + 'static) -> Self {
-        let predicate: Predicate = match self.predicate {
-            Some(first) => Arc::new(move |graph, rel| first(graph, rel) && predicate(graph, rel)),
-            None => Arc::new(predicate),
-        };
-        Self { predicate: Some(predicate), ..self }
+    pub fn when(mut self, predicate: impl Fn(&Graph, Rel) -> bool + Send + Sync + 'static) -> Self {
+        self.predicates.push((Arc::new(predicate), None));
+        self
+    }
+
+    /// As [`Self::when`], for a predicate that a pattern has as `text`.
+    pub(crate) fn requiring(
+        mut self,
+        text: Arc<str>,
+        predicate: impl Fn(&Graph, Rel) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.predicates.push((Arc::new(predicate), Some(text)));
+        self
+    }
+
+    /// The text of the first predicate that refuses the operator at `rel`, if that has one.
+    pub(crate) fn unmet(&self, graph: &Graph, rel: Rel) -> Option<&str> {
+        self.predicates.iter().find(|(holds, _)| !holds(graph, rel.stripped()))?.1.as_deref()
     }
 
     /// Matches the first inputs, by position. As in Calcite, further inputs are ignored, so a
@@ -154,7 +167,7 @@ impl Operand {
 
     /// Whether every operator fits, over any inputs.
     pub(crate) fn asks_nothing(&self) -> bool {
-        let asks = self.class.is_some() || self.convention.is_some() || self.predicate.is_some();
+        let asks = self.class.is_some() || self.convention.is_some() || !self.predicates.is_empty();
         self.kinds == u64::MAX && self.inputs.is_empty() && !asks
     }
 
@@ -178,7 +191,7 @@ impl Operand {
         self.admits(graph.kind(rel))
             && self.class.as_deref().is_none_or(is_a)
             && self.convention.as_ref().is_none_or(|wanted| wanted == graph.convention(rel))
-            && self.predicate.as_ref().is_none_or(|holds| holds(graph, rel.stripped()))
+            && self.predicates.iter().all(|(holds, _)| holds(graph, rel.stripped()))
     }
 
     /// Matches the plan under `rel`, appending the operators bound, in pre-order.
@@ -242,7 +255,7 @@ impl fmt::Display for Operand {
                 write!(f, "{:?}", kinds.format("|"))?;
             }
         }
-        if self.predicate.is_some() {
+        if !self.predicates.is_empty() {
             f.write_str("?")?;
         }
         match (self.inputs.as_slice(), self.unordered) {

@@ -4,7 +4,7 @@
 //! matter at the root, and where plan text reads a correlation variable's fields by name.
 
 use crate::plan::{AggCall, Convention, Graph, Kind, Name, Names, Op, Project, Rel};
-use crate::stock::Rebinding;
+use crate::rule::toolkit::scope::Rebinding;
 use crate::util::deep;
 
 /// The operator `op` in the place of `like`. Its variables' fields are named as its first input's

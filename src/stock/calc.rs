@@ -1,104 +1,34 @@
-//! Turning filters and projections into Calcs, merging those, and taking them apart.
+//! Merging Calcs, and taking them apart.
 //!
 //! A Calc's window functions see the rows that pass its condition, as after WHERE. If the condition
 //! has a window function itself, they all see every row, as before QUALIFY.
 
-use super::steps::{keep_spellings, simplify_steps};
 use crate::builder::Builder;
 use crate::builder::{is_identity, repeats_random_call};
 use crate::plan::{Calc, Contents, Expr, Exprs, Filter, Func, Graph, Kind, Project, Rel, Scalar};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::fault;
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::steps::{keep_spellings, simplify_steps};
 use crate::util::HashSet;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let plain = |operand: Operand| {
-        operand.when(|graph, rel| !graph.own_contents(rel).contains(Contents::SUB_QUERY))
-    };
-    let over_calc = |operand| plain(operand).over([Operand::logical(Kind::Calc)]);
-    vec![
-        RuleSpec::new("FILTER_TO_CALC", plain(Operand::logical(Kind::Filter)))
-            .described("FilterToCalcRule")
-            .documented(
-                "Turns a Filter without sub-queries into a Calc that passes its columns on. \
-                 Each firing removes a Filter.",
-            )
-            .with(|graph, call| {
-                let calc = of_filter(graph, call[0])?;
-                Some(graph.add(calc, &[graph.input(call[0])]))
-            }),
-        RuleSpec::new("PROJECT_TO_CALC", plain(Operand::logical(Kind::Project)))
-            .described("ProjectToCalcRule")
-            .documented(
-                "Turns a Project without sub-queries or evaluated measures into a Calc. \
-                 Each firing removes a Project.",
-            )
-            .with(|graph, call| {
-                let calc = of_project(graph, call[0])?;
-                call.require(!evaluates_measure(graph, &calc.exprs), "no measure is evaluated")?;
-                Some(graph.add(calc, &[graph.input(call[0])]))
-            }),
-        RuleSpec::new("CALC_MERGE", Operand::kind(Kind::Calc).over([Operand::kind(Kind::Calc)]))
-            .described("CalcMergeRule")
-            .documented(
-                "Merges two Calcs, with the AND of their conditions. A window function must see \
-                 the rows that it saw, so the upper one may have none, and a condition moves \
-                 beneath one only if it keeps or drops whole partitions. No call such as RAND is \
-                 repeated. Each firing removes a Calc.",
-            )
-            .with(|graph, call| {
-                let upper = graph.get(call[0])?;
-                merge(graph, call, upper, call[0])
-            }),
-        RuleSpec::new("FILTER_CALC_MERGE", over_calc(Operand::kind(Kind::Filter)))
-            .described("FilterCalcMergeRule")
-            .documented(
-                "Adds a Filter's condition to the Calc beneath, unless the Filter has a sub-query \
-                 or the Calc a window function. Each firing removes a Filter.",
-            )
-            .with(|graph, call| {
-                let upper = of_filter(graph, call[0])?;
-                merge(graph, call, upper, call[1])
-            }),
-        RuleSpec::new("PROJECT_CALC_MERGE", over_calc(Operand::logical(Kind::Project)))
-            .described("ProjectCalcMergeRule")
-            .documented(
-                "Has a Calc compute the Project above it, unless that has a sub-query or a window \
-                 function. Each firing removes a Project.",
-            )
-            .with(|graph, call| {
-                let upper = of_project(graph, call[0])?;
-                merge(graph, call, upper, call[1])
-            }),
-        RuleSpec::new("CALC_REMOVE", Operand::logical(Kind::Calc))
-            .described("CalcRemoveRule")
-            .substituting()
-            .documented(
-                "Removes a Calc that passes on every row and column. Only names are lost. Each \
-                 firing removes a Calc.",
-            )
-            .with(|graph, call| {
-                let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
-                call.require(is_trivial(graph, &calc, input), "it passes its input on")?;
-                Some(input)
-            }),
-        RuleSpec::new("CALC_SPLIT", Operand::kind(Kind::Calc))
-            .described("CalcSplitRule")
-            .documented(
-                "Turns a Calc back into a Project over a Filter, leaving out whichever does \
-                 nothing. No call such as RAND is repeated. Each firing removes a Calc; the rules \
-                 that make Calcs undo it.",
-            )
-            .with(|graph, call| {
-                let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
-                call.insist(
-                    !shares_random_call(graph, &calc),
-                    "no random call is repeated",
-                    fault::DRAWS_AGAIN,
-                )?;
-                Some(split(graph, calc, input))
-            }),
-    ]
+pub fn merge_calcs(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let upper = graph.get(call[0])?;
+    merge(graph, call, upper, call[0])
+}
+
+pub fn merge_into_calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let upper = of_filter(graph, call[0]).or_else(|| of_project(graph, call[0]))?;
+    merge(graph, call, upper, call[1])
+}
+
+pub fn split_calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
+    call.insist(
+        !shares_random_call(graph, &calc),
+        "no random call is repeated",
+        fault::DRAWS_AGAIN,
+    )?;
+    Some(split(graph, calc, input))
 }
 
 /// Whether `calc` uses one draw of a call such as RAND twice. Elsewhere each use is a new draw.
@@ -114,12 +44,6 @@ fn shares_random_call(graph: &Graph, calc: &Calc) -> bool {
     shares
 }
 
-/// Whether `calc` passes on every row and column of `input`.
-pub(super) fn is_trivial(graph: &Graph, calc: &Calc, input: Rel) -> bool {
-    let columns = calc.exprs.iter().map(|&expr| graph.as_column(expr));
-    calc.condition.is_none() && columns.eq((0..graph.width(input)).map(Some))
-}
-
 /// What `calc` does, as a Project over a Filter.
 pub(super) fn split(graph: &mut Graph, calc: Calc, input: Rel) -> Rel {
     if let Some(condition) = calc.condition.filter(|&it| graph.has_over(it)) {
@@ -132,7 +56,7 @@ pub(super) fn split(graph: &mut Graph, calc: Calc, input: Rel) -> Rel {
     Builder::on(graph, input).filter(conditions).project(calc.exprs, &calc.names).build()
 }
 
-pub(super) fn of_filter(graph: &mut Graph, rel: Rel) -> Option<Calc> {
+fn of_filter(graph: &mut Graph, rel: Rel) -> Option<Calc> {
     let filter: Filter = graph.get(rel)?;
     let input = graph.input(rel);
     let calc = Calc::new(graph.columns_of(input), graph.names(input).clone(), filter.condition);
@@ -143,17 +67,6 @@ pub(super) fn of_project(graph: &mut Graph, rel: Rel) -> Option<Calc> {
     let project: Project = graph.get(rel)?;
     graph.read_row_type(graph.input(rel));
     Some(normalized(graph, Calc::new(project.exprs, project.names, None)))
-}
-
-pub(super) fn evaluates_measure(graph: &Graph, exprs: &[Expr]) -> bool {
-    let mut found = false;
-    for &expr in exprs {
-        graph.visit(expr, |part| {
-            found |= graph.func(part) == Some(Func::MeasureToValue);
-            !found
-        });
-    }
-    found
 }
 
 /// One Calc, of the class of `like`, that does `upper` after the Calc at `call[1]`.

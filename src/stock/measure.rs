@@ -5,49 +5,12 @@
 
 use crate::builder::{Aggregation, Builder, GroupKey, Projection};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Kind, Op, Project, Rel, Sort,
+    AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Op, Project, Rel, Sort,
     SubQueryKind,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::scope::live_variables;
+use crate::rule::Call;
+use crate::rule::toolkit::scope::live_variables;
 use crate::util::IndexSet;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let aggregate = || Operand::kind(Kind::Aggregate);
-    let project = || Operand::kind(Kind::Project);
-    vec![
-        RuleSpec::new("MeasureRules.AGGREGATE", aggregate())
-            .described("AggregateMeasureRule")
-            .documented(
-                "Evaluates each aggregated measure beneath the Aggregate, for the rows with the \
-                 same keys, and takes the one value that a group then has. It stops when no \
-                 AGG_M2V is left.",
-            )
-            .with(evaluate_by_partition),
-        RuleSpec::new("MeasureRules.AGGREGATE2", aggregate())
-            .described("AggregateMeasure2Rule")
-            .documented(
-                "Evaluates each aggregated measure by a sub-query over the rows that define it, \
-                 correlated on the group's keys. It stops when no AGG_M2V is left.",
-            )
-            .with(evaluate_by_sub_query),
-        RuleSpec::new("MeasureRules.PROJECT", aggregate().over([project()]))
-            .described("ProjectMeasureRule")
-            .documented(
-                "Where an Aggregate only takes the values of measures that the Project beneath \
-                 defines and evaluates, has it compute their aggregate functions itself. Each \
-                 firing removes those measures.",
-            )
-            .with(inline_measures),
-        RuleSpec::new("MeasureRules.PROJECT_SORT", project().over([Operand::kind(Kind::Sort)]))
-            .described("ProjectSortMeasureRule")
-            .documented(
-                "Evaluates a Project's measures beneath the Sort under it, nearer to where they \
-                 are defined. Evaluations only move down.",
-            )
-            .with(evaluate_before_sorting),
-    ]
-}
 
 fn evaluates_measure(call: &AggCall) -> bool {
     call.func == AggFunc::MeasureToValue && call.args.len() == 1
@@ -64,7 +27,7 @@ fn first_argument(graph: &Graph, func: Func, expr: Expr) -> Option<Expr> {
     graph.args(expr).first().copied().filter(|_| graph.func(expr) == Some(func))
 }
 
-fn evaluate_by_partition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn evaluate_by_partition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, input) = (measuring(graph, call)?, graph.input(call[0]));
     let mut exprs = graph.columns_of(input);
     let keys: Exprs = aggregate.group.iter().map(|key| exprs[key]).collect();
@@ -86,7 +49,7 @@ fn evaluate_by_partition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     )
 }
 
-fn inline_measures(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn inline_measures(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, project): (Aggregate, Project) = (graph.get(call[0])?, graph.get(call[1])?);
     let definition = |call: &AggCall| {
         let column = call.args.first().filter(|_| call.func == AggFunc::SingleValue)?;
@@ -164,7 +127,7 @@ fn finish_formulas(
     is_grouped.then(|| Builder::on(graph, grouped).project(exprs, &[]).build())
 }
 
-fn evaluate_by_sub_query(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn evaluate_by_sub_query(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, input) = (measuring(graph, call)?, graph.input(call[0]));
     let carry = |old: &AggCall| match evaluates_measure(old) {
         true => {
@@ -232,7 +195,7 @@ fn expand(
     })
 }
 
-fn evaluate_before_sorting(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn evaluate_before_sorting(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, sort): (Project, Sort) = (graph.get(call[0])?, graph.get(call[1])?);
     let input = graph.input(call[1]);
     let (width, mut values) = (graph.width(input), IndexSet::default());

@@ -1,72 +1,122 @@
 //! Calcite's stock rules.
 //!
-//! Those that read well as text are in `rulesets/`; the others are here, filed by family. Each
-//! module has a `rules()` that lists its own:
-//!
-//! ```text
-//! RuleSpec::new("FILTER_INTO_JOIN", Operand::kind(Kind::Filter).over([Operand::kind(Kind::Join)]))
-//!     .described("FilterIntoJoinRule")
-//!     .in_class("FilterIntoJoinRule")
-//!     .in_class("FilterJoinRule")
-//!     .documented("What it does, when that is valid, and why it stops.")
-//!     .with(filter_into_join)
-//! ```
+//! Each is declared in `rulesets/rules/`. Those that are algorithms end in one of the functions
+//! here, which `ALGORITHMS` lists. A rule is read when it is first asked for.
 //!
 //! A rule takes its bloat and its other builder options from the graph's settings, which a
 //! program's `variant` changes for the length of a call.
 
 mod aggregate;
 mod calc;
-mod constant;
 mod enumerable;
-mod exchange;
-pub(crate) mod fault;
 mod hypergraph;
+mod index;
 mod join;
 mod measure;
 mod multi_join;
 mod project;
 mod reduce;
-mod sample;
 mod scan;
-mod scope;
 mod set;
-mod sort;
-mod steps;
 mod subquery;
-mod table_function;
-mod text;
-mod variation;
 mod window;
 
 use std::sync::LazyLock;
 
 use crate::rule::SharedRule;
-use crate::util::HashMap;
+use crate::rule::text::{Algorithm, Library, OperatorTest};
 use crate::{Error, Result};
-pub(crate) use scope::{Rebinding, lends_row};
-pub(crate) use variation::may_vary;
+
+/// What the stock rules add to the rule language.
+pub(crate) static LIBRARY: Library = Library {
+    definitions: index::definitions,
+    classes: enumerable::classes,
+    algorithms: ALGORITHMS,
+    tests: TESTS,
+};
+
+macro_rules! by_name {
+    ($($module:ident $(. $file:ident)?: $function:ident,)*) => {
+        &[$((stringify!($function), $module$(::$file)?::$function),)*]
+    };
+}
 
 #[rustfmt::skip]
-const FAMILIES: &[fn() -> Vec<SharedRule>] = &[
-    aggregate::rules,
-    calc::rules,
-    enumerable::rules,
-    exchange::rules,
-    hypergraph::rules,
-    join::rules,
-    measure::rules,
-    multi_join::rules,
-    project::rules,
-    reduce::rules,
-    sample::rules,
-    scan::rules,
-    set::rules,
-    sort::rules,
-    subquery::rules,
-    table_function::rules,
-    text::rules,
-    window::rules,
+const ALGORITHMS: &[Algorithm] = by_name![
+    aggregate.distinct: expand_distinct_by_sets,
+    aggregate.distinct: expand_distinct_by_joins,
+    aggregate.filter: cases_to_clauses,
+    aggregate.filter: clauses_to_cases,
+    aggregate.filter: filter_to_clauses,
+    aggregate.join: push_into_join,
+    aggregate.keys: remove_dependent_keys,
+    aggregate.keys: reduce_on_keys,
+    aggregate.project: trim_calls,
+    aggregate.project: join_constants,
+    aggregate.reduce: reduce_functions,
+    aggregate.union: sets_to_union,
+    aggregate.values: aggregate_values,
+    aggregate.within_distinct: expand_within_distinct,
+    calc: merge_calcs,
+    calc: merge_into_calc,
+    calc: split_calc,
+    enumerable: interpret,
+    hypergraph.gather: gather_hyper_graph,
+    hypergraph.search: optimize_hyper_graph,
+    join.expand: expand_or,
+    join.filter: filter_into_join,
+    join.filter: join_condition_push,
+    join.form: join_push_expressions,
+    measure: evaluate_by_partition,
+    measure: inline_measures,
+    measure: evaluate_by_sub_query,
+    measure: evaluate_before_sorting,
+    multi_join.bushy: optimize_bushy,
+    multi_join.gather: join_to_multi_join,
+    multi_join.gather: project_multi_join_merge,
+    multi_join.heuristic: order_heuristically,
+    project.push: project_filter_transpose,
+    project.push: project_join_transpose,
+    project.push: project_correlate_transpose,
+    project.push: project_set_op_transpose,
+    reduce.decimals: reduce_decimals,
+    reduce.derive: push_transitive_predicates,
+    reduce.disjunction: imply_per_table,
+    reduce.disjunction: imply_per_input,
+    reduce.expressions: reduce_filter,
+    reduce.expressions: reduce_project,
+    reduce.expressions: reduce_join,
+    reduce.expressions: reduce_calc,
+    reduce.expressions: reduce_window,
+    reduce.not_distinct: spell_out_in_filter,
+    reduce.not_distinct: spell_out_in_join,
+    reduce.values: merge_into_values,
+    scan: filter_into_bindable_scan,
+    scan: filter_into_sharded_scan,
+    scan: take_columns,
+    scan: take_project,
+    set.filters: merge_filters,
+    set.inputs: smallest_first,
+    set.inputs: union_to_values,
+    subquery.correlation: flatten_condition,
+    subquery.correlation: decorrelate_unnest,
+    subquery.remove: remove_from_filter,
+    subquery.remove: remove_from_project,
+    subquery.remove: remove_from_join,
+    window.extract: project_to_window,
+    window.extract: calc_to_window,
+    window.sum: replace_sums,
+    window.transpose: narrow_window_input,
+];
+
+const TESTS: &[OperatorTest] = &[
+    ("can-cross-join", aggregate::join::can_cross_join),
+    ("has-reducible-call", aggregate::reduce::has_reducible_call),
+    ("has-within-distinct", aggregate::within_distinct::has_within_distinct),
+    ("takes-filters", scan::takes_filters),
+    ("takes-projections", scan::takes_projections),
+    ("is-sharded", scan::is_sharded),
+    ("converts-rows", subquery::remove::converts_rows),
 ];
 
 /// The `CoreRules` constants that are not here, each with what it works on.
@@ -82,27 +132,23 @@ const LEFT_OUT: [(&str, &str); 5] = {
     ]
 };
 
-static STOCK: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
-    let mut rules: Vec<_> = FAMILIES.iter().flat_map(|family| family()).collect();
-    rules.sort_by(|a, b| a.spec().name().cmp(b.spec().name()));
-    rules
-});
-
 /// Every stock rule, by name.
 pub fn all() -> &'static [SharedRule] {
-    &STOCK
+    static ALL: LazyLock<Vec<SharedRule>> = LazyLock::new(|| {
+        let mut rules: Vec<_> = index::entries().iter().map(index::Entry::rule).collect();
+        rules.sort_by(|a, b| a.spec().name().cmp(b.spec().name()));
+        rules
+    });
+    &ALL
 }
 
 /// The stock rule that a program would call `name`, in any letter case: a `CoreRules` constant,
 /// `Holder.CONSTANT`, or where that is unambiguous a description or a constant without its holder.
 pub fn find(name: &str) -> Result<SharedRule> {
-    static BY_NAME: LazyLock<HashMap<String, &SharedRule>> =
-        LazyLock::new(|| all().iter().map(|r| (r.spec().name().to_uppercase(), r)).collect());
-
     let upper = name.to_uppercase();
     let constant = upper.strip_prefix("CORERULES.").unwrap_or(&upper);
-    if let Some(&rule) = BY_NAME.get(constant) {
-        return Ok(rule.clone());
+    if let Some(entry) = index::entries().iter().find(|it| it.name.eq_ignore_ascii_case(constant)) {
+        return Ok(entry.rule());
     }
     if let Some((constant, needs)) = LEFT_OUT.iter().find(|(left_out, _)| *left_out == constant) {
         return Err(Error::input(format!("hepegg does not have {constant}: it needs {needs}"))

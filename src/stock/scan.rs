@@ -4,74 +4,46 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::scope::{is_correlated, lends_row};
 use crate::builder::{Builder, is_identity, merge_projections};
 use crate::metadata::Metadata;
 use crate::plan::{
     Attribute, Class, Convention, Custom, Expr, Filter, Func, Graph, Kind, Names, Op, Project, Rel,
     Row, Scalar, Scan, Table, UserOperator,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::fault;
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{is_correlated, lends_row};
 use crate::util::IndexSet;
 
 /// ShardingSphere answers queries on these schemas itself.
 const SYSTEM_SCHEMAS: [&str; 6] =
     ["information_schema", "performance_schema", "mysql", "sys", "shardingsphere", "pg_catalog"];
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let over = |upper: Operand, style: Style, accepts: fn(&Table) -> bool| {
-        let fits = move |graph: &Graph, rel| style.table(graph, rel).is_some_and(|it| accepts(&it));
-        upper.over([Operand::kinds(&[Kind::Scan, Kind::Other]).when(fits)])
-    };
-    let is_sharded = |table: &Table| {
+fn scans(graph: &Graph, rel: Rel, style: Style, holds: fn(&Table) -> bool) -> bool {
+    style.table(graph, rel).is_some_and(|table| holds(&table))
+}
+
+pub fn takes_filters(graph: &Graph, rel: Rel) -> bool {
+    scans(graph, rel, Style::Bindable, |table| table.filterable || table.projectable)
+}
+
+pub fn takes_projections(graph: &Graph, rel: Rel) -> bool {
+    scans(graph, rel, Style::Bindable, |table| table.projectable)
+}
+
+pub fn is_sharded(graph: &Graph, rel: Rel) -> bool {
+    scans(graph, rel, Style::Sharding, |table| {
         let is_system = |part: &str| SYSTEM_SCHEMAS.iter().any(|it| it.eq_ignore_ascii_case(part));
         !table.name.iter().any(|part| is_system(part))
-    };
-    let takes_filters = |table: &Table| table.filterable || table.projectable;
-    vec![
-        RuleSpec::new(
-            "FILTER_SCAN",
-            over(Operand::kind(Kind::Filter), Style::Bindable, takes_filters),
-        )
-        .described("FilterTableScanRule")
-        .documented(
-            "Hands a Filter's condition to the scan of a table that the schema marks as \
-                 `filterable` or `projectable`. Each firing removes a Filter.",
-        )
-        .with(|graph, call| take_filter(graph, call, Style::Bindable)),
-        RuleSpec::new(
-            "PROJECT_TABLE_SCAN",
-            over(Operand::kind(Kind::Project), Style::Bindable, |table| table.projectable),
-        )
-        .described("ProjectTableScanRule")
-        .documented(
-            "Has the scan of a table that the schema marks as `projectable` give only the columns \
-             that the Project reads, in the order first read. It stops when the scan gives those.",
-        )
-        .with(take_columns),
-        RuleSpec::new(
-            "ShardingSphere.PUSH_FILTER_INTO_SCAN",
-            over(Operand::logical(Kind::Filter), Style::Sharding, is_sharded),
-        )
-        .described("PushFilterIntoScanRule")
-        .documented(
-            "ShardingSphere's own rule. Hands a condition without sub-queries or correlation to \
-             the scan, whose SQL the shards run. Each firing removes a Filter.",
-        )
-        .with(|graph, call| take_filter(graph, call, Style::Sharding)),
-        RuleSpec::new(
-            "ShardingSphere.PUSH_PROJECT_INTO_SCAN",
-            over(Operand::logical(Kind::Project), Style::Sharding, is_sharded),
-        )
-        .described("PushProjectIntoScanRule")
-        .documented(
-            "ShardingSphere's own rule. Hands a projection to the scan, whose SQL the shards run, \
-             unless it has a sub-query, correlation or a column that is a CAST. Each firing \
-             removes a Project.",
-        )
-        .with(take_project),
-    ]
+    })
+}
+
+pub fn filter_into_bindable_scan(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    take_filter(graph, call, Style::Bindable)
+}
+
+pub fn filter_into_sharded_scan(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    take_filter(graph, call, Style::Sharding)
 }
 
 /// Whose scan it is.
@@ -236,7 +208,7 @@ fn note_columns(graph: &Graph, expr: Expr, read: &mut IndexSet<usize>) {
     });
 }
 
-fn take_columns(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn take_columns(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, mut taken): (Project, _) =
         (graph.get(call[0])?, Taken::of(graph, &graph.op(call[1]))?);
     call.insist(!lends_row(graph, call[0]), "no sub-query reads the input row", fault::UNBINDS)?;
@@ -253,7 +225,7 @@ fn take_columns(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(Builder::on(graph, scan).project(exprs, &[]).build())
 }
 
-fn take_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn take_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, mut taken): (Project, _) =
         (graph.get(call[0])?, Taken::of(graph, &graph.op(call[1]))?);
     let may_go = |&it: &Expr| is_self_contained(graph, it) && graph.func(it) != Some(Func::Cast);

@@ -33,7 +33,9 @@ impl Comparison {
         }
         self.fitted.push(rel.stripped());
         if !operand.fits(graph, rel) {
-            return Err(format!("{role} is {class}, but the operand's own condition refuses it"));
+            let refusal = format!("{role} is {class}, but the operand's own condition refuses it");
+            let wanted = operand.unmet(graph, rel).map(|text| format!(": it asks for {text}"));
+            return Err(refusal + &wanted.unwrap_or_default());
         } else if inputs.len() < operand.inputs().len() {
             let (has, wants) = (inputs.len(), operand.inputs().len());
             return Err(format!("{class} has {has} inputs, where the operand wants {wants}"));

@@ -20,8 +20,9 @@ use crate::plan::{
     AggFunc, Aggregate, Columns, Correlate, Direction, Expr, Filter, Func, Graph, Join, JoinType,
     Name, Nulls, Op, Project, Rel, Scalar, Sort, UnknownAs, Variable,
 };
+use crate::rule::fault;
+use crate::rule::toolkit::scope::lends_row;
 use crate::simplify::{self, Simplifier, strong};
-use crate::stock::{fault, lends_row};
 use crate::util::{HashMap, deep};
 
 const PAIRS_OTHER_ROWS: &str = "joins rows that a sub-query gives for different outer rows";

@@ -4,8 +4,8 @@ use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, JoinType, Kind, Op, Rel, Variable,
 };
+use crate::rule::toolkit::variation::may_vary;
 use crate::simplify::{self, strong};
-use crate::stock::may_vary;
 use crate::util::{HashSet, deep};
 
 /// How many operators are searched for one fact. Past that it counts as unknown.

@@ -11,9 +11,9 @@ use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Correlate, Expr, Exprs, Filter, Func, Graph, JoinType,
     Kind, Project, Rel, Scalar, Type, Value, Variable,
 };
+use crate::rule::toolkit::scope::lends_row;
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::simplify;
-use crate::stock::lends_row;
 use crate::util::deep;
 
 pub(super) fn rules() -> Vec<SharedRule> {

@@ -18,8 +18,9 @@ use crate::plan::{
     Aggregate, Columns, Correlate, Expr, Filter, Func, Graph, Join, JoinType, Op, Project, Rel,
     SetOp, Sort,
 };
+use crate::rule::fault;
+use crate::rule::toolkit::scope::lends_row;
 use crate::simplify::{self, strong};
-use crate::stock::{fault, lends_row};
 use crate::util::{HashMap, deep};
 
 pub(crate) fn decorrelate(graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {

@@ -3,26 +3,23 @@
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use smallvec::SmallVec;
-
 use super::datum::{Argument, Datum, Sort, Sorted};
-use crate::plan::Graph;
-use crate::util::IndexMap;
+use crate::plan::{Graph, List};
+use crate::util::{HashMap, IndexMap};
 
-pub(super) type Arguments = SmallVec<[Datum; 3]>;
-type Body = dyn Fn(&mut Graph, Arguments) -> Option<Datum> + Send + Sync;
+type Body = dyn Fn(&mut Graph, &mut [Datum]) -> Option<Datum> + Send + Sync;
 
 /// A function with its sorts.
 #[derive(Clone)]
 pub struct Helper {
-    pub(super) parameters: Vec<Sort>,
+    pub(super) parameters: List<Sort>,
     pub(super) result: Sort,
     pub(super) body: Arc<Body>,
     /// Its name, if it is built in. Only then may a proof rely on what the name promises.
-    pub(super) built_in: Option<Arc<str>>,
+    pub(super) built_in: Option<&'static str>,
 }
 
-/// The functions that rule text can call. The default has the built-in ones.
+/// Your own functions, which rule text can call besides the built-in ones.
 ///
 /// ```
 /// use hepegg::plan::{Graph, Rel};
@@ -35,32 +32,19 @@ pub struct Helper {
 /// ProgramReader::new().helpers(helpers).read(text)?;
 /// # Ok::<(), hepegg::Error>(())
 /// ```
-#[derive(Clone)]
-pub struct Helpers(pub(super) Arc<IndexMap<String, Helper>>);
-
-impl Default for Helpers {
-    fn default() -> Self {
-        static PRELUDE: LazyLock<Helpers> = LazyLock::new(|| {
-            let mut helpers = Helpers(Arc::default());
-            super::prelude::add_to(&mut helpers);
-            for (name, helper) in Arc::make_mut(&mut helpers.0) {
-                helper.built_in = Some(name.as_str().into());
-            }
-            helpers
-        });
-        PRELUDE.clone()
-    }
-}
+#[derive(Clone, Default)]
+pub struct Helpers(pub(super) IndexMap<String, Helper>);
 
 impl Helpers {
-    /// Adds a function of the graph and one to four [`Argument`]s, whose types are checked when a
+    /// Adds a function of the graph and up to four [`Argument`]s, whose types are checked when a
     /// rule is read. If it gives an `Option`, then `None` fails the guard or result that calls it.
+    /// It hides a built-in helper of the same name.
     pub fn add<Signature>(
         &mut self,
         name: &str,
         function: impl HelperFunction<Signature>,
     ) -> &mut Self {
-        Arc::make_mut(&mut self.0).insert(name.to_lowercase(), function.into_helper());
+        self.0.insert(name.to_lowercase(), function.into_helper());
         self
     }
 }
@@ -68,6 +52,40 @@ impl Helpers {
 impl fmt::Debug for Helpers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// The built-in helpers. Those that share a name differ in the sorts that they take.
+#[derive(Default)]
+pub(super) struct Vocabulary(pub HashMap<&'static str, Vec<Helper>>);
+
+impl Vocabulary {
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Vocabulary> = LazyLock::new(super::vocabulary::all);
+        &BUILT_IN
+    }
+
+    pub fn add<Signature>(
+        &mut self,
+        name: &'static str,
+        function: impl HelperFunction<Signature>,
+    ) -> &mut Self {
+        let helper = Helper { built_in: Some(name), ..function.into_helper() };
+        self.0.entry(name).or_default().push(helper);
+        self
+    }
+
+    /// Adds a function that is written once for many sorts.
+    pub fn add_untyped(
+        &mut self,
+        name: &'static str,
+        (parameters, result): (&[Sort], Sort),
+        body: impl Fn(&mut Graph, &mut [Datum]) -> Option<Datum> + Send + Sync + 'static,
+    ) -> &mut Self {
+        let (parameters, body) = (parameters.into(), Arc::new(body));
+        let helper = Helper { parameters, result, body, built_in: Some(name) };
+        self.0.entry(name).or_default().push(helper);
+        self
     }
 }
 
@@ -99,25 +117,31 @@ impl<T: Argument> Returned for Option<T> {
     }
 }
 
+/// Moves an argument out of its place.
+pub(super) fn take<T: Sorted>(argument: &mut Datum) -> Option<T> {
+    T::unwrap(std::mem::replace(argument, Datum::Truth(false)))
+}
+
 macro_rules! helper_function {
-    ($($argument:ident)*) => {
-        impl<F, R: Returned, $($argument: Argument),*> HelperFunction<($($argument,)* R)> for F
+    ($($argument:ident $value:ident)*) => {
+        impl<F, R: Returned, $($argument: Argument),*> HelperFunction<($($argument,)* R,)> for F
         where
             F: Fn(&mut Graph, $($argument),*) -> R + Send + Sync + 'static,
         {
             fn into_helper(self) -> Helper {
-                let body = move |graph: &mut Graph, arguments: Arguments| {
-                    let mut arguments = arguments.into_iter();
-                    self(graph, $($argument::unwrap(arguments.next()?)),*).into_datum()
+                let body = move |graph: &mut Graph, arguments: &mut [Datum]| {
+                    let [$($value),*] = arguments else { return None };
+                    self(graph, $(take::<$argument>($value)?),*).into_datum()
                 };
-                let parameters = vec![$(<$argument as Sorted>::SORT),*];
+                let parameters = [$(<$argument as Sorted>::SORT),*].into();
                 Helper { parameters, result: R::SORT, body: Arc::new(body), built_in: None }
             }
         }
     };
 }
 
-helper_function!(A);
-helper_function!(A B);
-helper_function!(A B C);
-helper_function!(A B C D);
+helper_function!();
+helper_function!(A a);
+helper_function!(A a B b);
+helper_function!(A a B b C c);
+helper_function!(A a B b C c D d);

@@ -43,6 +43,10 @@ impl<'s> Sexp<'s> {
         if let Form::Word(word) = self.form { Some(word) } else { None }
     }
 
+    pub fn is_keyword(&self) -> bool {
+        matches!(self.form, Form::Keyword(_))
+    }
+
     /// The name and arguments of `(name arguments...)` or of a bare `name`.
     pub fn as_call(&self) -> Option<(&'s str, &[Sexp<'s>])> {
         match &self.form {
@@ -63,7 +67,16 @@ pub(crate) struct Lexer<'s> {
 
 impl<'s> Lexer<'s> {
     pub fn new(source: &'s Source) -> Self {
-        Self { source, position: 0, span: 0..0 }
+        Self::at(source, 0)
+    }
+
+    pub fn at(source: &'s Source, position: usize) -> Self {
+        Self { source, position, span: position..position }
+    }
+
+    /// Goes on from where `other`, which reads the same text, has come to.
+    pub fn go_to(&mut self, other: &Lexer) {
+        (self.position, self.span) = (other.position, other.span.clone());
     }
 
     /// An error about the token last taken.
@@ -137,12 +150,21 @@ impl<'s> Lexer<'s> {
 
     /// Takes the next word, on this line or a later one, if it is `keyword` in any letter case.
     pub fn eat(&mut self, keyword: &str) -> bool {
+        self.eat_one_of(&[keyword]).is_some()
+    }
+
+    pub fn eat_one_of<'k>(&mut self, keywords: &[&'k str]) -> Option<&'k str> {
         let mut ahead = self.clone();
-        let found = matches!(ahead.take_across_lines(), Ok(Token::Word(w)) if w.eq_ignore_ascii_case(keyword));
-        if found {
-            *self = ahead;
+        let Ok(Token::Word(word)) = ahead.take_across_lines() else { return None };
+        let keyword = keywords.iter().find(|keyword| word.eq_ignore_ascii_case(keyword))?;
+        *self = ahead;
+        Some(keyword)
+    }
+
+    pub(super) fn skip_line_ends(&mut self) {
+        while matches!(self.peek(), Ok(Token::EndOfLine)) {
+            _ = self.take();
         }
-        found
     }
 
     /// A word or a quoted text on this line.
@@ -177,6 +199,13 @@ impl<'s> Lexer<'s> {
         let mut lines: Vec<_> = above.map_while(|line| line.trim().strip_prefix('#')).collect();
         lines.reverse();
         itertools::join(lines.iter().map(|line| line.trim()), " ")
+    }
+
+    /// Where those lines start, or else that token.
+    pub(super) fn start_of_comment(&self) -> usize {
+        let above = self.source.text()[..self.span.start].split_inclusive('\n').rev();
+        self.span.start
+            - above.take_while(|line| line.starts_with('#')).map(str::len).sum::<usize>()
     }
 
     pub(super) fn sexp(&mut self) -> Result<Sexp<'s>> {

@@ -1,33 +1,51 @@
-//! The left side of a rule. Its operators become operands; the rest is matched in the rule's body.
+//! Checking patterns. The operators on the left side of a rule become its operands.
 
+use std::sync::Arc;
+
+use super::attribute::Attribute;
 use super::datum::{Datum, Sort};
-use super::lexer::Sexp;
-use super::scope::{Constant, Scope, Slots, same};
-use super::shape::{Attribute, Family, Shape};
+use super::lexer::{Form, Sexp};
+use super::scope::{Callee, Constant, Scope};
+use super::shape::{Family, Shape};
+use super::vocabulary::OPERATOR_TESTS;
 use crate::Result;
-use crate::plan::{Func, Graph, Rel, Scalar, SubQueryKind};
+use crate::plan::{Func, Graph, JoinType, Op, Rel, SubQueryKind};
 use crate::rule::{Operand, Sketch};
 
 #[derive(Debug)]
 pub(super) enum Pattern {
     /// `_`
     Anything,
-    /// Binds the next slot.
-    Bind,
+    Bind(usize),
     /// A variable that was bound earlier.
     Same(usize),
     /// `(as ?x pattern)`
-    As(Box<Pattern>),
+    As(usize, Box<Pattern>),
+    /// A pattern that can fail, with what `why` then says.
+    Fallible(Arc<str>, Box<Pattern>),
     Constant(Constant),
-    Call(Func, Items),
+    OneOf(Vec<Pattern>),
+    Column(Box<Pattern>),
+    Call(Callee, Items),
+    /// The terms of any condition.
+    AllOf(Items),
     /// Its arguments, and its plan.
     SubQuery(SubQueryKind, Items, Box<Pattern>),
-    List(Items),
-    Operator {
-        family: Family,
-        attributes: Vec<(Attribute, Pattern)>,
-        inputs: Inputs,
-    },
+    List(Sort, Items),
+    Record(Box<RecordPattern>),
+}
+
+/// An operator, an aggregate call or a window.
+#[derive(Debug)]
+pub(super) struct RecordPattern {
+    pub family: Family,
+    /// What the operator itself must be, unless it is one of the rule's operands.
+    pub own_operand: Option<Operand>,
+    /// The tests after `:if` and `:unless`, each with the answer that is wanted.
+    pub tests: Vec<(&'static str, bool)>,
+    /// Those that are not `_`.
+    pub attributes: Vec<(Attribute, Pattern)>,
+    pub inputs: Inputs,
 }
 
 #[derive(Debug)]
@@ -45,125 +63,237 @@ pub(super) struct Items {
     pub rest: Option<Box<Pattern>>,
 }
 
+impl Items {
+    pub fn fits(&self, count: usize) -> bool {
+        count == self.first.len() || count > self.first.len() && self.rest.is_some()
+    }
+}
+
+fn is_rest(sexp: &Sexp) -> bool {
+    sexp.word().is_some_and(|word| word.ends_with("..."))
+}
+
 impl<'s> Scope<'s> {
-    /// Checks a pattern for a plan, and gives its operand.
-    pub fn plan_pattern(&mut self, sexp: &Sexp<'s>) -> Result<(Pattern, Operand)> {
+    /// Checks the left side of a rule, or an input in it, and gives its operand.
+    pub fn operand_pattern(&mut self, sexp: &Sexp<'s>) -> Result<(Pattern, Operand)> {
         if let Some(pattern) = self.variable_pattern(sexp, Sort::Plan)? {
             return Ok((pattern, Operand::skipped()));
         }
         if let Some(("as", [variable, inner])) = sexp.as_call() {
-            self.declare(variable, Sort::Plan, self.shape_of(inner))?;
-            let (pattern, operand) = self.plan_pattern(inner)?;
-            return Ok((Pattern::As(pattern.into()), operand));
+            let slot = self.declare(variable, Sort::Plan, self.shape_of(inner))?;
+            let (pattern, operand) = self.operand_pattern(inner)?;
+            return Ok((Pattern::As(slot, pattern.into()), operand));
         }
-        let (name, arguments) =
-            sexp.as_call().ok_or_else(|| self.error(sexp, "expected an operator"))?;
-        let shape = self.shape_of(sexp).ok_or_else(|| self.unknown(sexp, "operator", name))?;
-        let misused =
-            |scope: &Self| scope.error(sexp, format!("write this as `{}`", shape.usage(name)));
-        let (attributes, inputs) =
-            arguments.split_at_checked(shape.positional.len()).ok_or_else(|| misused(self))?;
-        let mut slot = self.variables.len();
-        let attributes: Vec<_> = (shape.positional.iter().zip(attributes))
-            .map(|(&attribute, sexp)| Ok((attribute, self.pattern(sexp, attribute.signature().1)?)))
-            .collect::<Result<_>>()?;
-        let sketches = attributes.iter().filter_map(|(attribute, pattern)| {
-            let sketch = pattern.sketch(&mut slot);
-            Some((attribute.place()?, sketch))
-        });
-        let sketches = sketches.collect();
-        let mut operands = Vec::new();
-        let (inputs, operand) = match (inputs, inputs.first().and_then(Sexp::as_call)) {
-            ([], _) if shape.arity.is_none() => (Inputs::Any, shape.operand.clone()),
-            ([_], Some(("some", [input]))) => {
-                let (pattern, operand) = self.plan_pattern(input)?;
-                if operand.is_skipped() {
-                    return Err(self.error(input, "`some` needs an operator to look for"));
-                }
-                (Inputs::Some(pattern.into()), shape.operand.clone().over_some(operand))
-            }
-            _ => {
-                let items = self.items(inputs, Sort::Plans, |scope, input| {
-                    let (pattern, operand) = scope.plan_pattern(input)?;
-                    operands.push(operand);
-                    Ok(pattern)
-                })?;
-                if shape.arity.is_some_and(|arity| !items.fits(arity)) {
-                    return Err(misused(self));
-                }
-                while operands.pop_if(|operand| operand.is_skipped()).is_some() {}
-                (Inputs::Listed(items), shape.operand.clone().over(operands))
-            }
-        };
-        Ok((
-            Pattern::Operator { family: shape.family, attributes, inputs },
-            operand.sketched(sketches),
-        ))
+        self.record_pattern(sexp, Sort::Plan, true)
     }
 
-    /// The operator at the top of a pattern for a plan.
+    /// What is at the top of a pattern.
     pub fn shape_of(&self, sexp: &Sexp) -> Option<Shape> {
         match sexp.as_call()? {
             ("as", [_, inner]) => self.shape_of(inner),
-            (name, _) => Shape::named(name, self.classes),
+            (name, _) => self.shape(name),
         }
+    }
+
+    fn record_pattern(
+        &mut self,
+        sexp: &Sexp<'s>,
+        sort: Sort,
+        is_operand: bool,
+    ) -> Result<(Pattern, Operand)> {
+        let (name, arguments) =
+            sexp.as_call().ok_or_else(|| self.error(sexp, "expected an operator"))?;
+        let shape = self.shape(name).ok_or_else(|| self.unknown(sexp, "operator", name))?;
+        if shape.sort() != sort {
+            return Err(self.mismatch(sexp, sort, shape.sort()));
+        }
+        let [positional, further] = shape.attributes();
+        let given = arguments.iter().take_while(|it| !it.is_keyword() && it.word() != Some("..."));
+        let (given, mut rest) = arguments.split_at(given.take(positional.len()).count());
+        let is_open = arguments.last().and_then(Sexp::word) == Some("...");
+        if given.len() < positional.len() && !is_open {
+            return Err(self.misused(sexp, &shape.usage(name)));
+        }
+        let (mut operand, mut tests) = (shape.operand(), Vec::new());
+        let mut written: Vec<_> = positional.iter().copied().zip(given).collect();
+        while let [key @ Sexp { form: Form::Keyword(keyword), .. }, value, tail @ ..] = rest {
+            match (*keyword, shape.attribute(keyword)) {
+                ("if" | "unless", _) if sort == Sort::Plan => {
+                    let ((name, test), wanted) = (self.operator_test(value)?, *keyword == "if");
+                    let text = format!("`{}`", self.text(key.span.start..value.span.end)).into();
+                    operand = operand.requiring(text, move |graph, rel| test(graph, rel) == wanted);
+                    tests.push((name, wanted));
+                }
+                (_, Some(attribute)) => written.push((attribute, value)),
+                _ => return Err(self.unknown_keyword(key, keyword, Some(&shape))),
+            }
+            rest = tail;
+        }
+        let (mut attributes, mut sketches) = (Vec::new(), Vec::new());
+        for &(attribute, value) in &written {
+            let pattern = self.pattern(value, attribute.sort())?;
+            sketches.extend(attribute.place().map(|place| (place, pattern.sketch())));
+            if let Some(types) = pattern.join_types() {
+                let text = format!("the type `{}`", self.text(value.span.clone()));
+                operand = operand.requiring(text.into(), move |g, rel| has_type(g, rel, &types));
+            }
+            attributes
+                .extend((!matches!(pattern, Pattern::Anything)).then_some((attribute, pattern)));
+        }
+        if shape.family == Family::Call && !is_open {
+            let is_unsaid =
+                |it: &&_| **it != Attribute::Name && !written.iter().any(|w| w.0 == **it);
+            attributes.extend(further.iter().filter(is_unsaid).map(|&it| (it, absence(it))));
+        }
+        let own_operand = (!is_operand && sort == Sort::Plan).then(|| operand.clone());
+        let (inputs, operand) = self.input_patterns(rest, &shape, operand, is_operand)?;
+        if matches!((&inputs, shape.arity()), (Inputs::Listed(items), Some(n)) if !items.fits(n)) {
+            return Err(self.misused(sexp, &shape.usage(name)));
+        }
+        let record = RecordPattern { family: shape.family, own_operand, tests, attributes, inputs };
+        Ok((self.fallible(sexp, Pattern::Record(record.into())), operand.sketched(sketches)))
+    }
+
+    fn input_patterns(
+        &mut self,
+        sexps: &[Sexp<'s>],
+        shape: &Shape,
+        operand: Operand,
+        are_operands: bool,
+    ) -> Result<(Inputs, Operand)> {
+        let mut operands = Vec::new();
+        let mut input = |scope: &mut Self, sexp: &Sexp<'s>| match are_operands {
+            true => scope.operand_pattern(sexp).map(|(pattern, operand)| {
+                operands.push(operand);
+                pattern
+            }),
+            false => scope.pattern(sexp, Sort::Plan),
+        };
+        match (sexps, sexps.first().and_then(Sexp::as_call)) {
+            ([], _) if shape.arity().is_none_or(|it| it == 0) => Ok((Inputs::Any, operand)),
+            ([_], Some(("...", []))) => Ok((Inputs::Any, operand)),
+            ([_], Some(("some", [wanted]))) => {
+                let inputs = Inputs::Some(input(self, wanted)?.into());
+                match operands.pop() {
+                    Some(it) if it.is_skipped() => {
+                        Err(self.error(wanted, "`some` needs an operator to look for"))
+                    }
+                    Some(it) => Ok((inputs, operand.over_some(it))),
+                    None => Ok((inputs, operand)),
+                }
+            }
+            _ => {
+                let items = self.items(sexps, Sort::Plans, input)?;
+                while operands.pop_if(|operand| operand.is_skipped()).is_some() {}
+                Ok((Inputs::Listed(items), operand.over(operands)))
+            }
+        }
+    }
+
+    fn operator_test(&self, name: &Sexp) -> Result<super::body::OperatorTest> {
+        let all = || OPERATOR_TESTS.iter().chain(self.context.library.tests);
+        let word = name.word().unwrap_or_default();
+        all().find(|test| test.0 == word).copied().ok_or_else(|| {
+            let error = self.error(name, "expected the name of a test of one operator");
+            let advice = "ask anything else in a guard, after the pattern";
+            error.with_help(advice).suggest(word, all().map(|test| test.0))
+        })
     }
 
     fn variable_pattern(&mut self, sexp: &Sexp<'s>, sort: Sort) -> Result<Option<Pattern>> {
         Ok(Some(match sexp.word() {
             Some("_" | "_..." | "...") => Pattern::Anything,
-            Some(word) if word.starts_with('?') => match self.slot(word) {
-                Some(slot) if self.variables[slot].sort == sort => Pattern::Same(slot),
-                Some(slot) => return Err(self.mismatch(sexp, sort, self.variables[slot].sort)),
-                None => self.declare(sexp, sort, None).map(|()| Pattern::Bind)?,
+            Some(word) if word.starts_with('?') => match self.variable(word) {
+                Some(known) if known.sort == sort => {
+                    let text = format!("`{word}` is the same in each place");
+                    Pattern::Fallible(text.into(), Pattern::Same(known.slot).into())
+                }
+                Some(known) => return Err(self.mismatch(sexp, sort, known.sort)),
+                None => Pattern::Bind(self.declare(sexp, sort, None)?),
             },
             _ => return Ok(None),
         }))
     }
 
-    /// Checks a pattern for anything but a plan.
-    fn pattern(&mut self, sexp: &Sexp<'s>, sort: Sort) -> Result<Pattern> {
+    fn fallible(&self, sexp: &Sexp, pattern: Pattern) -> Pattern {
+        let text = format!("the part `{}` of the pattern fits", self.text(sexp.span.clone()));
+        Pattern::Fallible(text.into(), pattern.into())
+    }
+
+    /// Checks a pattern that has no operands.
+    pub fn pattern(&mut self, sexp: &Sexp<'s>, sort: Sort) -> Result<Pattern> {
         if let Some(pattern) = self.variable_pattern(sexp, sort)? {
             return Ok(pattern);
         }
         let constant = self.constant(sexp, Some(sort));
-        let scalars = |scope: &mut Self, items| {
-            scope.items(items, Sort::Scalars, |scope, item| scope.pattern(item, Sort::Scalar))
-        };
-        Ok(match (constant, sexp.as_call(), sort) {
+        let pattern = match (constant, sexp.as_call(), sort.item()) {
             (Some((constant, found)), ..) if found == sort => Pattern::Constant(constant),
             (_, Some(("as", [variable, inner])), _) => {
-                self.declare(variable, sort, None)?;
-                Pattern::As(self.pattern(inner, sort)?.into())
+                let slot = self.declare(variable, sort, self.shape_of(inner))?;
+                return Ok(Pattern::As(slot, self.pattern(inner, sort)?.into()));
             }
-            (_, Some(("list", items)), Sort::Scalars) => Pattern::List(scalars(self, items)?),
-            (_, _, Sort::Scalars) => Pattern::List(scalars(self, std::slice::from_ref(sexp))?),
+            (_, Some(("one-of", options)), _) => self.one_of(options, sort)?,
+            (_, Some(("list", items)), Some(_)) => Pattern::List(sort, self.list_of(items, sort)?),
+            (_, _, Some(_)) => Pattern::List(sort, self.list_of(std::slice::from_ref(sexp), sort)?),
             (Some((_, found)), ..) => return Err(self.mismatch(sexp, sort, found)),
-            (_, Some((name, all @ [arguments @ .., plan])), Sort::Scalar)
-                if let Some(kind) = Self::sub_query(name, all.len()) =>
-            {
-                let arguments = scalars(self, arguments)?;
-                let not_a_variable =
-                    self.error(plan, "a sub-query's plan takes a variable, or `_`");
-                let plan = self.variable_pattern(plan, Sort::Plan)?.ok_or(not_a_variable)?;
-                Pattern::SubQuery(kind, arguments, plan.into())
+            (_, Some((name, arguments)), _) if sort == Sort::Scalar && name != "over" => {
+                self.scalar_pattern(sexp, name, arguments)?
             }
-            (_, Some((name, arguments)), Sort::Scalar) => {
-                let is_open =
-                    arguments.last().and_then(Sexp::word).is_some_and(|it| it.ends_with("..."));
-                let func = Self::function(name, if is_open { 2 } else { arguments.len() });
-                let func =
-                    func.ok_or_else(|| self.error(sexp, format!("unknown function `{name}`")))?;
-                let items = scalars(self, arguments)?;
-                self.check_arity(sexp, func, items.first.len(), is_open)?;
-                if matches!(func, Func::And | Func::Or) && items.first.len() < 2 && !is_open {
-                    let error = self.error(sexp, format!("no plan has an `{name}` of one term"));
-                    return Err(error.with_help("add `...` for the others"));
-                }
-                Pattern::Call(func, items)
+            _ if matches!(sort, Sort::Plan | Sort::Scalar | Sort::Call | Sort::Window) => {
+                return Ok(self.record_pattern(sexp, sort, false)?.0);
             }
             _ => return Err(self.error(sexp, format!("expected a pattern for {sort}"))),
-        })
+        };
+        Ok(self.fallible(sexp, pattern))
+    }
+
+    pub fn one_of(&mut self, options: &[Sexp<'s>], sort: Sort) -> Result<Pattern> {
+        let depth = self.depth;
+        let option = |sexp| match self.pattern(sexp, sort)? {
+            Pattern::Fallible(_, bare) if self.depth == depth => Ok(*bare),
+            pattern if self.depth == depth => Ok(pattern),
+            _ => Err(self
+                .error(sexp, "a choice of patterns cannot bind a variable")
+                .with_help("bind the whole, as in `(as ?type (one-of left right))`")),
+        };
+        options.iter().map(option).collect::<Result<_>>().map(Pattern::OneOf)
+    }
+
+    fn scalar_pattern(&mut self, sexp: &Sexp, name: &str, all: &[Sexp<'s>]) -> Result<Pattern> {
+        let is_open = all.last().is_some_and(is_rest);
+        let count = |arguments: &[Sexp]| if is_open { 2 } else { arguments.len() };
+        let (callee, arguments) = match (name.to_ascii_lowercase().as_str(), all) {
+            ("all-of", _) => return Ok(Pattern::AllOf(self.list_of(all, Sort::Scalars)?)),
+            ("column", [number]) => {
+                return Ok(Pattern::Column(self.pattern(number, Sort::Integer)?.into()));
+            }
+            (name, [arguments @ .., plan]) if let Some(kind) = Self::sub_query(name, all.len()) => {
+                let arguments = self.list_of(arguments, Sort::Scalars)?;
+                return Ok(Pattern::SubQuery(
+                    kind,
+                    arguments,
+                    self.pattern(plan, Sort::Plan)?.into(),
+                ));
+            }
+            ("call", [name, arguments @ ..]) => (self.callee(name, count(arguments))?, arguments),
+            _ => match Self::function(name, count(all)) {
+                Some(func) => (Callee::BuiltIn(func), all),
+                None => return Err(self.unknown(sexp, "function", name)),
+            },
+        };
+        let items = self.list_of(arguments, Sort::Scalars)?;
+        if let Callee::BuiltIn(func) = callee {
+            self.check_arity(sexp, func, items.first.len(), is_open)?;
+            if matches!(func, Func::And | Func::Or) && items.first.len() < 2 && !is_open {
+                let error = self.error(sexp, format!("no plan has an `{name}` of one term"));
+                return Err(error.with_help("add `...` for the others"));
+            }
+        }
+        Ok(Pattern::Call(callee, items))
+    }
+
+    fn list_of(&mut self, sexps: &[Sexp<'s>], list: Sort) -> Result<Items> {
+        self.items(sexps, list, |scope, sexp| scope.pattern(sexp, list.item().unwrap_or(list)))
     }
 
     fn items(
@@ -176,7 +306,7 @@ impl<'s> Scope<'s> {
         for sexp in sexps {
             if items.rest.is_some() {
                 return Err(self.error(sexp, "nothing can follow a pattern for the rest of a list"));
-            } else if sexp.word().is_some_and(|word| word.ends_with("...")) {
+            } else if is_rest(sexp) {
                 let rest = self.variable_pattern(sexp, list)?;
                 items.rest =
                     Some(rest.ok_or_else(|| self.error(sexp, "expected `?name...`"))?.into());
@@ -188,122 +318,59 @@ impl<'s> Scope<'s> {
     }
 }
 
-/// A match in progress.
-pub(super) struct Matcher<'a> {
-    pub graph: &'a Graph,
-    /// The operators that the operands bound and that no pattern has taken yet.
-    pub operators: &'a [Rel],
-    pub slots: &'a mut Slots,
+/// The pattern for a clause that an aggregate call's pattern does not mention.
+fn absence(clause: Attribute) -> Pattern {
+    let absent = match clause.sort() {
+        Sort::Truth => Constant::Plain(Datum::Truth(false)),
+        list => Constant::None(list),
+    };
+    let text = format!("the aggregate call has no `:{}`", clause.keyword());
+    Pattern::Fallible(text.into(), Pattern::Constant(absent).into())
+}
+
+fn has_type(graph: &Graph, rel: Rel, types: &[JoinType]) -> bool {
+    match graph.op(rel) {
+        Op::Join(join) => types.contains(&join.join_type),
+        Op::Correlate(correlate) => types.contains(&correlate.join_type),
+        _ => false,
+    }
 }
 
 impl Pattern {
-    pub fn matches(&self, datum: Datum, matcher: &mut Matcher) -> bool {
-        // Where an operand bound the plan, the rule gets the operator rather than the opaque input.
-        let datum = if self.is_operator() { Datum::Plan(matcher.operators[0]) } else { datum };
-        match (self, datum) {
-            (Self::Anything, _) => true,
-            (Self::Bind, datum) => {
-                matcher.slots.push(datum);
-                true
-            }
-            (Self::Same(slot), datum) => same(matcher.graph, &matcher.slots[*slot], &datum),
-            (Self::As(inner), datum) => {
-                matcher.slots.push(datum.clone());
-                inner.matches(datum, matcher)
-            }
-            (Self::Constant(constant), datum) => constant.matches(matcher.graph, &datum),
-            (Self::Call(func, items), Datum::Scalar(expr)) => {
-                matcher.graph.func(expr) == Some(*func)
-                    && items.matches(
-                        matcher.graph.args(expr),
-                        Datum::Scalar,
-                        Sort::Scalars,
-                        matcher,
-                    )
-            }
-            (Self::SubQuery(kind, items, plan), Datum::Scalar(expr)) => {
-                let Scalar::SubQuery(query) = matcher.graph.scalar(expr) else { return false };
-                query.kind == *kind
-                    && items.matches(&query.args, Datum::Scalar, Sort::Scalars, matcher)
-                    && plan.matches(Datum::Plan(query.plan), matcher)
-            }
-            (Self::List(items), Datum::Scalars(exprs)) => {
-                items.matches(&exprs, Datum::Scalar, Sort::Scalars, matcher)
-            }
-            (Self::Operator { attributes, inputs, .. }, Datum::Plan(rel)) => {
-                matcher.operators = &matcher.operators[1..];
-                let graph = matcher.graph;
-                let op = (!attributes.is_empty()).then(|| graph.op(rel));
-                attributes.iter().all(|(attribute, pattern)| {
-                    let value = op.as_ref().and_then(|op| attribute.get(op));
-                    value.is_some_and(|value| pattern.matches(value, matcher))
-                }) && match inputs {
-                    Inputs::Listed(items) => {
-                        items.matches(graph.inputs(rel), Datum::Plan, Sort::Plans, matcher)
-                    }
-                    Inputs::Some(pattern) => pattern.matches(Datum::Plan(rel), matcher),
-                    Inputs::Any => true,
-                }
-            }
-            _ => false,
+    /// The pattern that says what the value looks like.
+    pub fn bare(&self) -> &Self {
+        match self {
+            Self::As(_, inner) | Self::Fallible(_, inner) => inner.bare(),
+            other => other,
         }
     }
 
-    /// Its outline. `slot` is the next that a variable binds.
-    fn sketch(&self, slot: &mut usize) -> Sketch {
-        *slot += usize::from(matches!(self, Self::Bind | Self::As(_)));
-        let (func, items) = match self {
-            Self::Bind => return Sketch::Variable(*slot - 1),
-            Self::Same(slot) => return Sketch::Variable(*slot),
-            Self::As(inner) => return inner.sketch(slot),
+    /// The join types that it matches, if it names them.
+    pub fn join_types(&self) -> Option<Vec<JoinType>> {
+        match self.bare() {
+            Self::Constant(Constant::Plain(Datum::JoinType(ty))) => Some(vec![*ty]),
+            Self::OneOf(options) => options
+                .iter()
+                .map(Self::join_types)
+                .collect::<Option<Vec<_>>>()
+                .map(|it| it.concat()),
+            _ => None,
+        }
+    }
+
+    /// Its outline, for the generator of plans.
+    fn sketch(&self) -> Sketch {
+        let (func, items) = match self.bare() {
+            Self::Bind(slot) | Self::Same(slot) => return Sketch::Variable(*slot),
             Self::Constant(Constant::Literal(value)) => return Sketch::Literal(value.clone()),
-            Self::Call(func, items) => (Some(*func), items),
-            Self::List(items) => (None, items),
-            Self::SubQuery(kind, items, plan) => {
-                let parts = items.first.iter().chain(items.rest.as_deref()).chain([&**plan]);
-                parts.for_each(|part| _ = part.sketch(slot));
-                return Sketch::SubQuery(*kind);
-            }
+            Self::SubQuery(kind, ..) => return Sketch::SubQuery(*kind),
+            Self::AllOf(Items { first, .. }) if first.len() == 1 => return first[0].sketch(),
+            Self::AllOf(items) => (Some(Func::And), items),
+            Self::Call(Callee::BuiltIn(func), items) => (Some(*func), items),
+            Self::List(_, items) => (None, items),
             _ => return Sketch::Any,
         };
-        let first = items.first.iter().map(|item| item.sketch(slot)).collect();
-        Sketch::Items {
-            func,
-            items: first,
-            open: items.rest.as_ref().map(|rest| rest.sketch(slot)).is_some(),
-        }
-    }
-
-    fn is_operator(&self) -> bool {
-        match self {
-            Self::As(inner) => inner.is_operator(),
-            other => matches!(other, Self::Operator { .. }),
-        }
-    }
-}
-
-impl Items {
-    fn fits(&self, count: usize) -> bool {
-        count == self.first.len() || count > self.first.len() && self.rest.is_some()
-    }
-
-    fn matches<T: Copy>(
-        &self,
-        items: &[T],
-        wrap: fn(T) -> Datum,
-        list: Sort,
-        matcher: &mut Matcher,
-    ) -> bool {
-        let rest = || Datum::concatenate(list, items[self.first.len()..].iter().copied().map(wrap));
-        self.fits(items.len())
-            && self
-                .first
-                .iter()
-                .zip(items)
-                .all(|(pattern, &item)| pattern.matches(wrap(item), matcher))
-            && match self.rest.as_deref() {
-                None | Some(Pattern::Anything) => true,
-                Some(pattern) => pattern.matches(rest(), matcher),
-            }
+        let first = items.first.iter().map(Self::sketch).collect();
+        Sketch::Items { func, items: first, open: items.rest.is_some() }
     }
 }

@@ -1,229 +1,191 @@
-//! What each operator looks like in a rule: its attributes, then its inputs.
+//! What each operator, aggregate call and window looks like in a rule: attributes, then inputs.
 
-use super::datum::{Datum, Sort, Sorted};
+use super::attribute::{Attribute, Record};
+use super::datum::Sort;
 use crate::plan::{
-    Aggregate, Calc, Class, Columns, Expr, Exprs, Filter, Join, JoinType, Kind, List, Op, Project,
-    SetKind, SetOp, Sort as SortOp,
+    AggCall, AggFunc, Aggregate, Calc, Class, Columns, Correlate, Expr, Filter, Frame, FrameBound,
+    Join, JoinType, Kind, List, Op, Over, Project, SetKind, SetOp, Sort as SortOp, Type, Variable,
+    WindowCall,
 };
-use crate::rule::{Operand, Place};
+use crate::rule::Operand;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Attribute {
-    Condition,
-    /// A Calc's condition: a list of at most one scalar, like the next two.
-    OptionalCondition,
-    Offset,
-    Fetch,
-    Exprs,
-    JoinType,
-    Group,
-    Calls,
-    All,
-    Keys,
-    Names,
-    Variables,
-}
-
-impl Attribute {
-    /// Which scalars it is, if it is any.
-    pub fn place(self) -> Option<Place> {
-        match self {
-            Self::Condition | Self::OptionalCondition => Some(Place::Condition),
-            Self::Exprs => Some(Place::Exprs),
-            Self::Offset => Some(Place::Offset),
-            Self::Fetch => Some(Place::Fetch),
-            _ => None,
-        }
-    }
-
-    /// Its keyword and its sort.
-    pub fn signature(self) -> (&'static str, Sort) {
-        match self {
-            Self::Condition => ("condition", Sort::Scalar),
-            Self::OptionalCondition => ("condition", Sort::Scalars),
-            Self::Offset => ("offset", Sort::Scalars),
-            Self::Fetch => ("fetch", Sort::Scalars),
-            Self::Exprs => ("exprs", Sort::Scalars),
-            Self::JoinType => ("type", Sort::JoinType),
-            Self::Group => ("group", Sort::Columns),
-            Self::Calls => ("calls", Sort::Calls),
-            Self::All => ("all", Sort::Truth),
-            Self::Keys => ("keys", Sort::Keys),
-            Self::Names => ("names", Sort::Names),
-            Self::Variables => ("variables", Sort::Variables),
-        }
-    }
-
-    /// Its value in `op`. Attributes that are only set by keyword are never read.
-    pub fn get(self, op: &Op) -> Option<Datum> {
-        let optional = |expr: Option<Expr>| expr.into_iter().collect::<Exprs>().wrap();
-        Some(match (self, op) {
-            (
-                Self::Condition,
-                Op::Filter(Filter { condition, .. }) | Op::Join(Join { condition, .. }),
-            ) => condition.wrap(),
-            (Self::OptionalCondition, Op::Calc(calc)) => optional(calc.condition),
-            (Self::Offset, Op::Sort(sort)) => optional(sort.offset),
-            (Self::Fetch, Op::Sort(sort)) => optional(sort.fetch),
-            (Self::Exprs, Op::Project(Project { exprs, .. }) | Op::Calc(Calc { exprs, .. })) => {
-                exprs.clone().wrap()
-            }
-            (Self::JoinType, Op::Join(join)) => join.join_type.wrap(),
-            (Self::JoinType, Op::Correlate(correlate)) => correlate.join_type.wrap(),
-            (Self::Group, Op::Aggregate(aggregate)) => aggregate.group.clone().wrap(),
-            (Self::Calls, Op::Aggregate(aggregate)) => aggregate.calls.clone().wrap(),
-            (Self::All, Op::SetOp(set)) => set.all.wrap(),
-            (Self::Keys, Op::Sort(sort)) => sort.collation.clone().wrap(),
-            _ => return None,
-        })
-    }
-
-    /// Sets it in `op`. Fails if several scalars are given where one fits.
-    pub fn set(self, op: &mut Op, value: Datum) -> Option<()> {
-        fn put<T: Sorted>(slot: &mut T, value: Datum) {
-            *slot = T::unwrap(value);
-        }
-        let optional = |value| match *Exprs::unwrap(value) {
-            [] => Some(None),
-            [expr] => Some(Some(expr)),
-            _ => None,
-        };
-        match (self, op) {
-            (
-                Self::Condition,
-                Op::Filter(Filter { condition, .. }) | Op::Join(Join { condition, .. }),
-            ) => {
-                put(condition, value);
-            }
-            (Self::OptionalCondition, Op::Calc(calc)) => calc.condition = optional(value)?,
-            (Self::Offset, Op::Sort(sort)) => sort.offset = optional(value)?,
-            (Self::Fetch, Op::Sort(sort)) => sort.fetch = optional(value)?,
-            (Self::Exprs, Op::Project(Project { exprs, .. }) | Op::Calc(Calc { exprs, .. })) => {
-                put(exprs, value);
-            }
-            (Self::Names, Op::Project(Project { names, .. }) | Op::Calc(Calc { names, .. })) => {
-                put(names, value);
-            }
-            (Self::Variables, Op::Filter(op)) => put(&mut op.variables, value),
-            (Self::Variables, Op::Project(op)) => put(&mut op.variables, value),
-            (Self::Variables, Op::Join(op)) => put(&mut op.variables, value),
-            (Self::JoinType, Op::Join(join)) => put(&mut join.join_type, value),
-            (Self::JoinType, Op::Correlate(correlate)) => put(&mut correlate.join_type, value),
-            (Self::Group, Op::Aggregate(aggregate)) => put(&mut aggregate.group, value),
-            (Self::Calls, Op::Aggregate(aggregate)) => put(&mut aggregate.calls, value),
-            (Self::All, Op::SetOp(set)) => put(&mut set.all, value),
-            (Self::Keys, Op::Sort(sort)) => put(&mut sort.collation, value),
-            _ => return None,
-        }
-        Some(())
-    }
-}
-
-/// Which operators a name matches, whatever their class.
-#[derive(Clone, Copy, Debug)]
+/// What a name matches, whatever its class.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Family {
     Kind(Kind),
     SetOp,
+    /// A scan, or an operator of no known kind that may be one.
+    AnyScan,
     Empty,
     Any,
+    /// `agg`
+    Call,
+    /// `over`
+    Over,
+    /// `window-group`
+    Window,
 }
 
-/// What a name in operator position stands for.
+const OTHER_NAMES: [(&str, Family); 7] = [
+    ("set-op", Family::SetOp),
+    ("any-scan", Family::AnyScan),
+    ("empty", Family::Empty),
+    ("any", Family::Any),
+    ("agg", Family::Call),
+    ("over", Family::Over),
+    ("window-group", Family::Window),
+];
+
+/// The frames that have names.
+pub(super) fn frame_named(name: &str) -> Option<Frame> {
+    use FrameBound::{CurrentRow, UnboundedFollowing, UnboundedPreceding};
+    match name {
+        "whole-partition" => Some(Frame::new(false, UnboundedPreceding, UnboundedFollowing)),
+        "up-to-peers" => Some(Frame::new(false, UnboundedPreceding, CurrentRow)),
+        "up-to-row" => Some(Frame::new(true, UnboundedPreceding, CurrentRow)),
+        _ => None,
+    }
+}
+
+/// What a name at the head of a pattern stands for.
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
-    pub operand: Operand,
     pub family: Family,
-    /// The attributes that are written before the inputs.
-    pub positional: &'static [Attribute],
-    /// Those that are only set by keyword.
-    pub further: &'static [Attribute],
-    /// The number of inputs, if it is fixed.
-    pub arity: Option<usize>,
-    /// The operator to fill in, if the attributes are enough to build one, and its class.
-    pub blank: Option<Op>,
+    is_logical: bool,
     pub class: Option<Class>,
 }
 
 impl Shape {
     /// The names that every program has, other than the `logical-` ones.
     pub fn stock_names() -> impl Iterator<Item = &'static str> {
-        Kind::STOCK.iter().map(|kind| kind.word()).chain(["set-op", "empty", "any"])
+        Kind::STOCK.iter().map(|kind| kind.word()).chain(OTHER_NAMES.map(|it| it.0))
     }
 
-    pub fn named(name: &str, classes: &[Class]) -> Option<Self> {
-        if let Some(class) = classes.iter().find(|class| class.name() == name) {
-            let mut shape = Self::of_kind(class.kind());
-            shape.operand = shape.operand.of_class(name);
-            shape.arity = class.arity().or(shape.arity);
-            return Some(Self { class: Some(class.clone()), ..shape });
+    pub fn of_class(class: &Class) -> Self {
+        Self { family: Family::Kind(class.kind()), is_logical: false, class: Some(class.clone()) }
+    }
+
+    /// The stock shape whose name in lower case is `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        let logical = name.strip_prefix("logical-");
+        let other = || OTHER_NAMES.iter().find(|it| it.0 == name).map(|it| it.1);
+        let family = Kind::from_word(logical.unwrap_or(name)).map(Family::Kind).or_else(other)?;
+        Some(Self { family, is_logical: logical.is_some(), class: None })
+    }
+
+    pub fn sort(&self) -> Sort {
+        match self.family {
+            Family::Call => Sort::Call,
+            Family::Over => Sort::Scalar,
+            Family::Window => Sort::Window,
+            _ => Sort::Plan,
         }
-        let unbuildable =
-            |operand, family, like| Self { operand, family, blank: None, ..Self::of_kind(like) };
-        let name = name.to_ascii_lowercase();
-        Some(match (name.as_str(), name.strip_prefix("logical-")) {
-            ("set-op", _) => unbuildable(Operand::set_op(), Family::SetOp, Kind::Union),
-            ("empty", _) => unbuildable(Operand::empty_values(), Family::Empty, Kind::Values),
-            ("any", _) => unbuildable(Operand::any(), Family::Any, Kind::Other),
-            (_, Some(word)) => {
-                let kind = Kind::from_word(word)?;
-                Self { operand: Operand::logical(kind), ..Self::of_kind(kind) }
-            }
-            (word, None) => Self::of_kind(Kind::from_word(word)?),
-        })
     }
 
-    fn of_kind(kind: Kind) -> Self {
-        use Attribute as A;
-        let expr = Expr::default();
-        let set = |kind| Some(SetOp::new(kind, false).into());
-        let (positional, further, blank): (&[A], &[A], Option<Op>) = match kind {
-            Kind::Filter => (&[A::Condition], &[A::Variables], Some(Filter::new(expr).into())),
-            Kind::Project => {
-                (&[A::Exprs], &[A::Names, A::Variables], Some(Project::new([], []).into()))
-            }
-            Kind::Calc => (
-                &[A::Exprs, A::OptionalCondition],
-                &[A::Names],
-                Some(Calc::new([], [], None).into()),
-            ),
-            Kind::Join => {
-                let blank = Join::new(JoinType::Inner, expr);
-                (&[A::JoinType, A::Condition], &[A::Variables], Some(blank.into()))
-            }
-            Kind::Correlate => (&[A::JoinType], &[], None),
-            Kind::Aggregate => {
-                (&[A::Group, A::Calls], &[], Some(Aggregate::new(Columns::new(), []).into()))
-            }
-            Kind::Union => (&[A::All], &[], set(SetKind::Union)),
-            Kind::Intersect => (&[A::All], &[], set(SetKind::Intersect)),
-            Kind::Minus => (&[A::All], &[], set(SetKind::Minus)),
-            Kind::Sort => (
-                &[A::Keys, A::Offset, A::Fetch],
-                &[],
-                Some(SortOp::new(List::default(), None, None).into()),
-            ),
-            Kind::Other => (&[], &[], Some(Op::Declared)),
-            _ => (&[], &[], None),
+    pub fn operand(&self) -> Operand {
+        match (self.family, &self.class) {
+            (Family::Kind(kind), Some(class)) => Operand::kind(kind).of_class(class.name()),
+            (Family::Kind(kind), None) if self.is_logical => Operand::logical(kind),
+            (Family::Kind(kind), None) => Operand::kind(kind),
+            (Family::SetOp, _) => Operand::set_op(),
+            (Family::AnyScan, _) => Operand::kinds(&[Kind::Scan, Kind::Other]),
+            (Family::Empty, _) => Operand::empty_values(),
+            _ => Operand::any(),
+        }
+    }
+
+    /// The number of inputs, if it is fixed.
+    pub fn arity(&self) -> Option<usize> {
+        let of_kind = match self.family {
+            Family::Kind(kind) => kind.arity(),
+            Family::SetOp | Family::Any => return None,
+            _ => 0..=0,
         };
-        let arity = kind.arity();
-        let arity = (arity.start() == arity.end()).then_some(*arity.start());
-        let (operand, family) = (Operand::kind(kind), Family::Kind(kind));
-        Self { operand, family, positional, further, arity, blank, class: None }
+        let fixed = (of_kind.start() == of_kind.end()).then_some(*of_kind.start());
+        self.class.as_ref().and_then(Class::arity).or(fixed)
+    }
+
+    /// The attributes that are written before the inputs, and those that have only a keyword.
+    pub fn attributes(&self) -> [&'static [Attribute]; 2] {
+        use Attribute as A;
+        let kind = match self.family {
+            Family::Kind(kind) => kind,
+            Family::SetOp => Kind::Union,
+            Family::Call => return [&[A::Function, A::ArgumentColumns], &CLAUSES],
+            Family::Over => {
+                let clauses =
+                    &[A::Partition, A::Order, A::Descending, A::Frame, A::Distinct, A::IgnoreNulls];
+                return [&[A::Function, A::Arguments], clauses];
+            }
+            Family::Window => return [&[A::PartitionColumns, A::Keys], &[A::Frame]],
+            _ => Kind::Other,
+        };
+        match kind {
+            Kind::Filter => [&[A::Condition], &[A::Variables]],
+            Kind::Project => [&[A::Exprs], &[A::Names, A::Variables]],
+            Kind::Calc => [&[A::Exprs, A::OptionalCondition], &[A::Names]],
+            Kind::Join => {
+                [&[A::JoinType, A::Condition], &[A::Variables, A::MatchCondition, A::SemiJoinDone]]
+            }
+            Kind::Correlate => [&[A::JoinType], &[A::Variable, A::Required]],
+            Kind::Aggregate => [&[A::Group, A::Calls], &[A::Sets]],
+            Kind::Union | Kind::Intersect | Kind::Minus => [&[A::All], &[]],
+            Kind::Sort => [&[A::Keys, A::Offset, A::Fetch], &[]],
+            Kind::Values => [&[], &[A::Cells]],
+            Kind::Window => [&[], &[A::Windows]],
+            Kind::Exchange => [&[], &[A::HashKeys]],
+            Kind::SortExchange => [&[], &[A::HashKeys, A::Keys]],
+            Kind::Sample => [&[], &[A::Rate, A::Seed, A::Bernoulli]],
+            Kind::TableFunction => [&[], &[A::PassesColumns]],
+            Kind::MultiJoin => [&[], &[A::PostFilter]],
+            _ => [&[], &[]],
+        }
+    }
+
+    /// What is filled in to build one, if the attributes are enough for that.
+    pub fn blank(&self) -> Option<Record> {
+        let (expr, count) = (Expr::default(), AggFunc::Count);
+        let op: Op = match self.family {
+            Family::Call => return Some(Record::Call(AggCall::new(count, [], Type::UNKNOWN))),
+            Family::Over => {
+                let (call, frame) = (WindowCall::new(count, [], Type::UNKNOWN), "up-to-peers");
+                let over = Over::new(call, [].into(), [].into(), frame_named(frame)?);
+                return Some(Record::Over(over.into()));
+            }
+            Family::Kind(Kind::Filter) => Filter::new(expr).into(),
+            Family::Kind(Kind::Project) => Project::new([], []).into(),
+            Family::Kind(Kind::Calc) => Calc::new([], [], None).into(),
+            Family::Kind(Kind::Join) => Join::new(JoinType::Inner, expr).into(),
+            Family::Kind(Kind::Correlate) => {
+                Correlate::new(JoinType::Inner, Variable(0), Columns::new()).into()
+            }
+            Family::Kind(Kind::Aggregate) => Aggregate::new(Columns::new(), []).into(),
+            Family::Kind(Kind::Union) => SetOp::new(SetKind::Union, false).into(),
+            Family::Kind(Kind::Intersect) => SetOp::new(SetKind::Intersect, false).into(),
+            Family::Kind(Kind::Minus) => SetOp::new(SetKind::Minus, false).into(),
+            Family::Kind(Kind::Sort) => SortOp::new(List::default(), None, None).into(),
+            Family::Kind(Kind::Other) => Op::Declared,
+            _ => return None,
+        };
+        Some(Record::Op(op))
     }
 
     /// The attribute that `keyword` names.
     pub fn attribute(&self, keyword: &str) -> Option<Attribute> {
-        self.attributes().find(|attribute| attribute.signature().0.eq_ignore_ascii_case(keyword))
-    }
-
-    pub fn attributes(&self) -> impl Iterator<Item = Attribute> {
-        self.positional.iter().chain(self.further).copied()
+        let mut all = self.attributes().into_iter().flatten().copied();
+        all.find(|attribute| attribute.keyword().eq_ignore_ascii_case(keyword))
     }
 
     /// How it is written: `(join type condition input input)`.
     pub fn usage(&self, name: &str) -> String {
-        let attributes = self.positional.iter().map(|attribute| attribute.signature().0);
-        let inputs = self.arity.map_or(vec!["inputs..."], |count| vec!["input"; count.min(9)]);
+        let attributes = self.attributes()[0].iter().map(|attribute| attribute.keyword());
+        let inputs = self.arity().map_or(vec!["inputs..."], |count| vec!["input"; count.min(9)]);
         format!("({})", itertools::join([name].into_iter().chain(attributes).chain(inputs), " "))
     }
 }
+
+/// An aggregate call's keywords. All but the name change what it computes.
+const CLAUSES: [Attribute; 8] = {
+    use Attribute::*;
+    [Distinct, Filter, WithinDistinct, WithinGroup, Approximate, IgnoreNulls, Constants, Name]
+};

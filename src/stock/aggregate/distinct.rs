@@ -2,46 +2,27 @@
 
 use itertools::Itertools;
 
-use super::functions::{Split, rolled_up, skips_nulls};
-use super::{distinct_sets, logical_aggregate, position_in, regrouped, rule};
+use super::{distinct_sets, position_in, regrouped};
 use crate::builder::{Builder, GroupKey, call_type};
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Func, Graph, JoinType, List, Rel};
-use crate::rule::{Call, SharedRule};
-use crate::stock::fault;
-use crate::stock::variation::may_vary;
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::functions::{Split, rolled_up, skips_nulls};
+use crate::rule::toolkit::variation::may_vary;
 use crate::util::{HashMap, IndexMap};
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let operand = || logical_aggregate(|op| op.calls.iter().any(|call| call.distinct));
-    vec![
-        rule(
-            "AGGREGATE_EXPAND_DISTINCT_AGGREGATES",
-            "AggregateExpandDistinctAggregatesRule",
-            operand(),
-            "Drops duplicates in an Aggregate beneath, so that no call is DISTINCT. Where the \
-             calls differ in their arguments, that one has a grouping set for each, and each call \
-             above filters by GROUPING. No DISTINCT call is left.",
-            |graph, call| {
-                let aggregate = graph.get(call[0])?;
-                on_same_values(graph, call[0], &aggregate)
-                    .or_else(|| distinct_sets::expand(graph, call, &aggregate))
-            },
-        ),
-        rule(
-            "AGGREGATE_EXPAND_DISTINCT_AGGREGATES_TO_JOIN",
-            "AggregateExpandDistinctAggregatesRule",
-            operand(),
-            "As AGGREGATE_EXPAND_DISTINCT_AGGREGATES, without grouping sets: calls that differ in \
-             their arguments are computed apart, and joined on the keys. No DISTINCT call is left.",
-            |graph, call| {
-                let aggregate: Aggregate = graph.get(call[0])?;
-                call.require(aggregate.is_simple(), "there are no grouping sets")?;
-                on_same_values(graph, call[0], &aggregate)
-                    .or_else(|| in_two_levels(graph, call[0], &aggregate))
-                    .or_else(|| by_joins(graph, call, &aggregate))
-            },
-        ),
-    ]
+pub fn expand_distinct_by_sets(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate = graph.get(call[0])?;
+    on_same_values(graph, call[0], &aggregate)
+        .or_else(|| distinct_sets::expand(graph, call, &aggregate))
+}
+
+pub fn expand_distinct_by_joins(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let aggregate: Aggregate = graph.get(call[0])?;
+    call.require(aggregate.is_simple(), "there are no grouping sets")?;
+    on_same_values(graph, call[0], &aggregate)
+        .or_else(|| in_two_levels(graph, call[0], &aggregate))
+        .or_else(|| by_joins(graph, call, &aggregate))
 }
 
 /// What decides the values that a call reads.

@@ -1,143 +1,26 @@
-//! Moving conditions past an aggregate, and between its calls and its input.
+//! Moving conditions between an aggregate's calls and its input.
 
 use itertools::Itertools;
 
-use super::functions::{allows_filter, rolled_up, skips_nulls};
-use super::{Extended, aggregate_over, keeping_types, position_in, regrouped, rule};
-use crate::builder::{Builder, GroupKey, Projection, call_type};
-use crate::metadata::Metadata;
+use super::Extended;
+use crate::builder::{Builder, GroupKey, Projection};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Expr, Filter, Func, Graph, Kind, Project, Rel, Type,
-    Value, Variable,
+    AggCall, AggFunc, Aggregate, Expr, Filter, Func, Graph, Project, Rel, Type, Value, Variable,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::simplify::{Simplifier, conjunctions, judges_equals_alike};
-use crate::stock::fault;
-use crate::stock::scope::reads_any;
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::functions::{allows_filter, skips_nulls};
+use crate::simplify::Simplifier;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        rule(
-            "FILTER_AGGREGATE_TRANSPOSE",
-            "FilterAggregateTransposeRule",
-            Operand::kind(Kind::Filter).over([Operand::kind(Kind::Aggregate)]),
-            "Moves beneath an Aggregate the deterministic terms of a Filter that read only keys \
-             of every grouping set, and so keep or drop whole groups. Terms only move down.",
-            push_filter,
-        ),
-        rule(
-            "AGGREGATE_FILTER_TRANSPOSE",
-            "AggregateFilterTransposeRule",
-            aggregate_over(Kind::Filter),
-            "Aggregates before filtering, with the Filter's columns as further keys, and rolls \
-             the groups up again above if that added any. It stops when the Filter's input is \
-             unique on those keys.",
-            pull_filter,
-        ),
-        rule(
-            "AGGREGATE_FILTER_TO_FILTERED_AGGREGATE",
-            "AggregateFilterToFilteredAggregateRule",
-            aggregate_over(Kind::Filter),
-            "Turns the Filter beneath an Aggregate into a FILTER clause on each call. There may \
-             be no keys, or groups would appear that the Filter had emptied. Each firing removes \
-             a Filter.",
-            filter_to_clauses,
-        ),
-        keeping_types(
-            RuleSpec::new("AGGREGATE_CASE_TO_FILTER", aggregate_over(Kind::Project))
-                .described("AggregateCaseToFilterRule")
-                .pruning()
-                .documented(
-                    "Turns f(CASE WHEN c THEN x END) into f(x) FILTER (WHERE c), where f skips \
-                     NULL, and likewise $SUM0 with ELSE 0. Each firing takes a CASE off an \
-                     argument.",
-                ),
-            |graph, call| {
-                restate_calls(graph, call, case_to_clause, "some argument is such a CASE")
-            },
-        ),
-        rule(
-            "AGGREGATE_FILTER_TO_CASE",
-            "AggregateFilterToCaseRule",
-            aggregate_over(Kind::Project),
-            "Turns f(x) FILTER (WHERE c) into f(CASE WHEN c THEN x END), where f skips NULL. Each \
-             firing removes a FILTER clause.",
-            |graph, call| restate_calls(graph, call, clause_to_case, "some call has such a FILTER"),
-        ),
-    ]
+pub fn cases_to_clauses(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    restate_calls(graph, call, case_to_clause, "some argument is such a CASE")
 }
 
-fn push_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let (filter, aggregate): (Filter, Aggregate) = (graph.get(call[0])?, graph.get(call[1])?);
-    let keys = aggregate.group.iter().collect_vec();
-    let mut faults = Vec::new();
-    let can_push = |&term: &Expr| {
-        let used = graph.columns_used(&[term]);
-        // With grouping sets Calcite tests output positions, and so also holds back sound terms.
-        let covers = |set: &Columns| {
-            !set.is_empty()
-                && used.iter().all(|output| keys.get(output).is_some_and(|&key| set.contains(key)))
-                && (aggregate.is_simple() || used.is_subset(set))
-        };
-        let is_on_keys = aggregate.grouping_sets().iter().all(covers);
-        let is_so_by_position = !aggregate.is_simple()
-            && aggregate.grouping_sets().iter().all(|set| !set.is_empty() && used.is_subset(set));
-        let fault = match () {
-            () if !is_on_keys => (is_so_by_position && used.end() <= keys.len())
-                .then_some("looks a key up in the grouping sets by its output position"),
-            () if !graph.is_deterministic(term) => Some(fault::MOVES_DRAW),
-            () => reads_any(graph, term, &filter.variables).then_some(fault::UNBINDS),
-        };
-        faults.extend(fault);
-        is_on_keys && fault.is_none() && judges_equals_alike(graph, term)
-    };
-    let (mut pushed, kept): (Vec<_>, Vec<_>) =
-        conjunctions(graph, filter.condition).into_iter().partition(can_push);
-    faults.into_iter().for_each(|fault| graph.corrects(fault));
-    let input = graph.input(call[1]);
-    for term in &mut pushed {
-        *term =
-            graph.replace_columns(*term, |graph, output, _| graph.column_of(input, keys[output]));
-    }
-    let filtered = Builder::on(graph, input).filter(pushed).build();
-    call.require(filtered != input, "some term reads only keys")?;
-    let rel = graph.with_inputs(call[1], &[filtered]);
-    let variables = graph.variables_read(&kept, &filter.variables);
-    Some(Builder::on(graph, rel).filter_binding(&variables, kept).build())
+pub fn clauses_to_cases(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    restate_calls(graph, call, clause_to_case, "some call has such a FILTER")
 }
 
-fn pull_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let (aggregate, filter): (Aggregate, Filter) = (graph.get(call[0])?, graph.get(call[1])?);
-    let input = graph.input(call[1]);
-    let group = aggregate.group.union(&graph.columns_used(&[filter.condition]));
-    call.insist(
-        !group.is_empty()
-            && graph.is_deterministic(filter.condition)
-            && judges_equals_alike(graph, filter.condition)
-            && !reads_any(graph, filter.condition, &filter.variables),
-        "the condition keeps or drops whole groups",
-        "lifts a condition above an aggregate where it does not keep or drop whole groups",
-    )?;
-    call.require(!graph.columns_unique(input, &group), "the input is not yet unique on the keys")?;
-    let retyped =
-        |agg: &AggCall| AggCall { ty: call_type(graph, agg, input, false), ..agg.clone() };
-    let calls = aggregate.calls.iter().map(retyped).collect_vec();
-    let lower = graph.copy(call[0], Aggregate::new(group.clone(), calls), &[input]);
-    let condition = graph.map_columns(filter.condition, position_in(&group));
-    let filtered = graph.copy(call[1], Filter { condition, ..filter }, &[lower]);
-    if aggregate.is_simple() && group == aggregate.group {
-        return Some(filtered);
-    }
-    let rolls_up = |(agg, column): (&AggCall, usize)| {
-        let bitwise = matches!(agg.func, AggFunc::BitAnd | AggFunc::BitOr | AggFunc::BitXor);
-        rolled_up(agg, column).filter(|_| !bitwise)
-    };
-    let calls: Option<Vec<_>> = aggregate.calls.iter().zip(group.len()..).map(rolls_up).collect();
-    call.require(calls.is_some(), "each call can be rolled up")?;
-    Some(graph.copy(call[0], regrouped(&aggregate, position_in(&group), calls?), &[filtered]))
-}
-
-fn filter_to_clauses(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn filter_to_clauses(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, filter): (Aggregate, Filter) = (graph.get(call[0])?, graph.get(call[1])?);
     call.require(aggregate.group.is_empty(), "there are no keys")?;
     call.require(

@@ -1,117 +1,18 @@
-//! Aggregates and joins.
+//! Aggregating the inputs of a join.
 
 use itertools::Itertools;
 
-use super::functions::{CallList, Split, of_one_row};
-use super::{Extended, columns_read, logical_aggregate, remapped, rule};
-use crate::builder::{Builder, GroupKey};
+use super::{Extended, every_call};
+use crate::builder::Builder;
 use crate::metadata::{JoinKeys, Metadata};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, Join, JoinType, Kind, Rel, Type,
+    AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, Join, JoinType, Rel, Type,
 };
-use crate::rule::{Call, Operand, SharedRule};
-use crate::stock::fault;
+use crate::rule::Call;
+use crate::rule::toolkit::functions::{CallList, Split, of_one_row};
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let join = |types: &'static [JoinType]| {
-        Operand::logical(Kind::Join).when(|graph, rel| {
-            graph.get::<Join>(rel.stripped()).is_some_and(|join| types.contains(&join.join_type))
-        })
-    };
-    let aggregate = || Operand::logical(Kind::Aggregate);
-    vec![
-        rule(
-            "AGGREGATE_JOIN_REMOVE",
-            "AggregateJoinRemoveRule",
-            aggregate().over([join(&[JoinType::Left, JoinType::Right])]),
-            "Drops the padded side of an outer join if the Aggregate above does not read it, and \
-             all its calls are DISTINCT, so that repeated rows do not matter. Each firing removes \
-             a Join.",
-            remove_join,
-        ),
-        rule(
-            "AGGREGATE_JOIN_JOIN_REMOVE",
-            "AggregateJoinJoinRemoveRule",
-            aggregate().over([join(&[JoinType::Left]).over([join(&[JoinType::Left])])]),
-            "As AGGREGATE_JOIN_REMOVE, for the lower of two left joins on the same left keys, if \
-             the upper one does not read its padded side either. Each firing removes a Join.",
-            remove_lower_join,
-        ),
-        rule(
-            "AGGREGATE_JOIN_TRANSPOSE",
-            "AggregateJoinTransposeRule",
-            logical_aggregate(|op| op.is_simple() && op.calls.is_empty())
-                .over([Operand::logical(Kind::Join)]),
-            "Never fires: Calcite's rule takes both inputs of the join to be unique already. \
-             AGGREGATE_JOIN_TRANSPOSE_EXTENDED is the one that pushes an Aggregate into a join.",
-            |_, call| call.require(false, "an input is not taken to be unique").and(None),
-        ),
-        rule(
-            "AGGREGATE_JOIN_TRANSPOSE_EXTENDED",
-            "AggregateJoinTransposeRule",
-            logical_aggregate(|op| op.is_simple() && op.calls.iter().all(crosses_join))
-                .over([Operand::logical(Kind::Join)]),
-            "Aggregates the inputs of an equi-join by its keys and the group keys, and combines \
-             the results above: a sum or a count is multiplied by the other side's count. With \
-             calls, the join must be inner. It stops when both inputs are unique on their keys.",
-            push_into_join,
-        ),
-    ]
-}
-
-fn require_all_distinct(call: &mut Call, aggregate: &Aggregate) -> Option<()> {
-    call.require(aggregate.calls.iter().all(|agg| agg.distinct), "each call is DISTINCT")
-}
-
-fn remove_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let (aggregate, join): (Aggregate, Join) = (graph.get(call[0])?, graph.get(call[1])?);
-    require_all_distinct(call, &aggregate)?;
-    let [left, right] = [0, 1].map(|side| graph.inputs(call[1])[side]);
-    let (left_width, keeps_left) = (graph.width(left), join.join_type == JoinType::Left);
-    call.require(
-        columns_read(&aggregate).iter().all(|column| (column < left_width) == keeps_left),
-        "the padded side is not read",
-    )?;
-    if keeps_left {
-        return Some(graph.copy(call[0], aggregate, &[left]));
-    }
-    call.require(join.variables.is_empty(), "the right side does not read the left row")?;
-    graph.corrects_if(!aggregate.is_simple(), fault::DROPS_SETS);
-    let moved = remapped(&aggregate, |column| column - left_width);
-    Some(Builder::on(graph, right).aggregate_calls(GroupKey::of(&moved), &moved.calls).build())
-}
-
-fn remove_lower_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let aggregate: Aggregate = graph.get(call[0])?;
-    let (upper, lower): (Join, Join) = (graph.get(call[1])?, graph.get(call[2])?);
-    require_all_distinct(call, &aggregate)?;
-    let (left, right) = (graph.input(call[2]), graph.inputs(call[1])[1]);
-    let dropped = graph.width(left)..graph.width(call[2]);
-    let read = columns_read(&aggregate).union(&graph.columns_used(&[upper.condition]));
-    let is_read = |columns: Columns| columns.iter().any(|column| dropped.contains(&column));
-    let by_keys = JoinKeys::of(graph, upper.condition, dropped.end).sets();
-    graph.corrects_if(
-        is_read(read.clone()) && !is_read(columns_read(&aggregate).union(&by_keys[0])),
-        fault::OVERLOOKS_TERMS,
-    );
-    call.require(
-        upper.variables.is_empty() && !read.iter().any(|column| dropped.contains(&column)),
-        "the lower join's padded side is not read",
-    )?;
-    call.require(
-        JoinKeys::of(graph, upper.condition, dropped.end).left
-            == JoinKeys::of(graph, lower.condition, dropped.start).left,
-        "the joins have the same left keys",
-    )?;
-    graph.corrects_if(!aggregate.is_simple(), fault::DROPS_SETS);
-    let to = |column| if column < dropped.start { column } else { column - dropped.len() };
-    let (condition, moved) = (graph.map_columns(upper.condition, to), remapped(&aggregate, to));
-    let joined = Builder::on(graph, left).join(right, JoinType::Left, condition).build();
-    Some(Builder::on(graph, joined).aggregate_calls(GroupKey::of(&moved), &moved.calls).build())
-}
-
-fn crosses_join(call: &AggCall) -> bool {
-    Split::of_call(call).is_some() && call.filter.is_none()
+pub fn can_cross_join(graph: &Graph, rel: Rel) -> bool {
+    every_call(graph, rel, |call| Split::of_call(call).is_some() && call.filter.is_none())
 }
 
 /// One input of the join, with one row for each value of its keys, which are its first columns.
@@ -161,7 +62,7 @@ impl Side {
     }
 }
 
-fn push_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn push_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     use JoinType::{Anti, Full, Inner, Left, Right, Semi};
     let (aggregate, join): (Aggregate, Join) = (graph.get(call[0])?, graph.get(call[1])?);
     let calls = &aggregate.calls;

@@ -2,60 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{keeping_types, logical_aggregate, rule};
 use crate::builder::{Aggregation, Builder};
 use crate::metadata::Metadata;
-use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Graph, Kind, Project, Rel};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Graph, Project, Rel};
+use crate::rule::Call;
 use crate::simplify;
 use crate::util::HashMap;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let simple = || logical_aggregate(Aggregate::is_simple);
-    vec![
-        keeping_types(
-            RuleSpec::new(
-                "AGGREGATE_PROJECT_PULL_UP_CONSTANTS",
-                simple().over([Operand::logical(Kind::Project)]),
-            )
-            .described("AggregateProjectPullUpConstantsRule")
-            .substituting()
-            .pruning()
-            .documented("As AGGREGATE_ANY_PULL_UP_CONSTANTS, where the input is a Project."),
-            pull_up_constants,
-        ),
-        keeping_types(
-            RuleSpec::new("AGGREGATE_ANY_PULL_UP_CONSTANTS", simple().over([Operand::any()]))
-                .described("AggregateProjectPullUpConstantsRule")
-                .substituting()
-                .pruning()
-                .documented(
-                    "Drops the group keys that the input's predicates make constant, and projects \
-                     the constants above. One key always stays, since without keys an empty input \
-                     gives a row. Each firing removes a key.",
-                ),
-            pull_up_constants,
-        ),
-        keeping_types(
-            RuleSpec::new("AGGREGATE_REMOVE_DUPLICATE_KEYS", simple())
-                .described("AggregateRemoveDuplicateKeysRule")
-                .pruning()
-                .documented(
-                    "Replaces each group key that earlier keys determine by ANY_VALUE of it, \
-                     which leaves the groups as they are. Each firing removes a key.",
-                ),
-            remove_dependent_keys,
-        ),
-        rule(
-            "AGGREGATE_REDUCE_FUNCTIONS_ON_GROUP_KEYS",
-            "AggregateReduceFunctionsOnGroupKeysRule",
-            simple(),
-            "Replaces MIN, MAX, AVG and ANY_VALUE of a group key, or of a deterministic \
-             expression of the keys, by that expression. Each firing removes a call.",
-            reduce_on_keys,
-        ),
-    ]
-}
 
 /// Declines if GROUPING asks after a column that would no longer be a key.
 fn require_ungrouped(call: &mut Call, aggregate: &Aggregate, group: &Columns) -> Option<()> {
@@ -64,34 +16,7 @@ fn require_ungrouped(call: &mut Call, aggregate: &Aggregate, group: &Columns) ->
     call.require(holds, "GROUPING reads no dropped key")
 }
 
-fn pull_up_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let aggregate: Aggregate = graph.get(call[0])?;
-    call.require(aggregate.group.len() > 1, "there are at least two keys")?;
-    let predicates = graph.predicates(call[1]);
-    let constants = simplify::constants(graph, &predicates).into_iter();
-    let constants: HashMap<usize, Expr> =
-        constants.filter_map(|(fixed, value)| Some((graph.as_column(fixed)?, value))).collect();
-    let mut group: Columns =
-        aggregate.group.iter().filter(|k| !constants.contains_key(k)).collect();
-    call.require(group != aggregate.group, "some key is constant")?;
-    if group.is_empty() {
-        group.extend(aggregate.group.iter().next());
-    }
-    require_ungrouped(call, &aggregate, &group)?;
-
-    let row = graph.row(call[0]);
-    let mut builder = Builder::on(graph, call[1]);
-    let columns = builder.aggregate_calls(group.clone(), &aggregate.calls).columns();
-    let keys = aggregate.group.iter().zip(&row.types).map(|(key, &ty)| match group.position(key) {
-        Some(position) => columns[position],
-        None if builder.graph().ty(constants[&key]) == ty => constants[&key],
-        None => simplify::cast_exactly(builder.graph(), constants[&key], ty),
-    });
-    let exprs = keys.chain(columns[group.len()..].iter().copied()).collect_vec();
-    Some(builder.project(exprs, &row.names).build())
-}
-
-fn remove_dependent_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn remove_dependent_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let aggregate: Aggregate = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let (mut kept_outputs, mut kept, mut dropped) =
@@ -122,7 +47,7 @@ fn remove_dependent_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(builder.project(exprs, &names).build())
 }
 
-fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let aggregate: Aggregate = graph.get(call[0])?;
     // Without keys the one group may be empty, and then MAX(1) is NULL.
     call.insist(

@@ -1,95 +1,24 @@
-//! The rules on aggregates.
-//!
-//! | file | rules that |
-//! |---|---|
-//! | `project` | merge an aggregate with a projection, or put one beneath it |
-//! | `remove` | drop an aggregate, or merge two |
-//! | `keys` | drop group keys, or calls that keys decide |
-//! | `filter` | move conditions past an aggregate, or into its calls |
-//! | `join`, `union` | move an aggregate past a join or a union |
-//! | `reduce` | restate AVG and its kin by sums and counts |
-//! | `distinct`, `distinct_sets`, `within_distinct` | restate calls on distinct values |
-//!
-//! `functions` says how each function can be taken apart.
+//! The rules on aggregates that are algorithms.
 
-mod distinct;
-mod distinct_sets;
-mod filter;
-mod functions;
-mod join;
-mod keys;
-mod project;
-mod reduce;
-mod remove;
-mod union;
-mod within_distinct;
+pub mod distinct;
+pub mod distinct_sets;
+pub mod filter;
+pub mod join;
+pub mod keys;
+pub mod project;
+pub mod reduce;
+pub mod union;
+pub mod values;
+pub mod within_distinct;
 
 use std::ops::Index;
 
-use crate::builder::{Builder, compare_sets};
-use crate::plan::{AggCall, Aggregate, Columns, Expr, Graph, Kind, Rel, Type};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::builder::compare_sets;
+use crate::plan::{AggCall, Aggregate, Columns, Expr, Graph, Rel};
 use crate::util::HashMap;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    [
-        project::rules(),
-        remove::rules(),
-        keys::rules(),
-        filter::rules(),
-        join::rules(),
-        union::rules(),
-        reduce::rules(),
-        distinct::rules(),
-        within_distinct::rules(),
-    ]
-    .concat()
-}
-
-type Rewrite = fn(&mut Graph, &mut Call) -> Option<Rel>;
-
-fn rule(
-    name: &'static str,
-    description: &'static str,
-    operand: Operand,
-    doc: &'static str,
-    rewrite: Rewrite,
-) -> SharedRule {
-    keeping_types(RuleSpec::new(name, operand).described(description).documented(doc), rewrite)
-}
-
-/// A rule whose result is cast to the types of its match. Calls have their types inferred anew
-/// when they are rebuilt, and where these come out differently Calcite throws.
-fn keeping_types(spec: RuleSpec, rewrite: Rewrite) -> SharedRule {
-    spec.with(move |graph, call| {
-        let result = rewrite(graph, call)?;
-        if graph.row_index(result) == graph.row_index(call[0]) {
-            return Some(result);
-        }
-        let (wanted, found) = (graph.types(call[0]).clone(), graph.types(result));
-        let castable = |(a, b): (&Type, &Type)| a == b || !a.kind.max(b.kind).is_unknown();
-        call.require(
-            wanted.len() == found.len() && wanted.iter().zip(found).all(castable),
-            "the result can be given the same column types",
-        )?;
-        Some(Builder::on(graph, result).convert(&wanted, None).build())
-    })
-}
-
-/// An Aggregate of any class over an operator of the given kind.
-fn aggregate_over(kind: Kind) -> Operand {
-    Operand::kind(Kind::Aggregate).over([Operand::kind(kind)])
-}
-
-/// A logical Aggregate for which `predicate` holds.
-fn logical_aggregate(predicate: fn(&Aggregate) -> bool) -> Operand {
-    Operand::logical(Kind::Aggregate)
-        .when(move |graph, rel| graph.get(rel.stripped()).is_some_and(|op| predicate(&op)))
-}
-
-/// The input columns that an aggregate reads.
-fn columns_read(aggregate: &Aggregate) -> Columns {
-    aggregate.group.iter().chain(aggregate.calls.iter().flat_map(AggCall::columns)).collect()
+fn every_call(graph: &Graph, rel: Rel, holds: impl Fn(&AggCall) -> bool) -> bool {
+    graph.get(rel).is_none_or(|aggregate: Aggregate| aggregate.calls.iter().all(holds))
 }
 
 /// Whether some grouping set is empty, and so has a row even if the input has none.
@@ -103,11 +32,6 @@ fn regrouped(aggregate: &Aggregate, to: impl Fn(usize) -> usize, calls: Vec<AggC
     let mut sets: Vec<_> = aggregate.sets.iter().flat_map(|sets| sets.iter().map(map)).collect();
     sets.sort_by(compare_sets);
     Aggregate::new(map(&aggregate.group), calls).with_sets(sets)
-}
-
-/// The same aggregate on the columns that `to` gives.
-fn remapped(aggregate: &Aggregate, to: impl Fn(usize) -> usize) -> Aggregate {
-    regrouped(aggregate, &to, aggregate.calls.iter().map(|call| call.map_columns(&to)).collect())
 }
 
 /// Where each member of `columns` is among them.

@@ -1,86 +1,18 @@
-//! Merging an aggregate with a projection, and putting one beneath it.
+//! Reworking an aggregate together with the projection above or beneath it.
 
 use itertools::Itertools;
 
-use super::{aggregate_over, columns_read, position_in, remapped, rule};
-use crate::builder::{Aggregation, Builder, GroupKey, Projection};
+use super::position_in;
+use crate::builder::{Builder, GroupKey, Projection};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, JoinType, Kind, Project, Rel,
-    Row, Value,
+    AggCall, AggFunc, Aggregate, Expr, Exprs, Func, Graph, JoinType, Project, Rel, Row, Value,
 };
-use crate::rule::{Call, Operand, SharedRule};
+use crate::rule::Call;
+use crate::rule::fault;
 use crate::simplify;
-use crate::stock::fault;
 use crate::util::HashMap;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        rule(
-            "AGGREGATE_PROJECT_MERGE",
-            "AggregateProjectMergeRule",
-            aggregate_over(Kind::Project),
-            "Has an Aggregate read the input of the Project beneath, if all that it reads are \
-             plain columns. A Project above restores the order of the keys. Each firing removes \
-             a Project from under an Aggregate.",
-            absorb_project,
-        ),
-        rule(
-            "PROJECT_AGGREGATE_MERGE",
-            "ProjectAggregateMergeRule",
-            Operand::kind(Kind::Project).over([Operand::kind(Kind::Aggregate)]),
-            "Drops the calls that the Project above does not use, and computes \
-             COALESCE(SUM(x), 0) as $SUM0(x). It changes nothing once neither is left.",
-            trim_calls,
-        ),
-        rule(
-            "AggregateExtractProjectRule.SCAN",
-            "AggregateExtractProjectRule",
-            Operand::kind(Kind::Aggregate).over([Operand::logical(Kind::Scan)]),
-            "Projects the columns that an Aggregate reads of a table, so that another rule can \
-             push them into the scan. It undoes AGGREGATE_PROJECT_MERGE.",
-            extract_project,
-        ),
-        rule(
-            "AggregateProjectConstantToDummyJoinRule.DEFAULT",
-            "AggregateProjectConstantToDummyJoinRule",
-            aggregate_over(Kind::Project),
-            "Where a group key is a literal, takes the Project's literals from a join with one \
-             row of Values, for databases that cannot group by a constant. None is left after it.",
-            join_constants,
-        ),
-    ]
-}
-
-fn absorb_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let (aggregate, project): (Aggregate, Project) = (graph.get(call[0])?, graph.get(call[1])?);
-    let source = |column: usize| graph.as_column(*project.exprs.get(column)?);
-    call.require(
-        columns_read(&aggregate).iter().all(|column| source(column).is_some()),
-        "the aggregate reads only plain columns",
-    )?;
-    let merged = remapped(&aggregate, |column| source(column).unwrap_or(column));
-    let keys = aggregate.group.iter().filter_map(source).collect_vec();
-    if !aggregate.is_simple() {
-        let keeps_apart = |set: &Columns| {
-            let sources: Columns = set.iter().filter_map(source).collect();
-            keys.iter().filter(|&&key| sources.contains(key)).count() == set.len()
-        };
-        call.insist(
-            aggregate.grouping_sets().iter().all(keeps_apart),
-            "no grouping set tells two copies of a column apart",
-            "makes one key of two copies of a column that grouping sets tell apart",
-        )?;
-    }
-    let (group, width) = (merged.group.clone(), merged.group.len() + merged.calls.len());
-    let rel = graph.copy(call[0], merged, &[graph.input(call[1])]);
-    let mut builder = Builder::on(graph, rel);
-    if !keys.iter().copied().eq(group.iter()) {
-        builder.select(keys.into_iter().map(position_in(&group)).chain(group.len()..width));
-    }
-    Some(builder.build())
-}
-
-fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn trim_calls(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, aggregate): (Project, Aggregate) = (graph.get(call[0])?, graph.get(call[1])?);
     call.insist(
         project.variables.is_empty(),
@@ -139,16 +71,7 @@ fn zero_if_null(graph: &Graph, expr: Expr) -> Option<(usize, Expr)> {
     (column_in(cast, Func::Cast)? == column && is_zero).then_some((column, cast))
 }
 
-fn extract_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let aggregate: Aggregate = graph.get(call[0])?;
-    let read = columns_read(&aggregate);
-    let narrow = remapped(&aggregate, position_in(&read));
-    let input = Builder::on(graph, call[1]).select(read.iter()).build();
-    let calls = narrow.calls.iter().map(|it| Aggregation::of(graph, it, input)).collect_vec();
-    Some(Builder::on(graph, input).aggregate(GroupKey::of(&narrow), calls).build())
-}
-
-fn join_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn join_constants(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (aggregate, project): (Aggregate, Project) = (graph.get(call[0])?, graph.get(call[1])?);
     let is_literal = |&column: &usize| graph.as_literal(project.exprs[column]).is_some();
     // Calcite overlooks the keys whose position is past the aggregate's own width.

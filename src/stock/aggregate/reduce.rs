@@ -2,30 +2,23 @@
 
 use std::str::FromStr;
 
-use super::functions::CallList;
 use super::keys::constant_argument;
-use super::{Extended, has_empty_set, logical_aggregate, rule};
+use super::{Extended, every_call, has_empty_set};
 use crate::builder::{Builder, GroupKey};
 use crate::plan::{
     AggCall, AggFunc, Aggregate, BigDecimal, Dialect, Expr, Func, Graph, List, Rel, Traits, Type,
     TypeKind, Value,
 };
-use crate::rule::{Call, SharedRule};
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::functions::CallList;
 use crate::simplify::{self, ensure_type};
-use crate::stock::fault;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![rule(
-        "AGGREGATE_REDUCE_FUNCTIONS",
-        "AggregateReduceFunctionsRule",
-        logical_aggregate(|op| op.calls.iter().any(|call| is_reducible(call.func))),
-        "Computes AVG, the variances, deviations and covariances, REGR_SXX and REGR_SYY from SUM \
-         and COUNT, and SUM from $SUM0 and COUNT. It stops when only $SUM0 and counts are left.",
-        reduce,
-    )]
+pub fn has_reducible_call(graph: &Graph, rel: Rel) -> bool {
+    !every_call(graph, rel, |call| !is_reducible(call.func))
 }
 
-pub(super) fn is_reducible(func: AggFunc) -> bool {
+fn is_reducible(func: AggFunc) -> bool {
     use AggFunc::*;
     matches!(
         func.kind(),
@@ -41,7 +34,7 @@ pub(super) fn is_reducible(func: AggFunc) -> bool {
     )
 }
 
-fn reduce(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_functions(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let aggregate: Aggregate = graph.get(call[0])?;
     let (input, names) = (graph.input(call[0]), graph.names(call[0]).clone());
     let mut exprs = graph.columns_of(call[0]);

@@ -3,29 +3,15 @@
 use itertools::Itertools;
 
 use super::distinct_sets::is_in_set;
-use super::reduce::is_reducible;
-use super::{logical_aggregate, position_in, rule};
+use super::{every_call, position_in};
 use crate::builder::{Aggregation, Builder, GroupKey, compare_sets};
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, Rel, Value};
-use crate::rule::{Call, SharedRule};
+use crate::rule::Call;
 use crate::simplify;
 use crate::util::HashMap;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let applies = |op: &Aggregate| {
-        op.is_simple()
-            && op.calls.iter().any(|call| call.within_distinct.is_some())
-            && !op.calls.iter().any(|call| is_reducible(call.func))
-    };
-    vec![rule(
-        "AGGREGATE_EXPAND_WITHIN_DISTINCT",
-        "AggregateExpandWithinDistinctRule",
-        logical_aggregate(applies),
-        "Computes f(x) WITHIN DISTINCT (k) over an Aggregate that has k as a further key, and \
-         that checks that k determines x. It waits for AGGREGATE_REDUCE_FUNCTIONS. No WITHIN \
-         DISTINCT is left.",
-        expand,
-    )]
+pub fn has_within_distinct(graph: &Graph, rel: Rel) -> bool {
+    !every_call(graph, rel, |call| call.within_distinct.is_none())
 }
 
 /// `f(DISTINCT x)` is `f(x) WITHIN DISTINCT (x)`.
@@ -91,7 +77,7 @@ impl Lower {
     }
 }
 
-fn expand(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn expand_within_distinct(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let aggregate: Aggregate = graph.get(call[0])?;
     let (input, group) = (graph.input(call[0]), &aggregate.group);
     let calls = aggregate.calls.iter().map(|agg| without_distinct(graph, agg, input)).collect_vec();

@@ -4,9 +4,9 @@ use super::conflicts::Written;
 use super::{MAX_INPUTS, fields, members, nodes, shown_inputs};
 use crate::plan::{Columns, Graph, HyperEdge, HyperGraph, Join, JoinType, Rel, Scalar};
 use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::lends_row;
 use crate::simplify;
-use crate::stock::fault;
-use crate::stock::scope::lends_row;
 
 /// The inputs and edges gathered so far.
 #[derive(Default)]
@@ -54,7 +54,7 @@ fn shifted(graph: &mut Graph, edge: &HyperEdge, by: usize) -> HyperEdge {
     HyperEdge { left, right, condition, ..*edge }
 }
 
-pub(super) fn gather(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn gather_hyper_graph(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     use JoinType::{Anti, Full, Inner, Left, Semi};
     let Join { join_type, condition, .. } = graph.get(call[0])?;
     let supported = matches!(join_type, Inner | Left | Full | Semi | Anti);

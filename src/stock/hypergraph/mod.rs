@@ -2,38 +2,15 @@
 //!
 //! Sets of inputs are the bits of a `u64`, which bounds a HyperGraph at 64 inputs, as in Calcite.
 
-mod conflicts;
-mod gather;
-mod search;
+pub mod conflicts;
+pub mod gather;
+pub mod search;
 
-use crate::plan::{Columns, Graph, HyperGraph, Kind, Rel};
-use crate::rule::{Operand, RuleSpec, SharedRule};
+use crate::plan::{Columns, Graph, HyperGraph, Rel};
 
 type Nodes = u64;
 
 const MAX_INPUTS: usize = Nodes::BITS as usize;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let join = Operand::kind(Kind::Join).over([Operand::any(), Operand::any()]);
-    vec![
-        RuleSpec::new("JOIN_TO_HYPER_GRAPH", join)
-            .described("JoinToHyperGraphRule")
-            .documented(
-                "Merges an inner, left, full, semi or anti join, and the HyperGraphs among its \
-                 inputs, into one HyperGraph of at most 64 inputs. Each condition becomes an edge \
-                 between the inputs that must be joined before it. Each firing removes a Join.",
-            )
-            .with(gather::gather),
-        RuleSpec::new("HYPER_GRAPH_OPTIMIZE", Operand::kind(Kind::HyperGraph))
-            .described("DphypJoinReorderRule")
-            .documented(
-                "Turns a HyperGraph into its cheapest tree of joins, by dynamic programming over \
-                 connected sets of inputs. It keeps to the orders that outer, semi and anti joins \
-                 allow, and gives up past 127 sets. Each firing removes a HyperGraph.",
-            )
-            .with(search::optimize),
-    ]
-}
 
 fn nodes(inputs: &Columns) -> Nodes {
     inputs.iter().fold(0, |nodes, input| nodes | 1 << input)

@@ -39,7 +39,7 @@ struct Search<'g> {
     visits: usize,
 }
 
-pub(super) fn optimize(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn optimize_hyper_graph(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (op, inputs): (HyperGraph, _) = (graph.get(call[0])?, graph.inputs(call[0]).to_vec());
     let count = inputs.len();
     call.require(count <= MAX_INPUTS, "there are at most 64 inputs")?;

@@ -1,59 +1,25 @@
-//! Rules that make a union of several joins from one.
+//! Making a union of several joins from one.
 
 use itertools::Itertools;
 
-use super::of_type;
-use super::order::swap_condition;
 use crate::builder::Builder;
-use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Kind, Rel, SetKind, Type};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Expr, Func, Graph, Join, JoinType, Rel, SetKind};
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{
+    input_predicates, is_correlated, lends_row, sides, swap_condition,
+};
+use crate::rule::toolkit::variation::may_vary;
 use crate::simplify::{self, strong};
-use crate::stock::fault;
-use crate::stock::scope::{input_predicates, is_correlated, lends_row, sides};
-use crate::stock::variation::may_vary;
-use crate::util::deep;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        RuleSpec::new("JOIN_EXPAND_OR_TO_UNION_RULE", Operand::kind(Kind::Join))
-            .described("JoinExpandOrToUnionRule")
-            .documented(
-                "Makes a join on `a OR b` a UNION ALL of inner joins on `a` and on `b AND a IS NOT \
-                 TRUE`, where these equate columns and so suit a hash join. Rows without a partner \
-                 come from a chain of anti joins. The inputs are read several times, so nothing may \
-                 be volatile. The new joins have fewer alternatives.",
-            )
-            .with(expand_or),
-        RuleSpec::new(
-            "FULL_TO_LEFT_AND_RIGHT_JOIN",
-            Operand::kind(Kind::Join).when(of_type(&[JoinType::Full])),
-        )
-        .described("FullToLeftAndRightJoinRule")
-        .documented(
-            "Makes a full join a UNION ALL of the left join and those rows of the right join for \
-             which the condition is not TRUE. It must not be TRUE when the left columns are NULL, \
-             and nothing may be volatile. Each firing removes a full join.",
-        )
-        .with(full_to_left_and_right),
-    ]
-}
-
-/// The matched join, if its condition and inputs can be evaluated more than once.
-fn repeatable_join(graph: &mut Graph, call: &mut Call) -> Option<Join> {
-    call.insist(!may_vary(graph, call[0]), "nothing in the join is volatile", fault::READS_TWICE)?;
-    call.insist(
-        !lends_row(graph, call[0]),
-        "no sub-query reads the row by position",
-        fault::UNBINDS,
-    )?;
-    graph.get(call[0])
-}
-
-fn expand_or(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn expand_or(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     use JoinType::{Anti, Full, Inner, Left, Right};
     let terms = simplify::disjunctions(graph, graph.get::<Join>(call[0])?.condition);
     call.require(terms.len() > 1, "the condition is an OR")?;
-    let join = repeatable_join(graph, call)?;
+    call.insist(!may_vary(graph, call[0]), "nothing in the join is volatile", fault::READS_TWICE)?;
+    let lends = lends_row(graph, call[0]);
+    call.insist(!lends, "no sub-query reads the row by position", fault::UNBINDS)?;
+    let join: Join = graph.get(call[0])?;
     let expands = matches!(join.join_type, Inner | Left | Right | Full | Anti);
     call.require(expands, "it is an inner, outer or anti join")?;
     let inputs = sides(graph, call[0]);
@@ -116,47 +82,4 @@ fn unmatched(graph: &mut Graph, [rows, others]: [Rel; 2], conditions: &[Expr]) -
 
 fn nulls(graph: &mut Graph, input: Rel) -> Vec<Expr> {
     graph.types(input).clone().iter().map(|&ty| graph.null(ty)).collect()
-}
-
-fn full_to_left_and_right(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let join = repeatable_join(graph, call)?;
-    let [left, right] = sides(graph, call[0]);
-    let condition = with_column_types(graph, join.condition, &graph.types(call[0]).clone());
-    let rejects_padding =
-        strong::is_not_true(graph, condition, &Columns::range(0..graph.width(left)));
-    call.insist(
-        rejects_padding,
-        "the condition is not TRUE when the left columns are NULL",
-        "loses a right row without a partner for which the condition is TRUE once it is padded",
-    )?;
-    graph.corrects_if(
-        graph.ty(condition).nullable && !graph.ty(join.condition).nullable,
-        "takes NOT NULL columns to stay so when they are padded",
-    );
-    let is_padded = graph.call(Func::IsNotTrue, [condition]);
-    let kept = Builder::on(graph, left).join(right, JoinType::Left, join.condition).build();
-    let rest = Builder::on(graph, left)
-        .join(right, JoinType::Right, join.condition)
-        .filter([is_padded])
-        .build();
-    Some(Builder::set_op(graph, SetKind::Union, true, &[kept, rest]).build())
-}
-
-/// `expr` on columns that may have become nullable, as then may the calls on them.
-fn with_column_types(graph: &mut Graph, expr: Expr, types: &[Type]) -> Expr {
-    graph.rewrite(expr, |graph, part| {
-        if let Some(index) = graph.as_column(part) {
-            return Some(graph.column(index, *types.get(index)?));
-        }
-        let (func, old) = graph.as_call(part)?;
-        let args: Exprs =
-            deep(|| old.iter().map(|&a| with_column_types(graph, a, types)).collect());
-        let nullable = match func {
-            _ if args == old => false,
-            Func::Cast => args.iter().any(|&arg| graph.ty(arg).nullable),
-            _ => graph.return_type(func, &args).nullable,
-        };
-        let ty = graph.ty(part);
-        Some(graph.typed_call(func, ty.with_nullable(ty.nullable || nullable), args))
-    })
 }

@@ -4,61 +4,16 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::builder::{Builder, collapse_not_distinct};
-use crate::plan::{
-    Columns, Correlate, Expr, Filter, Func, Graph, Join, JoinType, Kind, Rel, Variable,
+use crate::plan::{Columns, Expr, Filter, Func, Graph, Join, JoinType, Rel, Variable};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::{
+    Reads, is_correlated, paired_types, reads, reads_any, rebase, sides,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
 use crate::simplify::{self, strong};
-use crate::stock::fault;
-use crate::stock::scope::{
-    Reads, is_correlated, live_variables, paired_types, reads, reads_any, rebase, sides,
-};
 use crate::util::SmallMap;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let filter_over = |kind| Operand::kind(Kind::Filter).over([Operand::kind(kind)]);
-    let into_join = |name| {
-        RuleSpec::new(name, filter_over(Kind::Join))
-            .described("FilterIntoJoinRule")
-            .in_class("FilterIntoJoinRule")
-            .in_class("FilterJoinRule")
-    };
-    vec![
-        into_join("FILTER_INTO_JOIN")
-            .documented(
-                "Moves each term of a Filter into the Join beneath, or into the one input that it \
-                 reads if that is not padded with NULL. A term that rejects padded rows first makes \
-                 an outer join a narrower one. Then it does what JOIN_CONDITION_PUSH does. Both \
-                 conditions must be deterministic, and correlated terms stay. Terms only move down.",
-            )
-            .with(|graph, call| filter_into_join(graph, call, true)),
-        into_join("FILTER_INTO_JOIN_DUMB")
-            .documented("As FILTER_INTO_JOIN, but an outer join keeps its type.")
-            .with(|graph, call| filter_into_join(graph, call, false)),
-        RuleSpec::new("JOIN_CONDITION_PUSH", Operand::kind(Kind::Join))
-            .described("JoinConditionPushRule")
-            .in_class("JoinConditionPushRule")
-            .in_class("FilterJoinRule")
-            .documented(
-                "Moves each term of a Join's condition that reads one input into a Filter on that \
-                 input, unless the join keeps that input's rows without a partner. Of three or more \
-                 equal columns, those of one input are compared there. The condition must be \
-                 deterministic. Terms only move down.",
-            )
-            .with(join_condition_push),
-        RuleSpec::new("FILTER_CORRELATE", filter_over(Kind::Correlate))
-            .described("FilterCorrelateRule")
-            .documented(
-                "Moves each term of a Filter that reads one input of a Correlate into that input: \
-                 the left one always, the right one in an inner correlate. Terms that are \
-                 correlated or not deterministic stay. Terms only move down.",
-            )
-            .with(filter_correlate),
-    ]
-}
-
 /// Which inputs can take a condition on the join's result.
-pub(super) fn accepts_from_above(join_type: JoinType) -> [bool; 2] {
+fn accepts_from_above(join_type: JoinType) -> [bool; 2] {
     use JoinType::{Anti, Inner, Left, LeftMark, Right, Semi};
     [matches!(join_type, Inner | Left | Semi | Anti | LeftMark), matches!(join_type, Inner | Right)]
 }
@@ -116,7 +71,7 @@ impl Sinking {
     }
 }
 
-fn filter_into_join(graph: &mut Graph, call: &mut Call, narrow_outer: bool) -> Option<Rel> {
+pub fn filter_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (filter, mut join): (Filter, Join) = (graph.get(call[0])?, graph.get(call[1])?);
     let is_stable = [filter.condition, join.condition].map(|expr| graph.is_deterministic(expr));
     call.require(is_stable == [true; 2], "both conditions are deterministic")?;
@@ -124,7 +79,7 @@ fn filter_into_join(graph: &mut Graph, call: &mut Call, narrow_outer: bool) -> O
     above.iter_mut().for_each(|term| *term = collapse_not_distinct(graph, *term));
     let mut sinking = Sinking::new(graph, call[1]);
     let old_type = join.join_type;
-    if narrow_outer && old_type.is_outer() {
+    if old_type.is_outer() && call.setting("smart", true) {
         let widths = (sinking.left_width, graph.width(call[1]));
         join.join_type = narrowed_type(graph, old_type, &above, widths);
     }
@@ -149,7 +104,7 @@ fn filter_into_join(graph: &mut Graph, call: &mut Call, narrow_outer: bool) -> O
     Some(builder.convert(&types, None).filter_binding(&filter.variables, staying).build())
 }
 
-fn join_condition_push(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn join_condition_push(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     call.require(graph.is_deterministic(join.condition), "the condition is deterministic")?;
     let mut within = simplify::conjunctions(graph, join.condition);
@@ -238,20 +193,4 @@ fn regroup_equalities(graph: &mut Graph, terms: &mut Vec<Expr>, left_width: usiz
         let pairs = pairs.chain(alone.map(|&(_, x)| [x, x]));
         terms.extend(pairs.map(|pair| graph.call(Func::Eq, pair)));
     }
-}
-
-fn filter_correlate(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
-    let (filter, correlate): (Filter, Correlate) = (graph.get(call[0])?, graph.get(call[1])?);
-    let (mut terms, pinned): (Vec<_>, Vec<_>) = simplify::conjunctions(graph, filter.condition)
-        .into_iter()
-        .partition(|&term| graph.is_deterministic(term) && !is_correlated(graph, term));
-    graph.corrects_if(pinned.iter().any(|&term| !graph.is_deterministic(term)), fault::MOVES_DRAW);
-    let mut sinking = Sinking::new(graph, call[1]);
-    sinking.take(graph, &mut terms, [true, accepts_from_above(correlate.join_type)[1]], &[]);
-    call.require(!sinking.is_empty(), "some term can move")?;
-    terms.extend(pinned);
-    let inputs = sinking.filtered_inputs(graph);
-    let (correlate, variables) =
-        (graph.with_inputs(call[1], &inputs), live_variables(graph, call[0]));
-    Some(Builder::on(graph, correlate).filter_binding(&variables, terms).build())
 }

@@ -5,22 +5,10 @@ use itertools::Itertools;
 use super::gather::has_only_inner_joins;
 use crate::builder::Builder;
 use crate::metadata::{Metadata, guess_selectivity};
-use crate::plan::{Expr, Graph, JoinType, Kind, MultiJoin, Rel};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Expr, Graph, JoinType, MultiJoin, Rel};
+use crate::rule::Call;
 use crate::simplify;
 use crate::util::IndexSet;
-
-pub(super) fn rule() -> SharedRule {
-    RuleSpec::new("MULTI_JOIN_OPTIMIZE_BUSHY", Operand::kind(Kind::MultiJoin))
-        .described("MultiJoinOptimizeBushyRule")
-        .documented(
-            "Orders a MultiJoin of inner joins greedily: of the pairs that a condition connects, \
-             it joins the one closest in size, smaller side first, until one tree is left. \
-             Conditions on one input, or on more than two, are tested last. Each firing removes a \
-             MultiJoin.",
-        )
-        .with(optimize_bushy)
-}
 
 /// Some of the inputs, joined.
 struct Tree {
@@ -42,7 +30,7 @@ struct Edge {
     ends: [usize; 2],
 }
 
-fn optimize_bushy(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn optimize_bushy(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: MultiJoin = graph.get(call[0])?;
     graph.corrects_if(join.full_outer, "makes a full join an inner one");
     call.require(has_only_inner_joins(&join), "all its joins are inner joins")?;

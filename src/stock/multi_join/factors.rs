@@ -5,7 +5,8 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use crate::metadata::{JoinKeys, Metadata};
-use crate::plan::{Calc, Columns, Expr, Func, Graph, JoinType, MultiJoin, Op, Project, Rel, Scan};
+use crate::plan::{Columns, Expr, Func, Graph, MultiJoin, Rel, Scan};
+use crate::rule::toolkit::origin::{Origin, origin};
 use crate::simplify;
 use crate::util::HashMap;
 
@@ -214,48 +215,4 @@ fn copied_columns(
         .enumerate()
         .filter_map(|(own, &origin)| Some((own, copy_in_first(origin?)?)))
         .collect()
-}
-
-/// The table column that a column comes from.
-#[derive(Clone, Copy)]
-struct Origin {
-    scan: Rel,
-    column: usize,
-    /// Whether it has that column's values as they are.
-    is_copy: bool,
-    /// Whether each row on the way comes from one row of that scan, and from no other input.
-    is_only_source: bool,
-}
-
-fn origin(graph: &Graph, mut rel: Rel, mut column: usize) -> Option<Origin> {
-    let (mut is_copy, mut is_only_source) = (true, true);
-    while column < graph.peek_types(rel).len() {
-        let mut input = 0;
-        match graph.op(rel) {
-            Op::Scan(_) => {
-                return Some(Origin { scan: rel.stripped(), column, is_copy, is_only_source });
-            }
-            Op::Filter(_) | Op::Sort(_) | Op::Exchange(_) => {}
-            Op::Project(Project { exprs, .. }) | Op::Calc(Calc { exprs, .. }) => {
-                is_copy &= graph.as_column(exprs[column]).is_some();
-                column = graph.columns_used(&[exprs[column]]).iter().next()?;
-            }
-            Op::Aggregate(aggregate) => {
-                let keys = aggregate.group.len();
-                (is_copy, is_only_source) = (is_copy && column < keys, false);
-                let argument = || aggregate.calls[column - keys].args.first().copied();
-                column = aggregate.group.iter().nth(column).or_else(argument)?;
-            }
-            Op::Join(join) if join.join_type != JoinType::LeftMark => {
-                let left = graph.peek_types(graph.input(rel)).len();
-                input = usize::from(column >= left);
-                is_copy &= ![join.join_type.pads_left(), join.join_type.pads_right()][input];
-                is_only_source &= !join.join_type.projects_right();
-                column -= input * left;
-            }
-            _ => return None,
-        }
-        rel = graph.inputs(rel)[input];
-    }
-    None
 }

@@ -8,31 +8,18 @@ use itertools::Itertools;
 use super::factors::{Factors, Term};
 use crate::builder::Builder;
 use crate::metadata::Metadata;
-use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, Kind, MultiJoin, Rel};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Columns, Expr, Exprs, Graph, Join, JoinType, MultiJoin, Rel};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::swap_condition;
+use crate::rule::toolkit::scope::{paired_types, rebase};
 use crate::simplify;
-use crate::stock::join::swap_condition;
-use crate::stock::scope::{paired_types, rebase};
 
 /// The search builds a number of joins that is cubic in the number of inputs.
 const MAX_FACTORS: usize = 64;
 /// Estimates that differ by less count as equal.
 const EPSILON: f64 = 1e-5;
 
-pub(super) fn rule() -> SharedRule {
-    RuleSpec::new("MULTI_JOIN_OPTIMIZE", Operand::kind(Kind::MultiJoin))
-        .described("LoptOptimizeJoinRule")
-        .documented(
-            "Offers one join order for each input that can come first. It adds next the input with \
-             the strongest condition, then the most distinct keys, at whichever depth costs least, \
-             with the larger side on the left. An outer join on a unique key is dropped if nothing \
-             reads its padded input, and two inputs that join one table with itself on a key stay \
-             together. It takes at most 64 inputs. Each firing removes a MultiJoin.",
-        )
-        .with(optimize)
-}
-
-fn optimize(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn order_heuristically(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: MultiJoin = graph.get(call[0])?;
     call.require(graph.inputs(call[0]).len() <= MAX_FACTORS, "it has at most 64 inputs")?;
     let is_stable = join.factors.len() <= 2 || graph.is_deterministic(join.join_filter);

@@ -1,11 +1,4 @@
-//! Rules that merge and move projections.
+//! Pushing projections down.
 
-mod merge;
-mod needs;
-mod push;
-
-use crate::rule::SharedRule;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    [merge::rules(), push::rules()].concat()
-}
+pub mod needs;
+pub mod push;

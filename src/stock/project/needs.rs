@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use crate::builder::{Builder, Projection};
 use crate::plan::{Columns, Dialect, Expr, Exprs, Graph, Project, Rel, Scalar, Type};
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{Reads, reads, rebase};
 use crate::simplify::strong;
-use crate::stock::fault;
-use crate::stock::scope::{Reads, reads, rebase};
 use crate::util::{IndexMap, deep};
 
 /// The columns that some expressions read from one or two inputs, and the calls in them that an

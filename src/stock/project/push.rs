@@ -6,67 +6,10 @@ use crate::plan::{
     Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
     SetKind, SetOp,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::fault;
-use crate::stock::scope::{Rebinding, lends_row, paired_types, reads_any, sides};
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{Rebinding, lends_row, paired_types, reads_any, sides};
 use crate::util::IndexMap;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let project_over = |input| Operand::logical(Kind::Project).over([input]);
-    let past_filter = |name| {
-        RuleSpec::new(name, project_over(Operand::logical(Kind::Filter)))
-            .described("ProjectFilterTransposeRule")
-    };
-    vec![
-        past_filter("PROJECT_FILTER_TRANSPOSE")
-            .documented(
-                "Puts a Project of just the columns in use beneath a Filter. It declines under a \
-                 window function, and where a sub-query reads the row by position. It stops once \
-                 every column is in use.",
-            )
-            .with(|graph, call| project_filter_transpose(graph, call, [false, false])),
-        past_filter("PROJECT_FILTER_TRANSPOSE_WHOLE_PROJECT_EXPRESSIONS")
-            .documented(
-                "As PROJECT_FILTER_TRANSPOSE, but the Project's expressions move whole, and the \
-                 Filter uses those that occur in it. They must be deterministic. They are then \
-                 evaluated on rows that the Filter rejects, so none may divide by what it tests.",
-            )
-            .with(|graph, call| project_filter_transpose(graph, call, [true, false])),
-        past_filter("PROJECT_FILTER_TRANSPOSE_WHOLE_EXPRESSIONS")
-            .documented(
-                "As PROJECT_FILTER_TRANSPOSE_WHOLE_PROJECT_EXPRESSIONS, and the Filter's condition \
-                 becomes a column too.",
-            )
-            .with(|graph, call| project_filter_transpose(graph, call, [true, true])),
-        RuleSpec::new("PROJECT_JOIN_TRANSPOSE", project_over(Operand::logical(Kind::Join)))
-            .described("ProjectJoinTransposeRule")
-            .documented(
-                "Narrows each input of a Join to the columns in use, and has it compute the \
-                 deterministic calls that read it alone. On a side that is padded with NULL, only \
-                 calls that are NULL on such a row move. It stops once every column is in use and \
-                 no call can move.",
-            )
-            .with(project_join_transpose),
-        RuleSpec::new(
-            "PROJECT_CORRELATE_TRANSPOSE",
-            Operand::kind(Kind::Project).over([Operand::kind(Kind::Correlate)]),
-        )
-        .described("ProjectCorrelateTransposeRule")
-        .documented(
-            "As PROJECT_JOIN_TRANSPOSE, for a Correlate. The left input also keeps the columns \
-             that the right one reads, which it then reads through a new variable.",
-        )
-        .with(project_correlate_transpose),
-        RuleSpec::new("PROJECT_SET_OP_TRANSPOSE", project_over(Operand::set_op()))
-            .described("ProjectSetOpTransposeRule")
-            .documented(
-                "Moves a Project into each input of a UNION ALL. Window functions stay above, and \
-                 only what they need moves. INTERSECT ALL and EXCEPT ALL compare whole rows, so \
-                 there it must keep every column. Projects only move down.",
-            )
-            .with(project_set_op_transpose),
-    ]
-}
 
 /// The matched Project, if neither it nor the operator beneath pins the layout of a row.
 fn movable_project(graph: &mut Graph, call: &mut Call) -> Option<Project> {
@@ -89,9 +32,8 @@ fn unknown_rest(graph: &Graph, input: Rel) -> Option<usize> {
     graph.has_unknown_width(input).then(|| graph.width(input) - 1)
 }
 
-/// `usual` says whether the Project's expressions, and the condition, move whole.
-fn project_filter_transpose(graph: &mut Graph, call: &mut Call, usual: [bool; 2]) -> Option<Rel> {
-    let whole = [call.setting("whole_project", usual[0]), call.setting("whole_filter", usual[1])];
+pub fn project_filter_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let whole = [call.setting("whole_project", false), call.setting("whole_filter", false)];
     if whole.contains(&true) {
         return push_whole_expressions(graph, call, whole);
     }
@@ -154,7 +96,7 @@ fn push_whole_expressions(
     Some(builder.filter([condition]).project(exprs, &project.names).build())
 }
 
-fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, mut join): (_, Join) = (movable_project(graph, call)?, graph.get(call[1])?);
     let inputs = sides(graph, call[1]);
     let padded = match join.join_type {
@@ -192,7 +134,7 @@ fn denies_null(graph: &Graph, expr: Expr) -> bool {
         && from.is_some_and(|from| from.kind == to.kind && from.nullable && !to.nullable)
 }
 
-fn project_correlate_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn project_correlate_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (project, correlate): (_, Correlate) = (movable_project(graph, call)?, graph.get(call[1])?);
     let padded = match correlate.join_type {
         JoinType::Inner => [false, false],
@@ -232,7 +174,7 @@ fn project_correlate_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel
     Some(needs.finish(graph, &project, narrow))
 }
 
-fn project_set_op_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn project_set_op_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let set: SetOp = graph.get(call[1])?;
     call.require(set.all, "the set operation keeps duplicates")?;
     let project = movable_project(graph, call)?;

@@ -1,8 +1,8 @@
 //! The rule that turns DECIMAL operations into operations on unscaled BIGINTs.
 
-use crate::plan::{Calc, Expr, Exprs, Func, Graph, Kind, Rel, Type, TypeKind, Value};
-use crate::rule::{Call, Meaning, Operand, RuleSpec, SharedRule};
-use crate::stock::steps::simplify_steps;
+use crate::plan::{Calc, Expr, Exprs, Func, Graph, Rel, Type, TypeKind, Value};
+use crate::rule::Call;
+use crate::rule::toolkit::steps::simplify_steps;
 use crate::util::{HashMap, deep};
 use crate::{Error, ErrorKind};
 
@@ -10,23 +10,7 @@ use crate::{Error, ErrorKind};
 /// fill the memory long before the firing budget ends the run.
 const MAX_NESTING: usize = 300;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        RuleSpec::new("CALC_REDUCE_DECIMALS", Operand::logical(Kind::Calc))
-            .described("ReduceDecimalsRule")
-            .documented(
-                "Rewrites a Calc for an engine without DECIMAL: each operation reads its arguments \
-                 as unscaled BIGINTs, or else as DOUBLEs. It is no equivalence, since casts then \
-                 round where they cut off, and division is approximate. It stops when only \
-                 Reinterpret and calls that have no such form see a DECIMAL. As in Calcite, it \
-                 never stops on a negation, ABS or CASE that gives one.",
-            )
-            .with_meaning(Meaning::NoEquivalence)
-            .with(reduce_decimals),
-    ]
-}
-
-fn reduce_decimals(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_decimals(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let old: Calc = graph.get(call[0])?;
     let mut known = HashMap::default();
     if old

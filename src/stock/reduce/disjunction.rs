@@ -3,48 +3,13 @@
 use itertools::Itertools;
 
 use super::lineage::tables_of_columns;
-use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Kind, Op, Rel};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Op, Rel};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::{Reads, reads};
 use crate::simplify;
-use crate::stock::scope::{Reads, reads};
 use crate::util::{deep, java_hash};
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let global = |name, kind| {
-        RuleSpec::new(name, Operand::kind(kind)).described("ExpandDisjunctionForTableRule")
-    };
-    let local = |name, operator: &str, operand| {
-        RuleSpec::new(name, operand)
-            .described(format!("ExpandDisjunctionForJoinInputsRule({operator})"))
-            .in_class("ExpandDisjunctionForJoinInputsRule")
-    };
-    let filter_on_join = Operand::kind(Kind::Filter).over([Operand::kind(Kind::Join)]);
-    vec![
-        global("EXPAND_FILTER_DISJUNCTION_GLOBAL", Kind::Filter)
-            .documented(
-                "Adds to a Filter what its ORs imply of each single table, so that other rules can \
-                 push that down: `(a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4)` gains \
-                 `a.x = 1 OR a.x = 3` and its like for `b`. Only deterministic terms are repeated, \
-                 and no more nodes than the bloat. It stops when the condition has them all, so it \
-                 does not end in one loop with a rule that moves them away.",
-            )
-            .with(per_table),
-        global("EXPAND_JOIN_DISJUNCTION_GLOBAL", Kind::Join)
-            .documented("As EXPAND_FILTER_DISJUNCTION_GLOBAL, for a Join's condition.")
-            .with(per_table),
-        local("EXPAND_FILTER_DISJUNCTION_LOCAL", "Filter", filter_on_join)
-            .documented(
-                "As EXPAND_FILTER_DISJUNCTION_GLOBAL, but for each input of the Join beneath that \
-                 a term could be pushed into.",
-            )
-            .with(per_input),
-        local("EXPAND_JOIN_DISJUNCTION_LOCAL", "Join", Operand::kind(Kind::Join))
-            .documented("As EXPAND_FILTER_DISJUNCTION_LOCAL, for a Join's own condition.")
-            .with(per_input),
-    ]
-}
-
-fn per_table(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn imply_per_table(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let tables = tables_of_columns(graph, call[0]);
     let place_of = |graph: &Graph, term| {
         let columns = graph.columns_used(&[term]);
@@ -57,7 +22,7 @@ fn per_table(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     extend_condition(graph, call, &place_of, |terms| !terms.is_empty())
 }
 
-fn per_input(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn imply_per_input(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     use JoinType::*;
     let join = *call.operators().last()?;
     let takes_terms = match (graph.get::<Join>(join)?.join_type, join == call[0]) {

@@ -4,66 +4,20 @@ use super::folding::{Reducer, Replacements, verdict};
 use crate::builder::{Builder, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{
-    Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Kind, Project, Rel, UnknownAs, Window,
+    Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Project, Rel, UnknownAs, Window,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{input_predicates, live_variables, sides};
+use crate::rule::toolkit::steps::{respell, simplify_steps};
 use crate::simplify;
 use crate::stock::calc::may_filter_first;
-use crate::stock::fault;
-use crate::stock::scope::{input_predicates, live_variables, sides};
-use crate::stock::steps::simplify_steps;
-use crate::util::{HashMap, deep};
+use crate::util::HashMap;
 
 /// Reducing each step of a Calc apart would be quadratic without a bound.
 const LARGEST_RESPELT_STEP: usize = 256;
 
 const SOMETHING_REDUCES: &str = "some expression can be folded or simplified";
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let spec = |name, operator: &str, operand| {
-        RuleSpec::new(name, operand)
-            .described(format!("ReduceExpressionsRule({operator})"))
-            .in_class(format!("{operator}ReduceExpressionsRule"))
-            .in_class("ReduceExpressionsRule")
-            .substituting()
-            .pruning()
-    };
-    vec![
-        spec("FILTER_REDUCE_EXPRESSIONS", "Filter", Operand::logical(Kind::Filter))
-            .documented(
-                "Folds the constant parts of a Filter's condition and simplifies it, given what is \
-                 known of the input. A Filter that passes every row goes, and one that passes none \
-                 becomes an empty Values. Calls such as RAND and CURRENT_DATE are not folded, and \
-                 nothing is if some constant part fails. It stops when nothing is left to reduce.",
-            )
-            .with(filter),
-        spec("PROJECT_REDUCE_EXPRESSIONS", "Project", Operand::logical(Kind::Project))
-            .documented(
-                "As FILTER_REDUCE_EXPRESSIONS, for a Project. A column that the input fixes becomes \
-                 its constant. Casts keep each expression's type.",
-            )
-            .with(project),
-        spec("JOIN_REDUCE_EXPRESSIONS", "Join", Operand::kind(Kind::Join))
-            .documented(
-                "As FILTER_REDUCE_EXPRESSIONS, for a Join's condition, given what is known of both \
-                 inputs. The Join stays whatever the condition becomes. ASOF joins are left alone.",
-            )
-            .with(join),
-        spec("CALC_REDUCE_EXPRESSIONS", "Calc", Operand::logical(Kind::Calc))
-            .documented(
-                "As FILTER_REDUCE_EXPRESSIONS, for all of a Calc's expressions, but knowing nothing \
-                 of the input.",
-            )
-            .with(calc),
-        spec("WINDOW_REDUCE_EXPRESSIONS", "Window", Operand::logical(Kind::Window))
-            .documented(
-                "Puts constants for the arguments of a Window that its input fixes, and drops such \
-                 columns from PARTITION BY and ORDER BY, unless a RANGE frame measures along them. \
-                 It stops when none is left.",
-            )
-            .with(window),
-    ]
-}
 
 fn configured<'a>(call: &Call, predicates: &'a [Expr]) -> Reducer<'a> {
     Reducer {
@@ -72,7 +26,7 @@ fn configured<'a>(call: &Call, predicates: &'a [Expr]) -> Reducer<'a> {
     }
 }
 
-fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filter: Filter = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let predicates = graph.predicates(input);
@@ -90,7 +44,7 @@ fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     })
 }
 
-fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let Project { mut exprs, names, .. } = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let predicates = graph.predicates(input);
@@ -113,7 +67,7 @@ fn project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     (!gains_null).then_some(result)
 }
 
-fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     call.require(join.match_condition.is_none(), "it is not an ASOF join")?;
     let inputs = sides(graph, call[0]);
@@ -131,7 +85,7 @@ fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(graph.copy(call[0], Join { condition: condition[0], ..join }, &inputs))
 }
 
-fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let calc: Calc = graph.get(call[0])?;
     let input = graph.input(call[0]);
     // Calcite reduces every step, and spells equal results as the first, even if that is unused.
@@ -142,7 +96,7 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let reduces = configured(call, &[]).reduce(graph, &mut steps);
     call.require(reduces, SOMETHING_REDUCES)?;
     let mut spellings = HashMap::default();
-    steps.iter_mut().for_each(|step| *step = spell_as_first(graph, *step, &mut spellings));
+    steps.iter_mut().for_each(|step| *step = respell(graph, *step, &mut spellings));
     let mut exprs = steps.split_off(count);
     let condition = calc.condition.and_then(|_| exprs.pop());
     let condition = match condition.and_then(|condition| verdict(graph, condition)) {
@@ -161,18 +115,7 @@ fn calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(graph.copy(call[0], reduced, &[input]))
 }
 
-fn spell_as_first(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
-    if let Some(&first) = spellings.get(&graph.normal(expr)) {
-        return first;
-    }
-    let args = Exprs::from(graph.args(expr));
-    let args: Exprs = deep(|| args.iter().map(|&a| spell_as_first(graph, a, spellings)).collect());
-    let first = graph.with_args(expr, args);
-    spellings.insert(graph.normal(expr), first);
-    first
-}
-
-fn window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn reduce_window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let window: Window = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let predicates = graph.predicates(input);

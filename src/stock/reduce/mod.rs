@@ -1,24 +1,10 @@
 //! Rules that rework expressions: folding constants, and deriving or spelling out conditions.
 
-mod decimals;
-mod derive;
-mod disjunction;
-mod expressions;
-mod folding;
-mod lineage;
-mod not_distinct;
-mod values;
-
-use crate::rule::SharedRule;
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    [
-        decimals::rules(),
-        derive::rules(),
-        disjunction::rules(),
-        expressions::rules(),
-        not_distinct::rules(),
-        values::rules(),
-    ]
-    .concat()
-}
+pub mod decimals;
+pub mod derive;
+pub mod disjunction;
+pub mod expressions;
+pub mod folding;
+pub mod lineage;
+pub mod not_distinct;
+pub mod values;

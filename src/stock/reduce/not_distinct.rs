@@ -1,36 +1,15 @@
 //! Rules that spell out IS NOT DISTINCT FROM, for engines that lack it.
 
 use crate::builder::Builder;
-use crate::plan::{Expr, Filter, Func, Graph, Join, Kind, Rel, Type, TypeKind};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Expr, Filter, Func, Graph, Join, Rel, Type, TypeKind};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::{live_variables, sides};
 use crate::simplify;
-use crate::stock::scope::{live_variables, sides};
 use crate::util::deep;
 
 const HAS_ONE: &str = "the condition has an IS NOT DISTINCT FROM that can be spelt out";
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        RuleSpec::new("FILTER_EXPAND_IS_NOT_DISTINCT_FROM", Operand::kind(Kind::Filter))
-            .described("FilterRemoveIsNotDistinctFromRule")
-            .documented(
-                "Writes `a IS NOT DISTINCT FROM b` in a Filter as `a IS NULL AND b IS NULL OR \
-                 (a = b) IS TRUE`, and for ROW values field by field. Both must be deterministic, \
-                 since they are repeated. It stops when none is left.",
-            )
-            .with(filter),
-        RuleSpec::new("JOIN_CONDITION_EXPAND_IS_NOT_DISTINCT_FROM", Operand::kind(Kind::Join))
-            .described("JoinConditionExpandIsNotDistinctFromRule")
-            .documented(
-                "Writes `a IS NOT DISTINCT FROM b` in a Join as `COALESCE(a, 0) = COALESCE(b, 0) AND \
-                 (a IS NULL) = (b IS NULL)`, two equalities that a hash join can use. Both must be \
-                 deterministic, and of a type that has a zero. It stops when none is left.",
-            )
-            .with(join),
-    ]
-}
-
-fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn spell_out_in_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filter: Filter = graph.get(call[0])?;
     let condition = expand(graph, filter.condition, with_null_tests);
     call.require(condition != filter.condition, HAS_ONE)?;
@@ -38,7 +17,7 @@ fn filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(Builder::on(graph, input).filter_binding(&variables, [condition]).build())
 }
 
-fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn spell_out_in_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     let condition = expand(graph, join.condition, with_equalities);
     call.require(condition != join.condition, HAS_ONE)?;

@@ -1,47 +1,10 @@
 //! Rules that evaluate a Filter or a Project on the rows of a Values.
 
 use super::folding::{Reducer, is_null_literal};
-use crate::plan::{Expr, Filter, Func, Graph, Kind, Project, Rel, Values};
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
+use crate::plan::{Expr, Filter, Func, Graph, Project, Rel, Values};
+use crate::rule::Call;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let has_rows = |graph: &Graph, rel: Rel| {
-        graph.get::<Values>(rel.stripped()).is_some_and(|values| values.count > 0)
-    };
-    let values = || Operand::logical(Kind::Values).when(has_rows);
-    let over = |kind, input| Operand::logical(kind).over([input]);
-    let rule = |name, operators: &str, operand, doc| {
-        RuleSpec::new(name, operand)
-            .described(format!("ValuesReduceRule({operators})"))
-            .in_class("ValuesReduceRule")
-            .documented(doc)
-            .with(merge)
-    };
-    vec![
-        rule(
-            "FILTER_VALUES_MERGE",
-            "Filter",
-            over(Kind::Filter, values()),
-            "Replaces a Filter on a Values by the rows that pass. The condition must fold to a \
-             literal for every row. Each firing removes a Filter.",
-        ),
-        rule(
-            "PROJECT_VALUES_MERGE",
-            "Project",
-            over(Kind::Project, values()),
-            "Replaces a Project on a Values by the rows that it computes. Every expression must \
-             fold to a literal for every row. Each firing removes a Project.",
-        ),
-        rule(
-            "PROJECT_FILTER_VALUES_MERGE",
-            "Project-Filter",
-            over(Kind::Project, over(Kind::Filter, values())),
-            "FILTER_VALUES_MERGE and PROJECT_VALUES_MERGE in one step.",
-        ),
-    ]
-}
-
-fn merge(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn merge_into_values(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (&source, above) = call.operators().split_last()?;
     let values: Values = graph.get(source)?;
     let project = graph.get::<Project>(call[0]);

@@ -2,52 +2,14 @@
 
 use crate::builder::Builder;
 use crate::plan::{
-    Correlate, Expr, Exprs, Filter, Func, Graph, JoinType, Kind, Project, Rel, Scalar, Uncollect,
-    Values, Variable,
+    Correlate, Expr, Exprs, Filter, Func, Graph, JoinType, Project, Rel, Scalar, Uncollect, Values,
+    Variable,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::scope::{is_correlated, live_variables, reads_any};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::{is_correlated, live_variables, reads_any};
 use crate::util::deep;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    let over = |kind, input| Operand::kind(kind).over([input]);
-    let unnest = || over(Kind::Uncollect, over(Kind::Project, Operand::logical(Kind::Values)));
-    let decorrelate = |name, right| {
-        let correlate = Operand::kind(Kind::Correlate).over([Operand::any(), right]);
-        RuleSpec::new(name, over(Kind::Project, correlate)).described("UnnestDecorrelateRule")
-    };
-    let reads_outside = |graph: &Graph, rel: Rel| {
-        graph.get::<Filter>(rel.stripped()).is_some_and(|it| is_correlated(graph, it.condition))
-    };
-    vec![
-        RuleSpec::new(
-            "FilterFlattenCorrelatedConditionRule.DEFAULT",
-            Operand::kind(Kind::Filter).when(reads_outside),
-        )
-        .described("FilterFlattenCorrelatedConditionRule")
-        .documented(
-            "Where a Filter compares a call with something correlated, computes the call in a \
-             Project beneath, so that decorrelation finds a plain column to join on. Only \
-             comparisons under AND and OR count. It stops when they have no such call.",
-        )
-        .with(flatten_condition),
-        decorrelate("UNNEST_DECORRELATE", unnest())
-            .documented(
-                "Replaces an inner Correlate that only unnests a collection of each left row by an \
-                 Uncollect of that collection, if the Project above reads no left column. Each \
-                 firing removes a Correlate.",
-            )
-            .with(decorrelate_unnest),
-        decorrelate("UNNEST_PROJECT_DECORRELATE", over(Kind::Project, unnest()))
-            .documented(
-                "As UNNEST_DECORRELATE, with a Project on the Uncollect that does not read the left \
-                 row.",
-            )
-            .with(decorrelate_unnest),
-    ]
-}
-
-fn flatten_condition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn flatten_condition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let filter: Filter = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let (width, variables) = (graph.width(input), live_variables(graph, call[0]));
@@ -76,7 +38,7 @@ fn flatten_condition(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     Some(builder.select(0..width).build())
 }
 
-fn decorrelate_unnest(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn decorrelate_unnest(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let &[top, correlate, left, ref middle @ .., uncollect, source, values] = call.operators()
     else {
         return None;

@@ -5,56 +5,16 @@ use super::logic::Logic;
 
 use crate::builder::{Builder, Draft, correlation_columns};
 use crate::plan::{
-    Contents, Expr, Exprs, Field, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
-    Scalar, SubQueryKind, Variable, uniquify,
+    Expr, Exprs, Field, Filter, Func, Graph, Join, JoinType, Op, Project, Rel, Scalar,
+    SubQueryKind, Variable, uniquify,
 };
-use crate::rule::{Call, Operand, RuleSpec, SharedRule};
-use crate::stock::fault;
-use crate::stock::scope::{Rebinding, reads_any, sides};
-
-pub(super) fn rules() -> Vec<SharedRule> {
-    let spec = |name, kind, variant: &str| {
-        let has_sub_query = |graph: &Graph, rel| {
-            graph.own_contents(rel).contains(Contents::SUB_QUERY) && !converts_rows(graph, rel)
-        };
-        RuleSpec::new(name, Operand::kind(kind).when(has_sub_query))
-            .described(format!("SubQueryRemoveRule:{variant}"))
-            .in_class("SubQueryRemoveRule")
-    };
-    vec![
-        spec("FILTER_SUB_QUERY_TO_CORRELATE", Kind::Filter, "Filter")
-            .documented(
-                "Replaces every sub-query in a Filter by columns of a Join with its plan, or of a \
-                 Correlate if the plan reads the Filter's row. The plan is first cut down to one row \
-                 for each match, so no row is repeated. IN and SOME also count rows and NULLs where \
-                 UNKNOWN must be told from FALSE. Each firing removes sub-queries.",
-            )
-            .with(|graph, call| filter(graph, call, false)),
-        spec("PROJECT_SUB_QUERY_TO_CORRELATE", Kind::Project, "Project")
-            .documented("As FILTER_SUB_QUERY_TO_CORRELATE, for the first sub-query in a Project.")
-            .with(|graph, call| project(graph, call, false)),
-        spec("JOIN_SUB_QUERY_TO_CORRELATE", Kind::Join, "Join")
-            .documented(
-                "As FILTER_SUB_QUERY_TO_CORRELATE, for the first sub-query in a Join's condition. Its \
-                 plan is joined to the input that it reads. If it reads both, the Join must be inner, \
-                 and becomes a product under a Filter.",
-            )
-            .with(join),
-        spec("FILTER_SUB_QUERY_TO_MARK_CORRELATE", Kind::Filter, "FilterEnableMarkJoin")
-            .documented(
-                "As FILTER_SUB_QUERY_TO_CORRELATE, but IN, SOME and EXISTS become mark joins, whose \
-                 one added column is the answer.",
-            )
-            .with(|graph, call| filter(graph, call, true)),
-        spec("PROJECT_SUB_QUERY_TO_MARK_CORRELATE", Kind::Project, "ProjectEnableMarkJoin")
-            .documented("As FILTER_SUB_QUERY_TO_MARK_CORRELATE, for every sub-query in a Project.")
-            .with(|graph, call| project(graph, call, true)),
-    ]
-}
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::{Rebinding, reads_any, sides};
 
 /// Whether an engine converts the rows of an IN, SOME or ALL of `rel` before it compares them.
 /// Their own DISTINCT, MIN and MAX would then be other ones.
-fn converts_rows(graph: &Graph, rel: Rel) -> bool {
+pub fn converts_rows(graph: &Graph, rel: Rel) -> bool {
     let (dialect, mut converts) = (graph.dialect(), false);
     for scalar in dialect.is_engine().then(|| graph.op(rel).scalars()).into_iter().flatten() {
         graph.visit(scalar, |part| {
@@ -135,7 +95,8 @@ fn absorb(
     value
 }
 
-fn filter(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
+pub fn remove_from_filter(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let marks = call.setting("marks", false);
     let Filter { condition, variables, .. } = graph.get(call[0])?;
     let (input, width) = (graph.input(call[0]), graph.width(call[0]));
     let (mut joiner, mut condition) = (Joiner::new(graph, input), [condition]);
@@ -146,7 +107,8 @@ fn filter(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
     Some(joiner.builder().filter(condition).select(0..width).build())
 }
 
-fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
+pub fn remove_from_project(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let marks = call.setting("marks", false);
     let Project { exprs: old, names, variables: bound, .. } = graph.get(call[0])?;
     let input = graph.input(call[0]);
     let (mut joiner, mut exprs) = (Joiner::new(graph, input), old.to_vec());
@@ -165,7 +127,7 @@ fn project(graph: &mut Graph, call: &mut Call, marks: bool) -> Option<Rel> {
     Some(binding(graph, project, &bound).unwrap_or(project))
 }
 
-fn join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn remove_from_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let join: Join = graph.get(call[0])?;
     call.require(join.match_condition.is_none(), "it is not an ASOF join")?;
     let expr = first_sub_query(graph, &[join.condition], &join.variables)?;

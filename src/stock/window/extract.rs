@@ -6,51 +6,25 @@
 use itertools::Itertools;
 
 use super::group::window_over;
-use super::with_over;
-use crate::builder::Builder;
-use crate::plan::{Calc, Expr, Exprs, Graph, Kind, Name, Names, Rel, Scalar};
-use crate::rule::{RuleSpec, SharedRule};
-use crate::stock::calc::{is_trivial, may_filter_first, normalized, of_project, split};
-use crate::stock::fault;
-use crate::stock::scope::lends_row;
+use crate::builder::{Builder, is_identity};
+use crate::plan::{Calc, Expr, Exprs, Graph, Name, Names, Rel, Scalar};
+use crate::rule::Call;
+use crate::rule::fault;
+use crate::rule::toolkit::scope::lends_row;
+use crate::stock::calc::{may_filter_first, normalized, of_project, split};
 use crate::util::HashMap;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        RuleSpec::new("PROJECT_TO_LOGICAL_PROJECT_AND_WINDOW", with_over(Kind::Project))
-            .described("ProjectToWindowRule:project")
-            .in_class("ProjectToLogicalProjectAndWindowRule")
-            .in_class("ProjectToWindowRule")
-            .documented(
-                "Moves the window functions of a Project into a Window operator, between a \
-                 Project that computes their arguments and one that uses their results. No \
-                 Project that it makes has a window function, so it stops.",
-            )
-            .with(|graph, call| {
-                call.insist(
-                    !lends_row(graph, call[0]),
-                    "no sub-query reads the input row",
-                    fault::UNBINDS,
-                )?;
-                call.require(!graph.has_unknown_width(graph.input(call[0])), COLUMNS_KNOWN)?;
-                let calc = of_project(graph, call[0])?;
-                Some(stack_layers(graph, &calc, graph.input(call[0]), split))
-            }),
-        RuleSpec::new("CALC_TO_WINDOW", with_over(Kind::Calc))
-            .described("ProjectToWindowRule")
-            .in_class("CalcToWindowRule")
-            .in_class("ProjectToWindowRule")
-            .documented(
-                "Moves the window functions of a Calc into a Window operator, between a Calc that \
-                 filters and computes their arguments and one that uses their results. No Calc \
-                 that it makes has a window function, so it stops.",
-            )
-            .with(|graph, call| {
-                let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
-                call.require(!graph.has_unknown_width(input), COLUMNS_KNOWN)?;
-                Some(stack_layers(graph, &calc, input, |graph, calc, x| graph.add(calc, &[x])))
-            }),
-    ]
+pub fn project_to_window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    call.insist(!lends_row(graph, call[0]), "no sub-query reads the input row", fault::UNBINDS)?;
+    call.require(!graph.has_unknown_width(graph.input(call[0])), COLUMNS_KNOWN)?;
+    let calc = of_project(graph, call[0])?;
+    Some(stack_layers(graph, &calc, graph.input(call[0]), split))
+}
+
+pub fn calc_to_window(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+    let (calc, input) = (graph.get(call[0])?, graph.input(call[0]));
+    call.require(!graph.has_unknown_width(input), COLUMNS_KNOWN)?;
+    Some(stack_layers(graph, &calc, input, |graph, calc, x| graph.add(calc, &[x])))
 }
 
 const COLUMNS_KNOWN: &str = "the input's columns are known";
@@ -213,7 +187,7 @@ fn stack_layers(
         let may_test = |number: usize| layer == top || !graph.has_over(layers.steps[number].expr);
         let ready = condition.take_if(|number| computed.contains_key(number) && may_test(*number));
         let calc = normalized(graph, Calc::new(exprs, names, ready.map(|it| computed[&it])));
-        if !is_trivial(graph, &calc, rel) {
+        if calc.condition.is_some() || !is_identity(graph, &calc.exprs, rel) {
             rel = scalar_layer(graph, calc, rel);
         }
     }

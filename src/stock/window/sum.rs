@@ -1,25 +1,11 @@
 //! Windowed SUM as `$SUM0`, which gives 0 where SUM gives NULL.
 
-use super::with_over;
 use crate::builder::{Builder, Projection};
-use crate::plan::{AggFunc, Expr, Exprs, Func, Graph, Kind, Over, Project, Rel, Scalar, Value};
-use crate::rule::{Call, RuleSpec, SharedRule};
-use crate::stock::scope::live_variables;
+use crate::plan::{AggFunc, Expr, Exprs, Func, Graph, Over, Project, Rel, Scalar, Value};
+use crate::rule::Call;
+use crate::rule::toolkit::scope::live_variables;
 
-pub(super) fn rules() -> Vec<SharedRule> {
-    vec![
-        RuleSpec::new("PROJECT_OVER_SUM_TO_SUM0_RULE", with_over(Kind::Project))
-            .described("ProjectOverSumToSum0Rule")
-            .documented(
-                "Turns a windowed SUM into $SUM0, which gives 0 for a frame without values. That \
-                 is valid where the SUM cannot be NULL, or a CASE first asks whether the frame's \
-                 COUNT is above 0, as in plans made from SQL. Each firing leaves fewer SUMs.",
-            )
-            .with(replace_sums),
-    ]
-}
-
-fn replace_sums(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
+pub fn replace_sums(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let project: Project = graph.get(call[0])?;
     let exprs: Exprs = project.exprs.iter().map(|&expr| to_sum0(graph, expr, None)).collect();
     call.require(exprs != project.exprs, "a windowed SUM is never NULL where it is used")?;

@@ -3,15 +3,14 @@
 //! A test without a contract may give either answer or none, and teaches nothing. Any other helper
 //! without one leaves the rule unproved.
 
-use super::model::{
-    Block, Function, Layout, Model, Modelled, Node, PlanId, Role, Scalar, Value, columns,
-};
-use crate::plan::{Kind, SetKind};
+use super::model::{Model, Modelled, Node, PlanId, Role, Scalar, Value, columns};
+use super::result::known_scalars;
+use crate::plan::{Func, SetKind};
 use crate::rule::text::datum::Sort;
 use crate::rule::text::helpers::Helper;
 
 /// What a helper gives, or `None` if it declines.
-type Answer = Modelled<Option<Value>>;
+pub(super) type Answer = Modelled<Option<Value>>;
 
 const SAME_ROWS: &str = "gives the rows that the plain operator would";
 
@@ -45,13 +44,36 @@ const CONTRACTS: &[(&str, &str)] = &[
     ("substitute", "replaces each column by its expression"),
     ("shift-past", "moves each column past those of the plan"),
     ("shift-back", "moves each column back, if none is among those of the plan"),
-    ("reads-only", "holds only if each column is among those of the plan"),
+    ("reads-only", "holds only if no other column is read"),
     ("is-identity", "holds only of the plan's columns in order"),
     ("is-absent", "says whether there is none"),
     ("has-over", "holds if a window function occurs"),
     ("has-sub-query", "holds if a sub-query occurs"),
     ("is-correlated", "holds if a correlation variable is read"),
     ("is-deterministic", "holds only if equal rows give equal values"),
+    ("names", "gives a name for each column"),
+    ("keeps-all-rows", "says whether it is a UNION ALL"),
+    ("mirrored", "swaps left and right"),
+    ("live-variables", "gives all that the operator binds, if any is read"),
+    ("lends-row", "holds if a variable that one of the operators binds is read"),
+    ("may-vary", "holds if two readings of a plan, or of a part of one with rows, may differ"),
+    ("is-volatile", "holds if equal rows may give different values"),
+    ("all-columns", "numbers the columns of a plan"),
+    ("left-columns", "numbers those of a join's left input"),
+    ("right-columns", "numbers those of a join's right input, which follow"),
+    ("left-keys", "gives left columns that the condition equates with right ones"),
+    ("right-keys", "gives right columns that the condition equates with left ones"),
+    ("is-unique", "holds only if no two rows agree on the columns"),
+    ("inverse", "gives the place of each column in a permutation"),
+    ("renumber", "moves each column to its place in the list, if each has one"),
+    ("reads-any", "holds if one of the columns is read"),
+    ("rejects-nulls", "holds only if the condition is not TRUE when all the columns are NULL"),
+    ("conjunction", "gives the AND of the terms"),
+    ("simplify-steps", "gives an expression with the same value"),
+    ("with-types-of", "gives an expression with the same value"),
+    ("b.select", "gives those columns of each row"),
+    ("b.filter-with", SAME_ROWS),
+    ("b.cast", "gives the same values"),
     ("b.empty", "gives no rows"),
     ("b.distinct", "gives each row once"),
     ("b.filter", SAME_ROWS),
@@ -64,231 +86,94 @@ const CONTRACTS: &[(&str, &str)] = &[
     ("b.minus", "gives a lone input as it is, and else the rows of the plain operator"),
 ];
 
-impl Model<'_> {
+impl Model {
     pub fn helper(&mut self, helper: &Helper, args: &[Value]) -> Answer {
-        let name = helper.built_in.as_deref();
-        let contract = CONTRACTS.iter().find(|contract| Some(contract.0) == name);
+        let contract = CONTRACTS.iter().find(|contract| Some(contract.0) == helper.built_in);
         self.contracts.extend(contract);
-        let name = name.unwrap_or_default();
-        // A helper gives one answer to one question.
-        let question = format!("{name} {args:?}");
+        let name = helper.built_in.unwrap_or_default();
         if helper.result == Sort::Truth {
+            // A helper gives one answer to one question.
+            let question = format!("{name} {args:?}");
             let answer = match self.answers.get(&question) {
-                Some(&known) if contract.is_some() => known,
-                _ if contract.is_some() => self.test(name, args)?,
-                _ => self.pick(&[Some(true), Some(false), None]),
+                _ if contract.is_none() => self.pick(&[Some(true), Some(false), None]),
+                Some(&known) if args.iter().all(is_definite) => known,
+                _ => self.test(name, args)?,
             };
             self.answers.insert(question, answer);
             return Ok(answer.map(Value::Truth));
         }
-        match (contract, helper.result) {
-            (None, Sort::Names | Sort::Columns) if !name.is_empty() => Ok(Some(Value::Other)),
-            (None, _) if name.is_empty() => {
+        match (contract, helper.result, args) {
+            (None, ..) if name.is_empty() => {
                 Err("a helper of your own, which has no contract".into())
             }
-            (None, _) => Err(format!("the helper `{name}`, which has no contract")),
+            (Some(_), Sort::Integers | Sort::Columns, _)
+                if let Some(known) = self.numbers(name, args) =>
+            {
+                Ok(Some(known))
+            }
+            (Some(_), Sort::Names, _) => Ok(Some(Value::Other)),
+            (_, Sort::Names | Sort::Name | Sort::Integer | Sort::Integers | Sort::Columns, _) => {
+                Ok(self.flip().then_some(Value::Other))
+            }
+            (None, ..) => Err(format!("the helper `{name}`, which has no contract")),
+            (_, _, [Value::JoinType(ty)]) => Ok(Some(Value::JoinType(ty.swapped()))),
             _ if name.starts_with("b.") => self.build(name, args),
-            (_, Sort::Scalar | Sort::Scalars | Sort::Keys) => self.scalars(name, args),
-            _ => self.plans(name, args),
+            (_, Sort::Scalar | Sort::Scalars | Sort::Keys, _) => self.scalars(name, args),
+            (_, _, [Value::Plan(_) | Value::Plans(_), ..]) => self.plans(name, args),
+            _ => Err(format!("this call of `{name}`")),
         }
     }
 
-    fn test(&mut self, name: &str, args: &[Value]) -> Modelled<Option<bool>> {
-        let scalars = args[0].clone().into_scalars();
-        Ok(Some(match (name, args) {
-            ("is-none", [Value::Plans(plans)]) => plans.is_empty(),
-            ("has-keys", _) => !scalars.is_empty(),
-            ("is-absent", _)
-                if scalars
-                    .iter()
-                    .all(|it| self.block_of(it) == Block::ONE_COLUMN && !self.is_terms(it)) =>
-            {
-                scalars.is_empty()
-            }
-            ("pads-left", [Value::JoinType(ty)]) => ty.pads_left(),
-            ("pads-right", [Value::JoinType(ty)]) => ty.pads_right(),
-            ("has-over", _) => self.may_have(&scalars, |it| it.has_over = false),
-            ("has-sub-query" | "is-correlated", _) => self.may_have(&scalars, |it| it.owner = None),
-            ("is-deterministic", _) => !self.may_have(&scalars, |it| it.is_volatile = false),
-            ("reads-only", &[_, Value::Plan(left)]) => {
-                self.flip() && self.restrict(&scalars, left, true)?
-            }
-            // The other runs try the expressions as the columns of their own input.
-            ("is-identity", &[_, Value::Plan(plan)])
-                if self.maybe_identities.contains(&(scalars.clone(), self.layout(plan))) =>
-            {
-                scalars == columns(&self.layout(plan)) && self.flip()
-            }
-            ("same-class", &[Value::Plan(a), Value::Plan(b)]) => self.same_class(a, b),
-            (_, &[Value::Plan(plan)]) => return Ok(self.test_plan(name, plan)),
-            _ => self.flip(),
-        }))
-    }
-
-    /// Either answer. After "no", none of the functions has the property.
-    fn may_have(&mut self, scalars: &[Scalar], rule_out: fn(&mut Function)) -> bool {
-        let may_have = self.flip();
-        if !may_have {
-            // What an unknown function ignores need not occur in the real expression.
-            let read = scalars.iter().flat_map(|it| self.surely_within(it)).collect::<Vec<_>>();
-            read.into_iter().for_each(|id| rule_out(&mut self.functions[id]));
-        }
-        may_have
-    }
-
-    /// The unknown functions that are certainly part of the real expression.
-    fn surely_within(&self, scalar: &Scalar) -> Vec<usize> {
-        match scalar {
-            Scalar::Unknown(id, _) => vec![*id],
-            Scalar::Call(_, args) => args.iter().flat_map(|arg| self.surely_within(arg)).collect(),
-            Scalar::Conjuncts(inner) => self.surely_within(inner),
-            _ => Vec::new(),
-        }
-    }
-
-    fn test_plan(&mut self, name: &str, id: PlanId) -> Option<bool> {
-        let plan = self.plan(id).clone();
-        let is_open = matches!(plan.node, Node::Unknown { is_lateral: false, .. });
-        Some(match (name, plan.node) {
-            ("is-minus", Node::SetOp(kind, _)) => kind == SetKind::Minus,
-            ("is-all", Node::SetOp(_, all)) => all,
-            ("is-empty-values", Node::Empty { is_values: true }) => true,
-            (
-                "is-empty-values",
-                Node::SetOp(..) | Node::Filter(_) | Node::Project(_) | Node::Join(..),
-            ) => false,
-            ("is-empty-values" | "has-no-rows", _) if is_open => {
-                let is_empty = self.flip();
-                if is_empty {
-                    self.plans[id.0].node = Node::Empty { is_values: name == "is-empty-values" };
-                }
-                is_empty
-            }
-            ("has-grand-total", Node::Opaque { number, .. })
-                if plan.kind == Some(Kind::Aggregate) =>
-            {
-                let has_total = self.flip();
-                self.plans[id.0].node = Node::Opaque { number, keeps_empty: !has_total };
-                has_total
-            }
-            _ => return self.pick(&[Some(true), Some(false), None]),
-        })
-    }
-
-    /// An unknown plan that has the class of a set operation is one.
-    fn same_class(&mut self, a: PlanId, b: PlanId) -> bool {
-        let is_same = self.flip();
-        for (known, other) in [(a, b), (b, a)].into_iter().filter(|_| is_same) {
-            if let (Node::SetOp(kind, _), Node::Unknown { is_lateral: false, .. }) =
-                (self.plan(known).node.clone(), &self.plan(other).node)
-            {
-                let inputs = self.more_inputs(kind, &self.layout(other), true);
-                let node = Node::SetOp(kind, self.flip());
-                (self.plans[other.0].node, self.plans[other.0].inputs) = (node, inputs);
-            }
-        }
-        is_same
-    }
-
-    /// Takes `scalars` to read only the columns of `left`, or none of them, if they can.
-    fn restrict(&mut self, scalars: &[Scalar], left: PlanId, inside: bool) -> Modelled<bool> {
-        let left_row = self.layout(left);
-        let is_allowed = |layout: &Layout| match () {
-            _ if left_row.starts_with(layout) => Ok(inside),
-            _ if layout.starts_with(&left_row) => Ok(!inside),
-            _ => Err("a test of columns against a plan that they are not over".to_owned()),
+    fn columns_of(&self, plan: PlanId, blocks: &Value) -> Modelled<Vec<Scalar>> {
+        let Value::Columns(blocks) = blocks else {
+            return Err("columns whose numbers are not known".into());
         };
-        for scalar in scalars {
-            match scalar {
-                // A block may have no columns at all.
-                Scalar::Columns(layout) if !is_allowed(layout)? => {
-                    return Err("a test of bare columns".into());
-                }
-                Scalar::Conjuncts(_) | Scalar::Simplified(_) => {
-                    return Err("a test of the columns of a helper's result".into());
-                }
-                Scalar::Call(_, args) => _ = self.restrict(args, left, inside)?,
-                Scalar::Unknown(id, args) => {
-                    self.functions[*id].is_moved = true;
-                    for (at, arg) in args.iter().enumerate() {
-                        match arg {
-                            Scalar::Columns(layout) if is_allowed(layout)? => {}
-                            Scalar::Columns(_) => _ = self.functions[*id].ignored.insert(at),
-                            _ => return Err("a test of the columns of a nested expression".into()),
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(true)
+        let columns: Vec<_> = blocks.iter().cloned().map(Scalar::Columns).collect();
+        self.check_columns(&columns, &self.layout(plan)).map(|()| columns)
     }
 
     fn scalars(&mut self, name: &str, args: &[Value]) -> Answer {
-        let scalars = args[0].clone().into_scalars();
-        let moved = |this: &mut Self, to: &dyn Fn(&Layout) -> Modelled<Scalar>| {
-            this.for_functions(&scalars, |it| it.is_moved = true);
-            scalars.iter().map(|it| it.map_columns(&to)).collect::<Modelled<Vec<_>>>()
-        };
-        let mut result = match (name, args) {
-            ("columns", &[Value::Plan(plan)]) => {
-                return Ok(Some(Value::Scalars(columns(&self.layout(plan)))));
-            }
+        let scalars = || known_scalars(args[0].clone());
+        let mut each = match (name, args) {
+            ("columns", &[Value::Plan(plan)]) => columns(&self.layout(plan)),
+            ("columns", [Value::Plan(plan), blocks]) => self.columns_of(*plan, blocks)?,
             ("nulls", &[Value::Plan(plan)]) => {
-                return Ok(Some(Value::Scalars(
-                    self.layout(plan).into_iter().map(Scalar::Nulls).collect(),
-                )));
+                self.layout(plan).into_iter().map(Scalar::Nulls).collect()
             }
             ("conjuncts", _) => {
-                return Ok(Some(Value::Scalars(vec![Scalar::Conjuncts(
-                    scalars[0].clone().into(),
-                )])));
+                self.check_arguments(Func::And, &scalars()?)?;
+                scalars()?.into_iter().map(|it| Scalar::Conjuncts(it.into())).collect()
             }
-            ("simplify", _) => vec![Scalar::Simplified(scalars[0].clone().into())],
-            ("retype", &[_, Value::Plan(plan)]) => {
-                self.check_columns(&scalars, &self.layout(plan)).map(|()| scalars)?
+            ("conjunction", _) => {
+                self.check_arguments(Func::And, &scalars()?)?;
+                let all = Scalar::Call(Func::And, scalars()?);
+                return Ok(Some(Value::Scalar(Scalar::Simplified(all.into()))));
             }
-            ("shift-past", &[_, Value::Plan(left)]) => {
-                let left = self.layout(left);
-                moved(self, &|layout| Ok(Scalar::Columns([&left[..], layout].concat())))?
+            ("simplify" | "simplify-steps", _) => {
+                scalars()?.into_iter().map(|it| Scalar::Simplified(it.into())).collect()
             }
-            ("shift-back", &[_, Value::Plan(left)]) => {
-                if !self.flip() || !self.restrict(&scalars, left, false)? {
-                    return Ok(None);
-                }
-                let left = self.layout(left);
-                moved(self, &|layout| {
-                    Ok(match layout.strip_prefix(&left[..]) {
-                        Some(rest @ [_, ..]) => Scalar::Columns(rest.to_vec()),
-                        _ => Scalar::Nulls(layout[layout.len() - 1]),
-                    })
-                })?
+            ("retype" | "with-types-of", [_, plans]) => {
+                let row = self.row_over(&plans.clone().into_plans());
+                self.check_columns(&scalars()?, &row).and_then(|()| scalars())?
             }
             ("map-keys", _) if self.flip() => return Ok(None),
             ("map-keys", [_, Value::Scalars(exprs)]) => {
-                return self.keys_beneath(&scalars, exprs).map(|keys| Some(Value::Keys(keys)));
+                return self.keys_beneath(&scalars()?, exprs).map(|keys| Some(Value::Keys(keys)));
             }
-            ("substitute", [_, Value::Scalars(exprs)]) => {
-                if self.may(exprs, |it| it.is_volatile) || exprs.iter().any(|it| self.is_terms(it))
-                {
-                    return Err("a substitution of expressions that may be volatile".into());
-                }
-                self.check_columns(&scalars, &exprs.iter().map(|it| self.block_of(it)).collect())?;
-                // Only a column that is ignored can be past the end.
-                let past_the_end = Scalar::Nulls(Block::ONE_COLUMN);
-                moved(self, &|layout| {
-                    Ok(exprs.get(layout.len() - 1).unwrap_or(&past_the_end).clone())
-                })?
-            }
+            (_, [_, _]) => return self.moved(name, args),
             _ => return Err(format!("this call of `{name}`")),
         };
-        Ok(result.pop().map(Value::Scalar))
+        Ok(if let Value::Scalar(_) = args[0] {
+            each.pop().map(Value::Scalar)
+        } else {
+            Some(Value::Scalars(each))
+        })
     }
 
     /// The rank that `keys` give the output, as a function of the input; then any further order.
     fn keys_beneath(&mut self, keys: &[Scalar], exprs: &[Scalar]) -> Modelled<Vec<Scalar>> {
         let projection = Node::Project(exprs.to_vec());
-        let project = self.plans[..self.matched].iter().find(|plan| plan.node == projection);
+        let project = self.matched().find(|plan| plan.node == projection);
         let (rank, row) = match (keys, project) {
             ([], _) => return Ok(Vec::new()),
             ([Scalar::Unknown(rank, args)], Some(project)) if *args == columns(&project.layout) => {
@@ -337,7 +222,7 @@ impl Model<'_> {
         let plans = args[0].clone().into_plans();
         Ok(Some(match name {
             "opaque" => Value::Plan(plans[0]),
-            "rename-project" if matches!(self.plan(plans[0]).node, Node::Project(_)) => {
+            "rename-project" => {
                 return Ok(self.flip().then_some(Value::Plan(plans[0])));
             }
             "inputs" => Value::Plans(self.inputs_of(plans[0])?),
@@ -345,7 +230,7 @@ impl Model<'_> {
                 return plans.first().map(|&it| self.single(it).map(Value::Plan)).transpose();
             }
             "only" => return Ok(self.only(&plans).map(Value::Plan)),
-            "variables" => Value::Variables(
+            "variables" | "live-variables" => Value::Variables(
                 plans.iter().flat_map(|&it| self.plan(it).variables.clone()).collect(),
             ),
             "flatten-first" | "flatten-second" => {
@@ -388,7 +273,7 @@ impl Model<'_> {
 
     fn build(&mut self, name: &str, args: &[Value]) -> Answer {
         let plans = args[args.len() - 1].clone().into_plans();
-        let scalars = |at: usize| args[at].clone().into_scalars();
+        let scalars = |at: usize| known_scalars(args[at].clone());
         let set_kind = match name {
             "b.intersect" => SetKind::Intersect,
             "b.minus" => SetKind::Minus,
@@ -401,18 +286,23 @@ impl Model<'_> {
             ("b.distinct", _) => {
                 self.operator_over(Node::SetOp(SetKind::Union, false), &plans, Vec::new())?
             }
-            ("b.convert", &[Value::Plan(like), _])
+            ("b.convert" | "b.cast", &[Value::Plan(like), _])
                 if self.layout(like) == self.layout(plans[0]) =>
             {
                 plans[0]
             }
-            ("b.filter", _) => self.operator_over(Node::Filter(scalars(0)), &plans, Vec::new())?,
-            ("b.filter-binding", _) => {
-                self.operator_over(Node::Filter(scalars(1)), &plans, args[0].clone().into_plans())?
+            ("b.filter", _) => self.operator_over(Node::Filter(scalars(0)?), &plans, Vec::new())?,
+            ("b.filter-binding" | "b.filter-with", _) => {
+                self.operator_over(Node::Filter(scalars(1)?), &plans, args[0].clone().into_plans())?
             }
             ("b.project", _) => {
-                self.operator_over(Node::Project(scalars(0)), &plans, Vec::new())?
+                self.operator_over(Node::Project(scalars(0)?), &plans, Vec::new())?
             }
+            ("b.select", [blocks, _]) => self.operator_over(
+                Node::Project(self.columns_of(plans[0], blocks)?),
+                &plans,
+                Vec::new(),
+            )?,
             ("b.join", [Value::JoinType(ty), Value::Scalar(condition), Value::Plan(left), _]) => {
                 self.operator_over(
                     Node::Join(*ty, condition.clone()),
@@ -429,4 +319,12 @@ impl Model<'_> {
         };
         Ok(Some(Value::Plan(self.built(plan))))
     }
+}
+
+/// Whether a value stands for one thing throughout a run.
+fn is_definite(value: &Value) -> bool {
+    let is_plain = |it: &Scalar| {
+        it.parts().len() == 1 && it.plain() == it || matches!(it, Scalar::Unknown(..))
+    };
+    *value != Value::Other && value.clone().into_scalars().iter().all(is_plain)
 }

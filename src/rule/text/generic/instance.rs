@@ -20,16 +20,21 @@ use crate::util::HashMap;
 const BLOCK: Type = Type::INTEGER.with_nullable(true);
 const TRUTH: Type = Type::BOOLEAN.with_nullable(true);
 
-struct Instance<'m, 'c> {
-    model: &'m Model<'c>,
+struct Instance<'m> {
+    model: &'m Model,
     graph: Graph,
     /// How often each unknown relation has been read, and for the original, how often the
     /// rewritten plan read it. Each reading may give other rows, and the original's may be any.
     readings: HashMap<String, usize>,
     most_readings: HashMap<String, usize>,
+    /// The two projections on top, if they apply the same functions. Window functions are taken for
+    /// scalar ones there, since rows that agree for every scalar function agree on its arguments.
+    alike_on_top: Vec<&'m Plan>,
+    /// The left row of the Correlate whose right input is being made.
+    left_row: Option<Vec<Expr>>,
 }
 
-impl Model<'_> {
+impl Model {
     pub fn case(&self, original: PlanId, rewritten: PlanId) -> Modelled<Case> {
         if self.layout(original) != self.layout(rewritten) {
             return Err("a result that may have other columns".into());
@@ -39,17 +44,33 @@ impl Model<'_> {
         }
         let graph = Graph::new(Catalog::default(), Settings::default());
         let (readings, most_readings) = Default::default();
-        let mut instance = Instance { model: self, graph, readings, most_readings };
+        let has_sort = self.matched().any(|it| it.kind == Some(Kind::Sort));
+        let tops = [original, rewritten].map(|it| self.unbuilt(it));
+        let [own, other] = tops.map(|it| self.functions_on_top(it));
+        let alike_on_top =
+            if own.is_some() && own == other && !has_sort { tops.into() } else { Vec::new() };
+        let mut instance =
+            Instance { model: self, graph, readings, most_readings, alike_on_top, left_row: None };
         let after = instance.plan(rewritten)?;
         instance.most_readings = std::mem::take(&mut instance.readings);
         let before = instance.plan(original)?;
         instance.readings.clear();
         let bounds = instance.bounds(original)?;
         // Like Calcite, a rule need not keep the order of an input that it does not match.
-        let has_sort = self.plans[..self.matched].iter().any(|it| it.kind == Some(Kind::Sort));
         let ordered = has_sort && instance.graph.signature(before).is_ordered();
         let bounds = bounds.filter(|_| !ordered);
         Ok(Case { graph: instance.graph, original: before, rewritten: after, ordered, bounds })
+    }
+
+    /// The functions that a projection applies to bare columns, if that is all that it does.
+    fn functions_on_top(&self, plan: &Plan) -> Option<Vec<usize>> {
+        let Node::Project(exprs) = &plan.node else { return None };
+        let is_bare = |arg: &Scalar| matches!(arg, Scalar::Columns(_) | Scalar::Nulls(_));
+        let function = |expr: &Scalar| match expr {
+            Scalar::Unknown(id, args) if args.iter().all(is_bare) => Some(*id),
+            _ => None,
+        };
+        exprs.iter().map(function).collect()
     }
 
     fn unbuilt(&self, id: PlanId) -> &Plan {
@@ -60,17 +81,20 @@ impl Model<'_> {
     /// Text that is the same just for plans that are.
     fn outline(&self, id: PlanId) -> String {
         let plan = self.unbuilt(id);
+        let plain = |all: &[Scalar]| all.iter().map(|it| it.plain().clone()).collect();
         // A projection is a Calc without a condition.
         let node = match &plan.node {
-            Node::Project(exprs) => Node::Calc { exprs: exprs.clone(), condition: Vec::new() },
+            Node::Project(exprs) => Node::Calc { exprs: plain(exprs), condition: Vec::new() },
+            Node::Calc { exprs, condition } => {
+                Node::Calc { exprs: plain(exprs), condition: plain(condition) }
+            }
             other => other.clone(),
         };
         let is_correlated = self.may(&node.scalars(), |it| it.owner.is_some());
         let marks = [
             is_correlated.then(|| format!("{:?}", plan.variables)),
             self.shares_draws(plan).then(|| "sharing".into()),
-            is_closest(&node)
-                .then(|| format!("{:?}", self.plans.iter().position(|it| std::ptr::eq(it, plan)))),
+            is_closest(&node).then(|| format!("{:?}", plan.variables)),
         ];
         let inputs = plan.inputs.iter().map(|&it| self.outline(it)).join(", ");
         format!("{node:?}{}({inputs})", marks.iter().flatten().join(" "))
@@ -79,12 +103,12 @@ impl Model<'_> {
     /// A matched Calc may use one draw twice, which no other operator does.
     fn shares_draws(&self, plan: &Plan) -> bool {
         matches!(plan.node, Node::Calc { .. })
-            && self.plans[..self.matched].iter().any(|it| it.node == plan.node)
+            && self.matched().any(|it| it.node == plan.node)
             && self.may(&plan.node.scalars(), |it| it.is_volatile)
     }
 }
 
-impl Instance<'_, '_> {
+impl Instance<'_> {
     fn project(&mut self, exprs: Vec<Expr>, input: Rel) -> Rel {
         let names: Names = (0..exprs.len()).map(|at| self.graph.name(&format!("c{at}"))).collect();
         self.graph.add(Project::new(exprs, names), &[input])
@@ -99,22 +123,75 @@ impl Instance<'_, '_> {
         self.graph.typed_call(Func::Native(self.graph.native(name, Traits::empty())), ty, args)
     }
 
-    /// A table with one more column, which orders it.
-    fn table(&mut self, outline: String, layout: &Layout) -> Rel {
+    /// A table with one more column, which orders it. If it has a key, that is yet another.
+    fn table(&mut self, outline: String, layout: &Layout, is_steady: bool, has_key: bool) -> Rel {
         let most = self.most_readings.get(&outline).copied().unwrap_or(usize::MAX);
         let count = self.readings.entry(outline.clone()).or_default();
         *count += 1;
-        let reading = most.min(*count);
-        let columns = (0..=layout.len()).map(|at| Field::new(format!("c{at}"), BLOCK)).collect();
-        let table = Table::new([format!("{outline} #{reading}")], columns);
+        let (reading, width) = (if is_steady { 1 } else { most.min(*count) }, layout.len() + 1);
+        let columns =
+            (0..width + usize::from(has_key)).map(|at| Field::new(format!("c{at}"), BLOCK));
+        let mut table = Table::new([format!("{outline} #{reading}")], columns.collect());
+        table.keys.extend(has_key.then(|| [width].into()));
         let scan = self.graph.add(Scan::new(Arc::new(table)), &[]);
         let order = [SortKey::new(layout.len(), Direction::Ascending)];
         self.graph.add(Sort::new(order, None, None), &[scan])
     }
 
     fn unknown(&mut self, outline: String, layout: &Layout) -> Rel {
-        let table = self.table(outline, layout);
+        let table = self.table(outline, layout, false, false);
         self.first_columns(table, layout.len())
+    }
+
+    /// An unknown plan. One that is unique on a join's keys has these as the key of its table.
+    fn input(&mut self, number: usize, layout: &Layout) -> Rel {
+        let unique = self.model.unique.iter().find(|it| it.0 == number);
+        let is_steady = self.model.steady.contains(&number);
+        let mut rel = self.table(format!("input{number}"), layout, is_steady, unique.is_some());
+        if let Some(&(_, function, side)) = unique {
+            let row = self.row(&[rel]);
+            let pair = [self.keys(function, side, &row[..layout.len()]), row[layout.len() + 1]];
+            let has_keys = self.graph.call(Func::IsNotDistinctFrom, pair);
+            rel = self.graph.add(Filter::new(has_keys), &[rel]);
+        }
+        self.first_columns(rel, layout.len())
+    }
+
+    fn keys(&mut self, function: usize, side: usize, row: &[Expr]) -> Expr {
+        self.apply(&format!("keys{function}_{side}"), BLOCK, row)
+    }
+
+    /// Whether a row of a table counts for a left row, which may differ from one time to the next.
+    fn sees(&mut self, mut rows: Vec<Expr>) -> Expr {
+        rows.push(self.graph.call(Func::Rand, []));
+        self.apply("sees", TRUTH, &rows)
+    }
+
+    /// A lateral input is a table, of which each left row sees those rows that it likes.
+    fn lateral(&mut self, number: usize, layout: &Layout) -> Modelled<Rel> {
+        let left_row = self.left_row.clone().ok_or("a correlated input out of its place")?;
+        let table = self.table(format!("input{number}"), layout, false, false);
+        let rows = [left_row, self.graph.columns_of(table)].concat();
+        let is_seen = self.sees(rows);
+        let seen = self.graph.add(Filter::new(is_seen), &[table]);
+        Ok(self.first_columns(seen, layout.len()))
+    }
+
+    /// So too for the closest partners in an ASOF join, whose table depends on all its right input.
+    fn closest(&mut self, ty: JoinType, plan: &Plan) -> Modelled<Rel> {
+        let (model, left) = (self.model, self.plan(plan.inputs[0])?);
+        let right = model.unbuilt(plan.inputs[1]);
+        let is_steady =
+            matches!(right.node, Node::Unknown { number, .. } if model.steady.contains(&number));
+        let name = format!("closest {:?} {}", plan.variables, model.outline(plan.inputs[1]));
+        let table = self.table(name, &right.layout, is_steady, false);
+        let rows = self.row(&[left, table]);
+        let join = Join::new(
+            if ty == JoinType::Asof { JoinType::Inner } else { JoinType::Left },
+            self.sees(rows),
+        );
+        let join = self.graph.add(join, &[left, table]);
+        Ok(self.first_columns(join, plan.layout.len()))
     }
 
     fn empty(&mut self, layout: &Layout) -> Rel {
@@ -147,13 +224,12 @@ impl Instance<'_, '_> {
         self.check_variables(plan)?;
         let scalars = plan.node.scalars();
         let is_projection = matches!(plan.node, Node::Project(_) | Node::Calc { .. });
-        let has_over = model.may(&scalars, |it| it.has_over);
+        let is_alike = self.alike_on_top.iter().any(|&top| std::ptr::eq(top, plan));
+        let has_over = !is_alike && model.may(&scalars, |it| it.has_over);
         let has_empty_input = plan.inputs.iter().any(|&input| self.is_empty(input));
         Ok(match &plan.node {
-            Node::Unknown { is_lateral: true, .. } => {
-                return Err("a correlated input out of its place".into());
-            }
-            Node::Unknown { number, .. } => self.unknown(format!("input{number}"), &plan.layout),
+            Node::Unknown { number, is_lateral: true } => self.lateral(*number, &plan.layout)?,
+            Node::Unknown { number, .. } => self.input(*number, &plan.layout),
             Node::Empty { .. } => self.empty(&plan.layout),
             Node::Others(_) | Node::Built => {
                 return Err("a list of plans where one is needed".into());
@@ -163,11 +239,15 @@ impl Instance<'_, '_> {
             }
             Node::Opaque { keeps_empty: true, .. } if has_empty_input => self.empty(&plan.layout),
             _ if is_projection && has_empty_input => self.empty(&plan.layout),
-            _ if has_over
-                || model.shares_draws(plan)
-                || is_closest(&plan.node) && !has_empty_input =>
-            {
+            // An unknown table stands for one result, and not for one for each left row.
+            _ if self.left_row.is_some() && !matches!(plan.node, Node::Filter(_)) => {
+                return Err("this operator in the right input of a correlate".into());
+            }
+            _ if has_over || model.shares_draws(plan) => {
                 self.unknown(model.outline(id), &plan.layout)
+            }
+            Node::Join(ty, _) if is_closest(&plan.node) && !has_empty_input => {
+                self.closest(*ty, plan)?
             }
             Node::Opaque { .. } => self.unknown(model.outline(id), &plan.layout),
             Node::SetOp(kind, all) => {
@@ -252,27 +332,14 @@ impl Instance<'_, '_> {
         }
     }
 
-    /// A lateral input is a table, of which each left row sees those rows that it likes.
     fn correlate(&mut self, ty: JoinType, condition: &Scalar, plan: &Plan) -> Modelled<Rel> {
-        let (left, right) = (self.plan(plan.inputs[0])?, self.model.unbuilt(plan.inputs[1]));
-        let variable = self.graph.fresh_variable();
-        let right = match right.node {
-            Node::Unknown { number, is_lateral: true } => {
-                let (table, row) = (
-                    self.table(format!("input{number}"), &right.layout),
-                    self.graph.row_as_type(left),
-                );
-                let row = self.graph.variable(variable, row);
-                let mut args =
-                    (0..self.graph.width(left)).map(|at| self.graph.field(row, at)).collect_vec();
-                args.extend(self.graph.columns_of(table));
-                args.push(self.graph.call(Func::Rand, []));
-                let is_seen = self.apply("sees", TRUTH, &args);
-                let seen = self.graph.add(Filter::new(is_seen), &[table]);
-                self.first_columns(seen, right.layout.len())
-            }
-            _ => self.plan(plan.inputs[1])?,
-        };
+        let (left, variable) = (self.plan(plan.inputs[0])?, self.graph.fresh_variable());
+        let row = self.graph.row_as_type(left);
+        let row = self.graph.variable(variable, row);
+        self.left_row =
+            Some((0..self.graph.width(left)).map(|at| self.graph.field(row, at)).collect());
+        let right = self.plan(plan.inputs[1])?;
+        self.left_row = None;
         let row = self.row(&[left, right]);
         let mut correlate = Correlate::new(ty, variable, crate::plan::Columns::new());
         correlate.condition = Some(self.scalar(condition, &row));
@@ -286,6 +353,8 @@ impl Instance<'_, '_> {
         let [Scalar::Unknown(function, args)] = &terms[..] else { return Ok(None) };
         let own = &self.model.functions[*function];
         if !own.is_volatile
+            || !own.terms.is_empty()
+            || !own.rejects.is_empty()
             || own.role != Role::Condition
             || self.model.may(args, |it| it.is_volatile)
         {
@@ -333,11 +402,31 @@ impl Instance<'_, '_> {
                 let args = self.scalars(args, row);
                 self.call(*func, &args)
             }
-            Scalar::Unknown(function, args) => {
-                let args = self.arguments(*function, args, row);
-                self.unknown_call(*function, args)
-            }
+            Scalar::Unknown(function, args) => self.function(*function, args, row),
         }
+    }
+
+    /// A call of an unknown function, with all that has been learnt of that.
+    fn function(&mut self, id: usize, args: &[Scalar], row: &[Expr]) -> Expr {
+        let own = &self.model.functions[id];
+        let mut terms = own.terms.iter().map(|&term| self.function(term, args, row)).collect_vec();
+        if let Role::KeysEqual(left) = own.role {
+            let args = self.scalars(args, row);
+            let pair = [self.keys(id, 0, &args[..left]), self.keys(id, 1, &args[left..])];
+            terms.push(self.graph.call(Func::IsNotDistinctFrom, pair));
+        } else if terms.is_empty() {
+            let args = self.arguments(id, args, row);
+            terms.push(self.unknown_call(id, args));
+        }
+        for set in &own.rejects {
+            let mut ways = vec![self.graph.null(TRUTH)];
+            for &at in set {
+                let block = self.scalar(&args[at], row);
+                ways.push(self.call(Func::IsNotNull, &[block]));
+            }
+            terms.push(self.call(Func::Or, &ways));
+        }
+        self.call(Func::And, &terms)
     }
 
     fn unknown_call(&mut self, id: usize, mut args: Vec<Expr>) -> Expr {
@@ -367,6 +456,7 @@ impl Instance<'_, '_> {
         use Func::*;
         match (func, args) {
             (And | Or, []) => self.graph.boolean(func == And),
+            (And | Or, &[only]) => only,
             (
                 And | Or | Not | IsTrue | IsNotTrue | IsFalse | IsNotFalse | IsNull | IsNotNull,
                 _,

@@ -8,21 +8,27 @@
 //! |---|---|
 //! | `model` | plans and scalars with unknown parts |
 //! | `matching`, `result` | the two sides of a rule, on such plans |
-//! | `contracts` | what each built-in helper promises |
+//! | `lists` | going through lists of unknown length |
+//! | `contracts`, `answers`, `columns` | what each built-in helper promises, and does on a model |
 //! | `instance` | a model as a real plan, for the prover |
 
+mod answers;
+mod columns;
 mod contracts;
 mod instance;
+mod lists;
 mod matching;
 mod model;
 mod result;
 
 use std::collections::BTreeSet;
 
-use self::model::{Model, Modelled, PlanId, Value};
-use super::rewrite::{Guard, Outcome, Rewrite};
+use self::model::{Model, Value};
+use super::body::Body;
+use super::pattern::Pattern;
 use crate::eval::Choices;
 use crate::plan::{Graph, Rel};
+use crate::util::HashSet;
 
 /// The most ways in which a rule is run.
 const MAX_RUNS: usize = 3000;
@@ -55,61 +61,45 @@ pub(crate) struct Case {
     pub bounds: Option<[Rel; 2]>,
 }
 
-impl Rewrite {
-    /// Its cases, or what in it has no model.
-    pub(super) fn generic(&self) -> Result<GenericMatches, String> {
+impl GenericMatches {
+    /// The cases of a rule, or what in it has no model.
+    pub(super) fn of(pattern: &Pattern, body: &Body) -> Result<Self, String> {
         let (mut choices, mut contracts) = (Choices::default(), BTreeSet::new());
-        let mut cases = Vec::new();
+        let (mut cases, mut seen, mut tries_identity) = (Vec::new(), HashSet::default(), false);
         for _ in 0..MAX_RUNS {
-            let mut model = Model::new(&mut choices, self.calls("is-identity"));
-            let root = model.plan_for(&self.pattern, None)?;
-            for result in self.results(&mut model, root)? {
-                cases.push(model.case(root, result)?);
+            let mut model = Model::new(choices, tries_identity);
+            let root = model.plan_for(pattern)?;
+            let results = model.results(body)?.into_iter().flat_map(Value::into_plans);
+            if model.tries_identity != tries_identity {
+                (choices, tries_identity) = (Choices::default(), true);
+                continue;
             }
-            for [whole, parts] in model.inductions.clone() {
-                cases.push(model.case(whole, parts)?);
+            for [original, rewritten] in
+                results.map(|it| [root, it]).chain(model.inductions.clone())
+            {
+                let case = model.case(original, rewritten)?;
+                cases.extend(seen.insert(case.text()).then_some(case));
             }
             contracts.extend(model.contracts);
+            choices = model.choices;
             if !choices.advance() {
                 let contracts =
                     contracts.into_iter().map(|(name, says)| format!("`{name}` {says}"));
                 let assumptions = ASSUMPTIONS.map(String::from).into_iter().chain(contracts);
-                return Ok(GenericMatches { cases, assumptions: assumptions.collect() });
+                return Ok(Self { cases, assumptions: assumptions.collect() });
             }
         }
         Err(format!("over {MAX_RUNS} forms of match"))
     }
+}
 
-    fn calls(&self, helper: &str) -> bool {
-        let guards = self.guards.iter().map(|(guard, _)| match guard {
-            Guard::Test { condition: template, .. } | Guard::Let(template) => template,
-        });
-        let conditions = self.outcomes.iter().flat_map(|outcome| &outcome.condition);
-        guards.chain(conditions).any(|template| template.calls(helper))
-    }
-
-    fn results(&self, model: &mut Model, root: PlanId) -> Modelled<Vec<PlanId>> {
-        model.slots[0] = Value::Plan(root);
-        for (guard, _) in &self.guards {
-            let (Guard::Test { condition: template, .. } | Guard::Let(template)) = guard;
-            match (guard, model.value(template)?) {
-                (Guard::Let(_), Some(value)) => model.slots.push(value),
-                (Guard::Test { wanted, .. }, Some(Value::Truth(truth))) if truth == *wanted => {}
-                _ => return Ok(Vec::new()),
-            }
-        }
-        for Outcome { results, condition } in &self.outcomes {
-            let condition = condition.as_ref().map(|it| model.value(it)).transpose()?;
-            let mut plans = Vec::new();
-            if condition.is_none_or(|it| it == Some(Value::Truth(true))) {
-                for result in results {
-                    plans.extend(model.value(result)?.map(Value::into_plans).unwrap_or_default());
-                }
-            }
-            if !plans.is_empty() {
-                return Ok(plans);
-            }
-        }
-        Ok(Vec::new())
+impl Case {
+    /// Many runs differ only in answers that change neither plan.
+    fn text(&self) -> (bool, Vec<String>) {
+        let roots =
+            [self.original, self.rewritten].into_iter().chain(self.bounds.into_iter().flatten());
+        let text =
+            |root| self.graph.plan_text(root).unwrap_or_else(|_| format!("{:?}", self.graph));
+        (self.ordered, roots.map(text).collect())
     }
 }

@@ -51,10 +51,12 @@ pub(super) enum Role {
     Values(Block),
     /// One or more sort keys, as the rank that they give a row.
     Rank,
+    /// That a join's keys are equal, where so many of the arguments are its left input's.
+    KeysEqual(usize),
 }
 
 /// An unknown function. Until a guard rules a property out, it may have it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Function {
     pub role: Role,
     /// The operator whose variables it may read.
@@ -67,6 +69,10 @@ pub(super) struct Function {
     pub is_moved: bool,
     /// For a rank: some expressions, and what it is of their input if it is applied to them.
     pub beneath: Option<(Vec<Scalar>, Scalar)>,
+    /// Once a rule has sorted its terms: the functions, of the same arguments, whose AND it is.
+    pub terms: Vec<usize>,
+    /// Sets of arguments such that it is not TRUE when all of a set are NULL.
+    pub rejects: Vec<Vec<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +119,7 @@ pub(super) struct Plan {
     pub layout: Layout,
     /// The matched operators whose variables it binds.
     pub variables: Vec<PlanId>,
-    /// Its kind, if it was matched as one that has no model.
+    /// Its kind, if a pattern made it.
     pub kind: Option<plan::Kind>,
 }
 
@@ -127,7 +133,11 @@ pub(super) enum Value {
     Keys(Vec<Scalar>),
     JoinType(JoinType),
     Variables(Vec<PlanId>),
-    /// Names, columns or aggregate calls.
+    /// The numbers of some blocks of columns, each as in [`Scalar::Columns`].
+    Columns(Vec<Layout>),
+    /// The columns that a join equates, of its first or its second input.
+    JoinKeys(PlanId, usize),
+    /// Anything of which nothing is known, such as names, integers or aggregate calls.
     Other,
 }
 
@@ -150,13 +160,15 @@ impl Value {
 }
 
 /// One run of a rule.
-pub(super) struct Model<'c> {
-    choices: &'c mut Choices,
+pub(super) struct Model {
+    pub choices: Choices,
     /// How many choices have been made.
     pub chosen: usize,
     pub plans: Vec<Plan>,
-    /// How many of them the pattern made.
-    pub matched: usize,
+    /// The numbers of the unknown plans that give the same rows whenever they are read.
+    pub steady: BTreeSet<usize>,
+    /// Those that are unique on a join's keys, each with the function that equates these and its side.
+    pub unique: Vec<(usize, usize, usize)>,
     pub functions: Vec<Function>,
     numbers: usize,
     pub slots: Vec<Value>,
@@ -172,13 +184,14 @@ pub(super) struct Model<'c> {
     pub contracts: BTreeSet<(&'static str, &'static str)>,
 }
 
-impl<'c> Model<'c> {
-    pub fn new(choices: &'c mut Choices, tries_identity: bool) -> Self {
+impl Model {
+    pub fn new(choices: Choices, tries_identity: bool) -> Self {
         Self {
             choices,
             chosen: 0,
             plans: Vec::new(),
-            matched: 0,
+            steady: BTreeSet::new(),
+            unique: Vec::new(),
             functions: Vec::new(),
             numbers: 0,
             slots: vec![Value::Other],
@@ -251,6 +264,8 @@ impl<'c> Model<'c> {
             ignored,
             is_moved: false,
             beneath: None,
+            terms: Vec::new(),
+            rejects: Vec::new(),
         });
         Scalar::Unknown(self.functions.len() - 1, columns(row))
     }
@@ -259,6 +274,7 @@ impl<'c> Model<'c> {
         match scalar {
             Scalar::Columns(layout) => layout[layout.len() - 1],
             Scalar::Nulls(block) => *block,
+            Scalar::Simplified(inner) => self.block_of(inner),
             Scalar::Unknown(id, _) if let Role::Values(block) = self.functions[*id].role => block,
             _ => Block::ONE_COLUMN,
         }
@@ -295,9 +311,34 @@ impl<'c> Model<'c> {
     pub fn for_functions(&mut self, scalars: &[Scalar], change: impl Fn(&mut Function)) {
         for part in scalars.iter().flat_map(Scalar::parts) {
             if let Scalar::Unknown(id, _) = part {
-                change(&mut self.functions[*id]);
+                self.change(*id, &change);
             }
         }
+    }
+
+    /// What is learnt of a function holds of each of its terms too.
+    pub fn change(&mut self, id: usize, change: &impl Fn(&mut Function)) {
+        change(&mut self.functions[id]);
+        for term in self.functions[id].terms.clone() {
+            self.change(term, change);
+        }
+    }
+
+    /// Takes nothing to read the variables that a matched operator binds.
+    pub fn forget_variables(&mut self, plan: PlanId) {
+        self.functions.iter_mut().for_each(|it| _ = it.owner.take_if(|owner| *owner == plan));
+    }
+
+    pub fn bind(&mut self, slot: usize, value: Value) {
+        if self.slots.len() <= slot {
+            self.slots.resize(slot + 1, Value::Other);
+        }
+        self.slots[slot] = value;
+    }
+
+    /// The operators that patterns made.
+    pub fn matched(&self) -> impl Iterator<Item = &Plan> {
+        self.plans.iter().filter(|plan| plan.kind.is_some())
     }
 }
 
@@ -324,6 +365,11 @@ impl Scalar {
             Self::Conjuncts(inner) | Self::Simplified(inner) => inner.parts(),
             _ => vec![self],
         }
+    }
+
+    /// The same without the marks of what only changes its form.
+    pub fn plain(&self) -> &Self {
+        if let Self::Simplified(inner) = self { inner.plain() } else { self }
     }
 
     /// The same over other columns.

@@ -3,11 +3,12 @@
 use super::model::{
     Block, Layout, Model, Modelled, Node, PlanId, Role, Scalar, Value, combination, is_closest,
 };
-use crate::plan::{Func, Kind, Op, SetKind};
+use crate::plan::{Func, Op, SetKind};
+use crate::rule::text::attribute::{Attribute, Record};
+use crate::rule::text::body::{Body, Check};
 use crate::rule::text::datum::Sort;
-use crate::rule::text::scope::Constant;
-use crate::rule::text::shape::Attribute;
-use crate::rule::text::template::{Construction, Template};
+use crate::rule::text::scope::Callee;
+use crate::rule::text::template::{Construction, Start, Template};
 
 /// Gives up the enclosing template if this one has no value.
 macro_rules! given {
@@ -19,67 +20,107 @@ macro_rules! given {
     };
 }
 
-impl Template {
-    /// Whether a test calls the built-in helper `name`.
-    pub(super) fn calls(&self, name: &str) -> bool {
-        match self {
-            Self::Helper(helper, _) => helper.built_in.as_deref() == Some(name),
-            Self::Not(term) => term.calls(name),
-            Self::Connective { terms, .. } => terms.iter().any(|term| term.calls(name)),
-            _ => false,
+impl Model {
+    /// What the first outcome that gives anything gives, if the guards pass.
+    pub fn results(&mut self, body: &Body) -> Modelled<Vec<Value>> {
+        for guard in &body.guards {
+            let passes = match &guard.check {
+                Check::Test { condition, wanted } => self.test_of(condition)? == Some(*wanted),
+                Check::Let(pattern, value) => match self.value(value)? {
+                    Some(value) => self.fits_pattern(pattern, &value)?,
+                    None => false,
+                },
+                Check::Partition(slot, keep) => self.partition(keep)?.is_some_and(|halves| {
+                    (*slot..).zip(halves).for_each(|(slot, half)| self.bind(slot, half));
+                    true
+                }),
+                Check::Note(_) => true,
+            };
+            if !passes {
+                return Ok(Vec::new());
+            }
         }
+        for outcome in &body.outcomes {
+            let mut values = Vec::new();
+            if outcome.condition.as_ref().map_or(Ok(Some(true)), |it| self.test_of(it))?
+                == Some(true)
+            {
+                for result in &outcome.results {
+                    values.extend(self.value(result)?);
+                }
+            }
+            if !values.is_empty() {
+                return Ok(values);
+            }
+        }
+        Ok(Vec::new())
     }
-}
 
-impl Model<'_> {
+    pub fn test_of(&mut self, template: &Template) -> Modelled<Option<bool>> {
+        Ok(self.value(template)?.map(|value| match value {
+            Value::Truth(truth) => truth,
+            _ => self.flip(),
+        }))
+    }
+
     /// The value, or `None` if a helper declines.
     pub fn value(&mut self, template: &Template) -> Modelled<Option<Value>> {
         Ok(Some(match template {
             Template::Slot(slot) => self.slots[*slot].clone(),
-            Template::Constant(Constant::Plain(datum)) => Self::constant(datum),
-            Template::Constant(Constant::Literal(value)) => {
-                Value::Scalar(Scalar::Literal(value.clone()))
-            }
+            Template::Constant(constant) => Self::constant(constant),
             Template::Helper(helper, arguments) => {
                 let arguments = given!(self.values(arguments));
                 given!(self.helper(helper, &arguments))
             }
-            Template::Call(func, arguments) => {
-                let arguments = given!(self.value(arguments)).into_scalars();
+            Template::Call { callee: Callee::BuiltIn(func), arguments, is_exact } => {
+                let arguments = known_scalars(given!(self.value(arguments)))?;
                 self.check_arguments(*func, &arguments)?;
-                if func.is_volatile()
-                    || !matches!(func, Func::And | Func::Or) && !func.takes(arguments.len())
-                {
+                let is_flat = matches!(func, Func::And | Func::Or) && !is_exact;
+                let has_terms = arguments.iter().any(|it| self.is_terms(it));
+                if func.is_volatile() || !is_flat && (has_terms || !func.takes(arguments.len())) {
                     return Err(format!("this call of {}", func.stock_name().unwrap_or_default()));
                 }
                 Value::Scalar(Scalar::Call(*func, arguments))
             }
+            Template::Call { .. } => return Err("a call of a declared function".into()),
             Template::SubQuery(..) => return Err("a sub-query that the rule makes".into()),
-            Template::Not(term) => Value::Truth(given!(self.value(term)) != Value::Truth(true)),
+            Template::Not(term) => Value::Truth(!given!(self.test_of(term))),
             Template::Connective { decisive, terms } => {
                 for term in terms {
-                    if given!(self.value(term)) == Value::Truth(*decisive) {
+                    if given!(self.test_of(term)) == *decisive {
                         return Ok(Some(Value::Truth(*decisive)));
                     }
                 }
                 Value::Truth(!decisive)
             }
-            Template::Same(sides) => Value::Truth(match &given!(self.values(&sides[..]))[..] {
-                [a @ (Value::Truth(_) | Value::JoinType(_)), b] => a == b,
-                _ => self.flip(),
-            }),
-            Template::List(sort, parts) => concatenate(*sort, given!(self.values(parts))),
-            Template::For { sort, items, body } => {
-                let mut results = Vec::new();
-                let Value::Plans(plans) = given!(self.value(items)) else {
-                    return Err("`for` over scalars".into());
-                };
-                for plan in plans {
-                    results.push(given!(self.mapped(plan, body)));
-                }
-                concatenate(*sort, results)
+            Template::Same(sides) => {
+                let sides = given!(self.values(&sides[..]));
+                Value::Truth(self.same(&sides[0], &sides[1]))
             }
-            Template::Operator(construction) => Value::Plan(given!(self.construct(construction))),
+            Template::Matches(value, pattern) => {
+                let value = given!(self.value(value));
+                Value::Truth(self.fits_pattern(pattern, &value)?)
+            }
+            Template::If(parts) => {
+                let holds = given!(self.test_of(&parts[0]));
+                given!(self.value(&parts[if holds { 1 } else { 2 }]))
+            }
+            Template::OrElse(options) => {
+                return options.iter().find_map(|it| self.value(it).transpose()).transpose();
+            }
+            Template::Choose(_) => return Err("`choose`".into()),
+            Template::Setting(..) => Value::Truth(self.flip()),
+            Template::List(sort, parts) => concatenate(*sort, given!(self.values(parts)))?,
+            Template::Loop(each) => given!(self.go_through(each)),
+            Template::Invocation(arguments, body) => {
+                for (slot, argument) in arguments {
+                    let value = given!(self.value(argument));
+                    self.bind(*slot, value);
+                }
+                let first = self.results(body)?.into_iter().next();
+                return Ok(first.or(body.is_test.then_some(Value::Truth(false))));
+            }
+            Template::Record(construction) => Value::Plan(given!(self.construct(construction))),
         }))
     }
 
@@ -87,48 +128,21 @@ impl Model<'_> {
         templates.iter().map(|template| self.value(template)).collect()
     }
 
-    fn with_item(&mut self, plan: PlanId, body: &Template) -> Modelled<Option<Value>> {
-        self.slots.push(Value::Plan(plan));
-        let result = self.value(body);
-        self.slots.pop();
-        result
-    }
-
-    /// What `for` makes of one plan or, by induction on their number, of several.
-    fn mapped(&mut self, plan: PlanId, body: &Template) -> Modelled<Option<Value>> {
-        let Node::Others(kind) = self.plan(plan).node else { return self.with_item(plan, body) };
-        let (layout, chosen) = (self.layout(plan), self.chosen);
-        let [a, b] = [0; 2].map(|_| self.unknown_plan(layout.clone()));
-        let both = self.add(Node::SetOp(kind, true), &[a, b], layout.clone());
-        let mut images = Vec::new();
-        for item in [self.plan(plan).inputs[0], both, a, b] {
-            let item = self.add(Node::Built, &[item], layout.clone());
-            match self.with_item(item, body)? {
-                Some(Value::Plan(image)) if self.chosen == chosen => images.push(image),
-                _ => return Err("a `for` that may treat its plans differently".into()),
-            }
-        }
-        let layout = self.layout(images[0]);
-        let parts = self.add(Node::SetOp(kind, true), &images[2..], layout.clone());
-        self.inductions.push([images[1], parts]);
-        Ok(Some(Value::Plan(self.add(Node::Others(kind), &images[..1], layout))))
-    }
-
     fn construct(&mut self, construction: &Construction) -> Modelled<Option<PlanId>> {
-        let Construction { original, shape, attributes, inputs, .. } = construction;
-        let original = match original {
-            Some(original) => given!(self.value(original)).into_plans().pop(),
-            None => None,
-        };
-        let (mut node, mut variables) = match original {
-            Some(original) => {
-                (self.plan(original).node.clone(), self.plan(original).variables.clone())
+        let Construction { start, attributes, inputs, .. } = construction;
+        let (original, mut node, mut variables) = match start {
+            Start::Copy(original) => {
+                let Value::Plan(id) = given!(self.value(original)) else {
+                    return Err("a copy of what is no operator".into());
+                };
+                (Some(id), self.plan(id).node.clone(), self.plan(id).variables.clone())
             }
-            None => (blank(shape.as_ref().and_then(|shape| shape.blank.as_ref()))?, Vec::new()),
+            Start::Blank(Record::Op(op)) => (None, blank(op)?, Vec::new()),
+            Start::Blank(_) => return Err("a new aggregate call or window function".into()),
         };
         for (attribute, value) in attributes {
             match (attribute, given!(self.value(value))) {
-                (Attribute::Names, _) => {}
+                (Attribute::Names | Attribute::SemiJoinDone, _) => {}
                 (Attribute::Variables, value) => variables = value.into_plans(),
                 (attribute, value) => set(&mut node, *attribute, value)?,
             }
@@ -150,12 +164,17 @@ impl Model<'_> {
             Node::Correlate(..) if layouts(&inputs) != layouts(&old.inputs) => {
                 Err("a correlate over other columns".into())
             }
-            _ if is_closest(&old.node)
-                && (&node, &inputs, &variables) != (&old.node, &old.inputs, &old.variables) =>
-            {
-                Err("a change to an ASOF join".into())
+            // Each left row finds its closest partner by itself, so the left input alone may change.
+            _ if is_closest(&old.node) => {
+                let is_kept = (&node, inputs.get(1..), &variables)
+                    == (&old.node, old.inputs.get(1..), &old.variables);
+                if !is_kept || layouts(&inputs) != layouts(&old.inputs) {
+                    return Err("a change to an ASOF join".into());
+                }
+                let copy = self.add(node, &inputs, old.layout);
+                self.plans[copy.0].variables = variables;
+                Ok(Some(copy))
             }
-            _ if is_closest(&old.node) => Ok(original),
             _ => self.operator_over(node, &inputs, variables).map(Some),
         }
     }
@@ -240,13 +259,14 @@ impl Model<'_> {
     pub fn is_terms(&self, scalar: &Scalar) -> bool {
         match scalar {
             Scalar::Unknown(id, _) => matches!(self.functions[*id].role, Role::Terms(_)),
+            Scalar::Simplified(inner) => self.is_terms(inner),
             other => matches!(other, Scalar::Conjuncts(_)),
         }
     }
 
     /// Each argument must be one value, or terms of the same connective.
-    fn check_arguments(&self, func: Func, args: &[Scalar]) -> Modelled<()> {
-        let fits = |arg: &Scalar| match arg {
+    pub fn check_arguments(&self, func: Func, args: &[Scalar]) -> Modelled<()> {
+        let fits = |arg: &Scalar| match arg.plain() {
             Scalar::Unknown(id, _) if let Role::Terms(own) = self.functions[*id].role => {
                 own == func
             }
@@ -262,23 +282,39 @@ impl Model<'_> {
     }
 }
 
-fn concatenate(sort: Sort, parts: Vec<Value>) -> Value {
-    match sort {
-        Sort::Plans => Value::Plans(parts.into_iter().flat_map(Value::into_plans).collect()),
-        _ => Value::Scalars(parts.into_iter().flat_map(Value::into_scalars).collect()),
+/// The scalars in a value, unless nothing is known of it.
+pub(super) fn known_scalars(value: Value) -> Modelled<Vec<Scalar>> {
+    match value {
+        Value::Scalar(_) | Value::Scalars(_) | Value::Keys(_) => Ok(value.into_scalars()),
+        _ => Err("scalars or keys of which nothing is known".into()),
     }
 }
 
-fn blank(op: Option<&Op>) -> Modelled<Node> {
+pub(super) fn concatenate(sort: Sort, parts: Vec<Value>) -> Modelled<Value> {
+    let plans = || parts.iter().cloned().flat_map(Value::into_plans).collect();
+    let scalars = || parts.iter().cloned().map(known_scalars).collect::<Modelled<Vec<_>>>();
+    Ok(match (sort, &parts[..]) {
+        (Sort::Plans, _) => Value::Plans(plans()),
+        // Variables of which nothing is known bind none that is needed.
+        (Sort::Variables, _) => Value::Variables(plans()),
+        (Sort::Scalars, _) => Value::Scalars(scalars()?.concat()),
+        (Sort::Keys, _) => Value::Keys(scalars()?.concat()),
+        (Sort::Columns, [keys @ Value::JoinKeys(..)]) => keys.clone(),
+        (Sort::Columns | Sort::Integers, _) => super::columns::concatenate(sort, parts),
+        _ => Value::Other,
+    })
+}
+
+fn blank(op: &Op) -> Modelled<Node> {
     let none = Vec::new;
     Ok(match op {
-        Some(Op::Filter(_)) => Node::Filter(none()),
-        Some(Op::Project(_)) => Node::Project(none()),
-        Some(Op::Calc(_)) => Node::Calc { exprs: none(), condition: none() },
-        Some(Op::Join(join)) => Node::Join(join.join_type, Scalar::Call(Func::And, none())),
-        Some(Op::SetOp(set)) => Node::SetOp(set.kind, set.all),
-        Some(Op::Sort(_)) => Node::Sort { keys: none(), offset: none(), fetch: none() },
-        other => return Err(format!("a new {}", other.map_or(Kind::Other, Op::kind).word())),
+        Op::Filter(_) => Node::Filter(none()),
+        Op::Project(_) => Node::Project(none()),
+        Op::Calc(_) => Node::Calc { exprs: none(), condition: none() },
+        Op::Join(join) => Node::Join(join.join_type, Scalar::Call(Func::And, none())),
+        Op::SetOp(set) => Node::SetOp(set.kind, set.all),
+        Op::Sort(_) => Node::Sort { keys: none(), offset: none(), fetch: none() },
+        other => return Err(format!("a new {}", other.kind().word())),
     })
 }
 
@@ -300,8 +336,8 @@ fn set(node: &mut Node, attribute: Attribute, value: Value) -> Modelled<()> {
         | (Attribute::Exprs, Node::Project(own) | Node::Calc { exprs: own, .. }, value)
         | (Attribute::Keys, Node::Sort { keys: own, .. }, value)
         | (Attribute::Offset, Node::Sort { offset: own, .. }, value)
-        | (Attribute::Fetch, Node::Sort { fetch: own, .. }, value) => *own = value.into_scalars(),
-        _ => return Err(format!("a change of `:{}` here", attribute.signature().0)),
+        | (Attribute::Fetch, Node::Sort { fetch: own, .. }, value) => *own = known_scalars(value)?,
+        _ => return Err(format!("a change of `:{}` here", attribute.keyword())),
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::simplify;
 use crate::util::HashMap;
 
 /// The value of each column of `rel` that its predicates fix.
-pub(super) fn constant_columns(graph: &mut Graph, rel: Rel) -> HashMap<usize, Expr> {
+pub(crate) fn constant_columns(graph: &mut Graph, rel: Rel) -> HashMap<usize, Expr> {
     let predicates = graph.predicates(rel);
     let constants = simplify::constants(graph, &predicates).into_iter();
     constants.filter_map(|(expr, value)| Some((graph.as_column(expr)?, value))).collect()

@@ -1,13 +1,17 @@
 //! What an expression or operator reads: which input, and which correlation variables.
 
+use std::sync::Arc;
+
 use crate::metadata::Metadata;
-use crate::plan::{Expr, Graph, Op, Rel, Scalar, Type, Variable, Variables};
-use crate::stock::fault;
+use crate::plan::{
+    AggCall, Columns, Expr, Func, Graph, MultiJoin, Op, Rel, Scalar, Type, Variable, Variables,
+};
+use crate::rule::fault;
 use crate::util::{HashMap, deep};
 
 /// Which of a join's inputs an expression reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reads {
+pub(crate) enum Reads {
     Neither,
     Left,
     Right,
@@ -15,7 +19,7 @@ pub(super) enum Reads {
 }
 
 /// Which inputs `expr` reads, if the left one has `left` columns.
-pub(super) fn reads(graph: &Graph, expr: Expr, left: usize) -> Reads {
+pub(crate) fn reads(graph: &Graph, expr: Expr, left: usize) -> Reads {
     let only_left = |part: Expr| (1..=left).contains(&graph.columns_end(part));
     if graph.columns_end(expr) <= left {
         return if only_left(expr) { Reads::Left } else { Reads::Neither };
@@ -29,7 +33,7 @@ pub(super) fn reads(graph: &Graph, expr: Expr, left: usize) -> Reads {
 }
 
 /// Moves each `$i` to `to(i)`, with the type that `types` has there. Calls keep their types.
-pub(super) fn rebase(
+pub(crate) fn rebase(
     graph: &mut Graph,
     expr: Expr,
     types: &[Type],
@@ -43,29 +47,29 @@ pub(super) fn rebase(
 }
 
 /// The column types that a join's condition sees.
-pub(super) fn paired_types(graph: &Graph, [left, right]: [Rel; 2]) -> Vec<Type> {
+pub(crate) fn paired_types(graph: &Graph, [left, right]: [Rel; 2]) -> Vec<Type> {
     [&**graph.types(left), graph.types(right)].concat()
 }
 
 /// What is known of both inputs, over the columns that a join's condition sees.
-pub(super) fn input_predicates(graph: &mut Graph, [left, right]: [Rel; 2]) -> Vec<Expr> {
+pub(crate) fn input_predicates(graph: &mut Graph, [left, right]: [Rel; 2]) -> Vec<Expr> {
     let (mut predicates, offset) = (graph.predicates(left).to_vec(), graph.width(left) as isize);
     predicates.extend(graph.predicates(right).iter().map(|&it| graph.shift_columns(it, 0, offset)));
     predicates
 }
 
 /// The inputs of a Join or Correlate.
-pub(super) fn sides(graph: &Graph, join: Rel) -> [Rel; 2] {
+pub(crate) fn sides(graph: &Graph, join: Rel) -> [Rel; 2] {
     [0, 1].map(|side| graph.inputs(join)[side])
 }
 
 /// Whether `expr`, or a sub-query in it, reads a correlation variable from outside.
-pub(super) fn is_correlated(graph: &Graph, expr: Expr) -> bool {
+pub(crate) fn is_correlated(graph: &Graph, expr: Expr) -> bool {
     !graph.free_fields(expr).is_empty()
 }
 
 /// Whether the term `id` reads one of `variables`.
-pub(super) fn reads_any(graph: &Graph, id: egg::Id, variables: &[Variable]) -> bool {
+pub(crate) fn reads_any(graph: &Graph, id: egg::Id, variables: &[Variable]) -> bool {
     graph.free_fields(id).iter().any(|(variable, _)| variables.contains(variable))
 }
 
@@ -82,7 +86,7 @@ pub(crate) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
 }
 
 /// The variables of the operator if any is in use. Calcite's rules often drop them regardless.
-pub(super) fn live_variables(graph: &mut Graph, rel: Rel) -> Variables {
+pub(crate) fn live_variables(graph: &mut Graph, rel: Rel) -> Variables {
     let lends = lends_row(graph, rel);
     graph.corrects_if(lends, fault::UNBINDS);
     if lends { graph.op(rel).variables().into() } else { Variables::default() }
@@ -135,4 +139,50 @@ impl<F: Fn(usize) -> usize> Rebinding<F> {
             _ => None,
         })
     }
+}
+
+pub(crate) fn evaluates_measure(graph: &Graph, exprs: &[Expr]) -> bool {
+    let mut found = false;
+    for &expr in exprs {
+        graph.visit(expr, |part| {
+            found |= graph.func(part) == Some(Func::MeasureToValue);
+            !found
+        });
+    }
+    found
+}
+
+/// The columns of its inputs that an operator's own expressions, keys and calls read.
+pub(crate) fn columns_read(graph: &Graph, op: &Op) -> Columns {
+    match op {
+        Op::Aggregate(op) => {
+            op.group.iter().chain(op.calls.iter().flat_map(AggCall::columns)).collect()
+        }
+        Op::Sort(op) => op.collation.iter().map(|key| key.key).collect(),
+        _ => graph.columns_used(&op.scalars()),
+    }
+}
+
+/// The MultiJoin at `rel`, with a note of the columns that `exprs` and its own last filter read.
+pub(crate) fn with_projected(
+    graph: &mut Graph,
+    rel: Rel,
+    mut join: MultiJoin,
+    exprs: &[Expr],
+) -> Rel {
+    let read = graph.columns_used(&[exprs, join.post_filter.as_slice()].concat());
+    let (inputs, mut start) = (graph.inputs(rel).to_vec(), 0);
+    for (factor, &input) in Arc::make_mut(&mut join.factors).iter_mut().zip(&inputs) {
+        let own = (0..graph.width(input)).filter(|column| read.contains(start + column));
+        factor.projected = Some(Columns::from_iter(own));
+        start += graph.width(input);
+    }
+    graph.add(join, &inputs)
+}
+
+/// A condition on `left` and `right`, as one on `right` and `left`.
+pub(crate) fn swap_condition(graph: &mut Graph, condition: Expr, [left, right]: [Rel; 2]) -> Expr {
+    let (types, widths) =
+        (paired_types(graph, [right, left]), [left, right].map(|i| graph.width(i)));
+    rebase(graph, condition, &types, |i| i.checked_sub(widths[0]).unwrap_or(i + widths[1]))
 }

@@ -6,7 +6,7 @@ use crate::util::{HashMap, IndexMap, deep};
 
 /// Simplifies each call, innermost first, knowing of its arguments only their types and which of
 /// them are equal. A program holds them as references to earlier steps, literals included.
-pub(super) fn simplify_steps(graph: &mut Graph, expr: Expr) -> Expr {
+pub(crate) fn simplify_steps(graph: &mut Graph, expr: Expr) -> Expr {
     // What a step becomes is split into steps, and simplified, once more.
     let once = stepwise(graph, expr);
     stepwise(graph, once)
@@ -65,7 +65,7 @@ fn simplify_step(graph: &mut Graph, step: Expr) -> Expr {
 }
 
 /// Gives equal steps, such as `1 = x` and `x = 1`, the first spelling met in `first` or `exprs`.
-pub(super) fn keep_spellings<'a>(
+pub(crate) fn keep_spellings<'a>(
     graph: &mut Graph,
     first: &[Expr],
     exprs: impl IntoIterator<Item = &'a mut Expr>,
@@ -104,7 +104,7 @@ fn has_second_spelling(graph: &mut Graph, expr: Expr) -> bool {
 }
 
 /// `expr` with each part in the first spelling met. `spellings` holds those, by normal form.
-fn respell(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
+pub(crate) fn respell(graph: &mut Graph, expr: Expr, spellings: &mut HashMap<Expr, Expr>) -> Expr {
     if let Some(&first) = spellings.get(&graph.normal(expr)) {
         return first;
     }

@@ -6,7 +6,7 @@ use crate::util::IndexMap;
 
 /// How the result for a group follows from those for its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Split {
+pub(crate) enum Split {
     /// Counts add up, and multiply across a join.
     Count,
     /// Sums add up, and are multiplied by the count of partners across a join.
@@ -34,14 +34,14 @@ impl Split {
 }
 
 /// The call that combines the results of `call` for the parts of a group, which are in `column`.
-pub(super) fn rolled_up(call: &AggCall, column: usize) -> Option<AggCall> {
+pub(crate) fn rolled_up(call: &AggCall, column: usize) -> Option<AggCall> {
     let func = if Split::of_call(call)? == Split::Count { AggFunc::Sum0 } else { call.func };
     let AggCall { name, approximate, ignore_nulls, .. } = *call;
     Some(AggCall { name, approximate, ignore_nulls, ..AggCall::new(func, [column], call.ty) })
 }
 
 /// The value of `call` for a group that is a single row of `input`.
-pub(super) fn of_one_row(graph: &mut Graph, call: &AggCall, input: Rel) -> Option<Expr> {
+pub(crate) fn of_one_row(graph: &mut Graph, call: &AggCall, input: Rel) -> Option<Expr> {
     let args: Vec<_> = call.args.iter().map(|&arg| graph.column_of(input, arg)).collect();
     if Split::of(call.func)? == Split::Count {
         let nullable = args.into_iter().filter(|&arg| graph.ty(arg).nullable).collect::<Vec<_>>();
@@ -61,12 +61,12 @@ pub(super) fn of_one_row(graph: &mut Graph, call: &AggCall, input: Rel) -> Optio
     Some(arg)
 }
 
-pub(super) fn allows_filter(func: AggFunc) -> bool {
+pub(crate) fn allows_filter(func: AggFunc) -> bool {
     !func.is_grouping() && func != AggFunc::SingleValue
 }
 
 /// Whether a row whose argument is NULL is as good as no row.
-pub(super) fn skips_nulls(call: &AggCall) -> bool {
+pub(crate) fn skips_nulls(call: &AggCall) -> bool {
     use AggFunc::{ArrayAgg, Collect, FirstValue, LastValue, SingleValue};
     call.ignore_nulls
         || !matches!(call.func, ArrayAgg | Collect | FirstValue | LastValue | SingleValue)
@@ -74,7 +74,7 @@ pub(super) fn skips_nulls(call: &AggCall) -> bool {
 
 /// Calls in the order first given. As in Calcite, names and types do not tell two apart.
 #[derive(Default)]
-pub(super) struct CallList(IndexMap<AggCall, AggCall>);
+pub(crate) struct CallList(IndexMap<AggCall, AggCall>);
 
 impl CallList {
     /// The position and the type of `call`, which is added if it is new.
