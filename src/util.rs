@@ -81,3 +81,9 @@ pub(crate) fn closest<'a>(
 pub(crate) fn java_hash(text: &str) -> u32 {
     text.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
 }
+
+/// The bucket of a key in a Java `HashMap` of so many, a power of two. That iterates by bucket, and
+/// then by age.
+pub(crate) fn java_bucket(hash: u32, buckets: usize) -> usize {
+    (hash ^ hash >> 16) as usize % buckets
+}

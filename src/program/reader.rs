@@ -375,7 +375,11 @@ impl Reading<'_> {
             _ => {
                 let (helpers, library) = (Some(&self.reader.helpers), &stock::LIBRARY);
                 let (classes, definitions) = (&self.classes, &self.definitions);
-                read_rewrite(lexer, keyword, Context { helpers, classes, definitions, library })?
+                read_rewrite(
+                    lexer,
+                    keyword,
+                    Context { helpers, classes, definitions, later: &[], library },
+                )?
             }
         };
         match self.rules.contains_key(name) {

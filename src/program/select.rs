@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Selection;
 use crate::plan::{Convention, Graph};
 use crate::rule::{Call, Operand, Role, Rule, RuleSpec, SharedRule};
-use crate::util::java_hash;
+use crate::util::{java_bucket, java_hash};
 
 impl Selection {
     /// The rules, in the order tried, under a planner that has these `registered`.
@@ -36,16 +36,13 @@ impl Selection {
     }
 }
 
-/// Calcite pools a group in a `HashSet`, which iterates by bucket and then by age.
+/// Calcite pools a group in a `HashSet`.
 fn sort_as_java_hash_set(rules: &mut [SharedRule]) {
     let mut buckets = 16;
     while rules.len() * 4 > buckets * 3 {
         buckets *= 2;
     }
-    rules.sort_by_cached_key(|rule| {
-        let hash = java_hash(rule.spec().description());
-        (hash ^ hash >> 16) as usize % buckets
-    });
+    rules.sort_by_cached_key(|rule| java_bucket(java_hash(rule.spec().description()), buckets));
 }
 
 fn converters(registered: &[SharedRule], wanted: bool) -> Vec<SharedRule> {

@@ -56,8 +56,8 @@ fn a_bad_program_is_refused_at_its_place() {
         ("rewrite R: (filter ?c ?in) => ?im", "p:1:31: `?im` is not bound; did you mean `?in`?"),
         ("rewrite R: (filter ?c ?x) => ?c", "p:1:30: expected a plan, found a scalar"),
         ("rewrite R: (filter ?x ?x) => ?x", "p:1:23: expected a plan, found a scalar"),
-        ("rewrite R: (filter ?c ?x) if (has-over ?x) => ?x", "p:1:40: expected a list of scalars, found a plan"),
-        ("rewrite R: (filter ?c ?x) if (has-over) => ?x", "p:1:30: `has-over` takes a list of scalars"),
+        ("rewrite R: (filter ?c ?x) if (is-absent ?x) => ?x", "p:1:41: expected a list of scalars, found a plan"),
+        ("rewrite R: (filter ?c ?x) if (has-over) => ?x", "p:1:30: `has-over` takes a list of scalars, or a plan"),
         ("rewrite R: (filter ?c ?x) => (b.fitler ?c ?x)", "p:1:30: unknown operator or helper `b.fitler`; did you mean `b.filter`?"),
         ("rewrite R: (sort _ _ _ ?x) => (copy @ :key none)", "p:1:39: this operator is not known to have `:key`; did you mean `keys`?"),
     ];

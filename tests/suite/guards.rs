@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Mutex;
@@ -22,8 +23,8 @@ use rayon::prelude::*;
 use crate::case_file::{all_cases, assert_none, tests_dir};
 
 const PREAMBLE: &str = "\
-Each guard of a stock rule in Rust, and what its rule does without it: in the recorded cases, and
-then on generated plans.
+Each guard of a stock rule, and what its rule does without it: in the recorded cases, and then on
+generated plans. Guards that are worded alike count as one.
 
 Refuted     it gives a plan that validation refutes
 Fails       it builds a bad operator, or panics
@@ -166,8 +167,36 @@ fn effect(mutant: SharedRule, plan: Plan, databases: usize) -> Effect {
     }
 }
 
+/// Where each `if`, `unless` and `when` in rule text stands with its test, apart from those notes
+/// of Calcite's faults that have a `when`.
+pub fn text_guards(text: &str) -> Vec<Range<usize>> {
+    let (mut guards, mut start, mut in_note) = (Vec::new(), 0, false);
+    for line in text.split_inclusive('\n') {
+        let first = line.split_whitespace().next().unwrap_or("#");
+        in_note = first == "corrects" || in_note && first == "when";
+        let keywords =
+            [" if ", " unless ", " when "].into_iter().filter(|_| first != "#" && !in_note);
+        for (at, keyword) in keywords.filter_map(|it| Some((start + line.find(it)?, it))) {
+            let (test, mut depth) = (at + keyword.len(), 0);
+            let length = text[test..].find(|c: char| {
+                depth += i32::from(c == '(') - i32::from(c == ')');
+                depth == 0 && c.is_whitespace()
+            });
+            guards.push(at + 1..length.map_or(text.len(), |length| test + length));
+        }
+        start += line.len();
+    }
+    guards
+}
+
 fn written() -> BTreeSet<String> {
-    written_guards(&tests_dir().join("../src/stock"))
+    let mut guards = written_guards(&tests_dir().join("../src/stock"));
+    for file in fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap() {
+        let text = fs::read_to_string(file.unwrap().path()).unwrap();
+        let worded = text_guards(&text).into_iter().map(|at| text[at].split_whitespace().join(" "));
+        guards.extend(worded.filter(|guard| !guard.starts_with("when")));
+    }
+    guards
 }
 
 /// Each recorded guard that is still written, with its two effects.

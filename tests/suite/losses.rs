@@ -76,7 +76,6 @@ fn a_pattern_that_can_match_nothing_is_refused() {
         ("(not ?c ?d ...)", "?c", "`not` takes 1 argument, but has 2"),
         ("(and ?c)", "?c", "no plan has an `and` of one term"),
         ("(case ?c ?d)", "?c", "in pairs"),
-        ("(exists (filter ?c ?q))", "?c", "takes a variable"),
         ("?c", "(< ?c)", "`<` takes 2 arguments, but has 1"),
     ] {
         let text = format!("rewrite R: (filter {pattern} ?x) => (filter {result} ?x)");

@@ -19,6 +19,7 @@ mod files;
 mod formats;
 mod growth;
 mod guards;
+mod language;
 mod limits;
 mod losses;
 mod manual;

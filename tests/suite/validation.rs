@@ -1,8 +1,5 @@
 //! `check`, `validate` and `optimize --check`: what they refute, and what they must not.
 
-use std::fs;
-use std::sync::Arc;
-
 use hepegg::builder::Builder;
 use hepegg::format::{Reader, read_schema};
 use hepegg::generate::{Generator, SCHEMA};
@@ -15,7 +12,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::case_file::{assert_none, tests_dir};
+use crate::case_file::assert_none;
 use crate::command::hepegg;
 
 /// Stock rules that Hep fires on no plan, in Calcite either.
@@ -28,16 +25,6 @@ const UNCHECKED: &[&str] = &[
     "MeasureRules.AGGREGATE2",
     "MeasureRules.PROJECT",
     "MeasureRules.PROJECT_SORT",
-];
-
-/// The guards in `rulesets/rules` without which their rule is not refuted.
-pub const SURVIVORS: &[&str] = &[
-    // Drawing once gives only results that drawing twice allows.
-    "FILTER_MERGE: unless (share-random-call ?top ?bottom)",
-    // Under Calcite's meaning, which generated plans have, equal values are the same.
-    "FILTER_SET_OP_TRANSPOSE: if (or (judges-equals-alike ?condition) (keeps-all-rows ?set))",
-    // A convention does not change results.
-    "SORT_PROJECT_TRANSPOSE: if (same-convention @ ?project)",
 ];
 
 /// The expected difference, the title and the two plans of each pair in `rewrites.txt`.
@@ -188,58 +175,6 @@ fn every_stock_rule_fires_a_hundred_times_and_is_not_refuted() {
         (!is_right).then(|| format!("{rule:?}: {report}"))
     });
     assert_none(faults.collect::<Vec<_>>());
-}
-
-/// For each guard in `text`: its rule's name, the guard, and the text without it.
-pub fn mutants(text: &str) -> Vec<(String, String, String)> {
-    let (mut mutants, mut rule, mut start) = (Vec::new(), "", 0);
-    for line in text.split_inclusive('\n') {
-        rule = line
-            .strip_prefix("rewrite ")
-            .and_then(|rest| rest.split([' ', ':']).next())
-            .unwrap_or(rule);
-        let keywords =
-            [" if (", " unless (", " when ("].into_iter().filter(|_| !line.starts_with('#'));
-        for at in keywords.filter_map(|keyword| Some(start + line.find(keyword)?)) {
-            let mut depth = 0;
-            let length = text[at..].find(|c| {
-                depth += i32::from(c == '(') - i32::from(c == ')');
-                c == ')' && depth == 0
-            });
-            let end = at + length.unwrap() + 1;
-            let guard = text[at..end].split_whitespace().join(" ");
-            // A result with no condition must come last, so `when` is made to hold instead.
-            let stand_in = if guard.starts_with("when") { " when true" } else { "" };
-            mutants.push((
-                rule.to_owned(),
-                guard,
-                format!("{}{stand_in}{}", &text[..at], &text[end..]),
-            ));
-        }
-        start += line.len();
-    }
-    mutants
-}
-
-#[test]
-#[ignore = "is slow in a debug build"]
-fn a_rule_without_a_guard_that_it_needs_is_refuted() {
-    let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
-    let files = files.map(|file| file.unwrap().path()).sorted();
-    let mutants = files.flat_map(|path| mutants(&fs::read_to_string(path).unwrap())).collect_vec();
-    let survivors = mutants.par_iter().filter_map(|(name, guard, text)| {
-        let program = Program::parse(text).unwrap();
-        let rule =
-            program.defined_rules().iter().find(|rule| rule.spec().name() == name).map(Arc::clone);
-        Checker::new()
-            .method(Method::Test)
-            .rule(&*rule.unwrap())
-            .witness()
-            .is_none()
-            .then(|| format!("{name}: {guard}"))
-    });
-    println!("{} mutants", mutants.len());
-    assert_eq!(survivors.collect::<Vec<_>>(), SURVIVORS);
 }
 
 const TABLE: (&str, &[u8]) = ("t.sql", b"CREATE TABLE t (k INTEGER, note VARCHAR(9))");

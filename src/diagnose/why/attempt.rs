@@ -31,6 +31,11 @@ pub(super) fn failure(graph: &Graph, attempt: &Attempt<'_>) -> Option<Failure> {
                 "the result was the same as the match, so the planner kept the old operators.";
             (Cause::SameResult, format!("{same}{trap}"))
         }
+        (AttemptResult::Declined, Some(unmet))
+            if ["if ", "unless ", "let "].iter().any(|keyword| unmet.starts_with(keyword)) =>
+        {
+            (Cause::Guard, format!("the operands match, but the guard `{unmet}` stops it"))
+        }
         (AttemptResult::Declined, Some(unmet)) => {
             (Cause::Guard, format!("the operands match, but this does not hold: {unmet}"))
         }

@@ -241,7 +241,8 @@ impl<'s> Scope<'s> {
     ) -> Option<Result<Checked>> {
         let all = self.context.definitions;
         let at = all.iter().position(|it| it.name == name)?;
-        let context = Context { definitions: &all[..at], ..self.context };
+        let (definitions, later) = all.split_at(at);
+        let context = Context { definitions, later, ..self.context };
         Some(self.invocation(sexp, (&all[at], context), arguments, wanted))
     }
 
@@ -326,6 +327,6 @@ impl<'s> Scope<'s> {
 impl Context<'static> {
     /// That of the stock rules.
     pub fn of(library: &'static Library) -> Self {
-        Self { helpers: None, classes: &[], definitions: &[], library }
+        Self { helpers: None, classes: &[], definitions: &[], later: &[], library }
     }
 }

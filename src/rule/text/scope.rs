@@ -17,6 +17,8 @@ pub(crate) struct Context<'s> {
     pub helpers: Option<&'s Helpers>,
     pub classes: &'s [Class],
     pub definitions: &'s [Definition],
+    /// Inside a definition: itself and those after it, which it cannot call.
+    pub later: &'s [Definition],
     pub library: &'static Library,
 }
 
@@ -283,7 +285,7 @@ impl<'s> Scope<'s> {
 
     /// The error for a name that means nothing where it stands.
     pub fn unknown(&self, at: &Sexp, what: &str, name: &str) -> Error {
-        let Context { helpers, classes, definitions, library } = self.context;
+        let Context { helpers, classes, definitions, library, .. } = self.context;
         let mut built_in: Vec<_> = Vocabulary::built_in().0.keys().copied().collect();
         built_in.sort_unstable();
         let known = (classes.iter().map(Class::name))
@@ -293,6 +295,9 @@ impl<'s> Scope<'s> {
             .chain(helpers.into_iter().flat_map(|it| it.0.keys().map(String::as_str)))
             .chain(definitions.iter().chain((library.definitions)()).map(Definition::name));
         let error = self.error(at, format!("unknown {what} `{name}`"));
+        if self.context.later.iter().any(|it| it.name().eq_ignore_ascii_case(name)) {
+            return error.with_help("a definition can call only those that come before it");
+        }
         let declared = format!("write a function that the schema declares as `(call {name} ...)`");
         match what {
             "operator" => error.with_help("declare it with `operator`, or match any with `(any)`"),

@@ -10,7 +10,7 @@ use super::{position_in, regrouped};
 use crate::builder::{Builder, GroupKey, Projection, compare_sets};
 use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Func, Graph, Rel, Type};
 use crate::rule::Call;
-use crate::util::IndexSet;
+use crate::util::{IndexSet, java_bucket};
 
 /// Marks the rows of one grouping set that pass a FILTER clause.
 type Flag = (Columns, Option<usize>);
@@ -47,7 +47,7 @@ fn flags_of(aggregate: &Aggregate) -> IndexSet<Flag> {
     let distinct = aggregate.calls.iter().cartesian_product(sets).map(|(it, set)| flag_of(it, set));
     let mut flags: IndexSet<_> = plain.chain(distinct).collect();
     // Calcite keeps the filters of a set in a hash table of 16 buckets.
-    let bucket = |filter: &Option<usize>| filter.map_or(0, |column| column % 16);
+    let bucket = |filter: &Option<usize>| filter.map_or(0, |column| java_bucket(column as u32, 16));
     flags.sort_by(|a, b| compare_sets(&a.0, &b.0).then(bucket(&a.1).cmp(&bucket(&b.1))));
     flags
 }

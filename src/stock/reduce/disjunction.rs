@@ -7,7 +7,7 @@ use crate::plan::{Expr, Filter, Func, Graph, Join, JoinType, Op, Rel};
 use crate::rule::Call;
 use crate::rule::toolkit::scope::{Reads, reads};
 use crate::simplify;
-use crate::util::{deep, java_hash};
+use crate::util::{deep, java_bucket, java_hash};
 
 pub fn imply_per_table(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let tables = tables_of_columns(graph, call[0]);
@@ -167,9 +167,6 @@ impl Implications<'_> {
 
 /// Calcite adds the terms in the order of a Java `HashMap`, made to hold `capacity` entries.
 fn in_java_order(mut terms: Terms, capacity: usize) -> Terms {
-    terms.sort_by_key(|(place, _)| {
-        let hash = java_hash(place);
-        (hash ^ (hash >> 16)) as usize % capacity.next_power_of_two()
-    });
+    terms.sort_by_key(|(place, _)| java_bucket(java_hash(place), capacity.next_power_of_two()));
     terms
 }

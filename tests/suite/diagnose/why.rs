@@ -60,7 +60,36 @@ fn the_nearest_reason_comes_first() {
             "SELECT * FROM (SELECT rank() OVER (ORDER BY sal) AS r FROM emp) WHERE r < 3",
             "FILTER_PROJECT_TRANSPOSE",
             Cause::Guard,
+            "the guard `unless (has-over ?exprs)` stops it",
+        ),
+        (
+            "rule PROJECT_FILTER_TRANSPOSE",
+            "SELECT rank() OVER (ORDER BY sal) FROM emp WHERE sal > 1",
+            "PROJECT_FILTER_TRANSPOSE",
+            Cause::Guard,
             "does not hold: the Project has no window",
+        ),
+        (
+            "rewrite R: (filter (> (column _) (+ _ 1)) ?x) => ?x\nrule R",
+            "SELECT * FROM emp WHERE sal > deptno + 2",
+            "R",
+            Cause::Guard,
+            "does not hold: the part `1` of the pattern fits",
+        ),
+        (
+            "define (is-sane ?c ?x): if (is-deterministic ?c) if (is-identity ?c ?x)
+             rewrite R: (filter (= ?a ?b) ?x) if (is-sane ?a ?x) => ?x\nrule R",
+            "SELECT * FROM emp WHERE sal = 2",
+            "R",
+            Cause::Guard,
+            "the guard `if (is-identity ?c ?x)` stops it",
+        ),
+        (
+            "rule SEMI_JOIN_REMOVE",
+            "SELECT 1 FROM emp, dept",
+            "SEMI_JOIN_REMOVE",
+            Cause::Operand,
+            "refuses it: it asks for the type `semi`",
         ),
         (&into_scan, "f\n  scan", "PUSH", Cause::SameResult, "the old scan comes back"),
         (

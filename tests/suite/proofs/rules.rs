@@ -1,10 +1,11 @@
 //! Proofs of text rules for all their matches.
 
 use std::fs;
+use std::ops::Range;
 
 use hepegg::plan::{Graph, Rel};
 use hepegg::program::{Program, ProgramReader};
-use hepegg::rule::{Helpers, Rule};
+use hepegg::rule::{Helpers, Rule, SharedRule};
 use hepegg::rules;
 use hepegg::validate::{Checker, Method, Proof};
 use itertools::Itertools;
@@ -12,7 +13,7 @@ use rayon::prelude::*;
 
 use super::prover;
 use crate::case_file::{assert_none, tests_dir};
-use crate::validation::{SURVIVORS, mutants};
+use crate::guards::text_guards;
 
 const RIGHT_RULES: &str = include_str!("../../right-rules.hep");
 
@@ -34,25 +35,42 @@ fn the_manual_lists_just_the_stock_rules_that_are_proved() {
     assert_none(faults.collect::<Vec<_>>());
 }
 
+/// Each guard of a rule, with the rule as it is without that.
+fn mutants(rule: &SharedRule) -> Vec<(String, SharedRule)> {
+    let text = rule.text().unwrap();
+    let mutant = |at: Range<usize>| {
+        let guard = text[at.clone()].split_whitespace().join(" ");
+        let holds = if guard.starts_with("when") { "when true" } else { "if true" };
+        let program = Program::parse([&text[..at.start], holds, &text[at.end..]].concat());
+        (format!("{rule:?}: {guard}"), program.unwrap().defined_rules()[0].clone())
+    };
+    text_guards(&text).into_iter().map(mutant).collect()
+}
+
+/// `RECORD=1` writes `tests/needless-guards.txt` anew.
 #[test]
 #[ignore = "needs the z3 program"]
 fn a_rule_without_a_guard_that_it_needs_is_not_proved() {
-    let files = fs::read_dir(tests_dir().join("../rulesets/rules")).unwrap();
-    let texts = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap());
-    let mutants = texts.flat_map(|text| mutants(&text)).collect_vec();
-    let proved = mutants.par_iter().filter_map(|(name, guard, text)| {
-        let program = Program::parse(text).unwrap();
-        let rule = program.defined_rules().iter().find(|rule| rule.spec().name() == name).unwrap();
-        proof(&**rule).is_ok().then(|| format!("{name}: {guard}"))
-    });
-    let proved: Vec<_> = proved.collect();
-    let is_proved_whole = |survivor: &&&str| {
-        let mut all = rules::all().iter();
-        let rule = all.find(|rule| survivor.starts_with(&format!("{}:", rule.spec().name())));
-        proof(&**rule.unwrap()).is_ok()
-    };
-    let expected = SURVIVORS.iter().filter(is_proved_whole);
-    assert_eq!(proved.iter().sorted().collect_vec(), expected.sorted().collect_vec());
+    let proved = rules::all().par_iter().filter(|&rule| proof(&**rule).is_ok());
+    let mutants: Vec<_> = proved.flat_map_iter(mutants).collect();
+    let still_proved: Vec<_> =
+        mutants.par_iter().filter(|(_, rule)| proof(&**rule).is_ok()).collect();
+    println!("{} of {} are still proved", still_proved.len(), mutants.len());
+    let tester = Checker::new().method(Method::Test).firings(12).budget(8);
+    let refuted =
+        still_proved.par_iter().filter(|(_, rule)| tester.rule(&**rule).witness().is_some());
+    assert_none(
+        refuted.map(|(guard, _)| format!("proved, but refuted: {guard}")).collect::<Vec<_>>(),
+    );
+
+    let path = tests_dir().join("needless-guards.txt");
+    let old = fs::read_to_string(&path).unwrap();
+    let (preamble, _) = old.split_once("\n\n").unwrap();
+    let new = format!("{preamble}\n\n{}\n", still_proved.iter().map(|it| &it.0).join("\n"));
+    match std::env::var_os("RECORD") {
+        Some(_) => fs::write(path, new).unwrap(),
+        None => assert_eq!(new, old),
+    }
 }
 
 #[test]

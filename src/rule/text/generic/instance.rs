@@ -73,6 +73,15 @@ impl Model {
         exprs.iter().map(function).collect()
     }
 
+    fn is_steady(&self, id: PlanId) -> bool {
+        let plan = self.unbuilt(id);
+        match plan.node {
+            Node::Unknown { number, .. } => self.steady.contains(&number),
+            Node::SetOp(..) | Node::Others(_) => plan.inputs.iter().all(|&it| self.is_steady(it)),
+            _ => false,
+        }
+    }
+
     fn unbuilt(&self, id: PlanId) -> &Plan {
         let plan = self.plan(id);
         if plan.node == Node::Built { self.unbuilt(plan.inputs[0]) } else { plan }
@@ -181,8 +190,7 @@ impl Instance<'_> {
     fn closest(&mut self, ty: JoinType, plan: &Plan) -> Modelled<Rel> {
         let (model, left) = (self.model, self.plan(plan.inputs[0])?);
         let right = model.unbuilt(plan.inputs[1]);
-        let is_steady =
-            matches!(right.node, Node::Unknown { number, .. } if model.steady.contains(&number));
+        let is_steady = model.is_steady(plan.inputs[1]);
         let name = format!("closest {:?} {}", plan.variables, model.outline(plan.inputs[1]));
         let table = self.table(name, &right.layout, is_steady, false);
         let rows = self.row(&[left, table]);
@@ -229,7 +237,6 @@ impl Instance<'_> {
         let has_empty_input = plan.inputs.iter().any(|&input| self.is_empty(input));
         Ok(match &plan.node {
             Node::Unknown { number, is_lateral: true } => self.lateral(*number, &plan.layout)?,
-            Node::Unknown { number, .. } => self.input(*number, &plan.layout),
             Node::Empty { .. } => self.empty(&plan.layout),
             Node::Others(_) | Node::Built => {
                 return Err("a list of plans where one is needed".into());
@@ -243,6 +250,7 @@ impl Instance<'_> {
             _ if self.left_row.is_some() && !matches!(plan.node, Node::Filter(_)) => {
                 return Err("this operator in the right input of a correlate".into());
             }
+            Node::Unknown { number, .. } => self.input(*number, &plan.layout),
             _ if has_over || model.shares_draws(plan) => {
                 self.unknown(model.outline(id), &plan.layout)
             }
@@ -413,7 +421,9 @@ impl Instance<'_> {
         if let Role::KeysEqual(left) = own.role {
             let args = self.scalars(args, row);
             let pair = [self.keys(id, 0, &args[..left]), self.keys(id, 1, &args[left..])];
-            terms.push(self.graph.call(Func::IsNotDistinctFrom, pair));
+            // Where they differ, the condition may be FALSE or UNKNOWN.
+            let ways = [self.graph.call(Func::IsNotDistinctFrom, pair), self.graph.null(TRUTH)];
+            terms.push(self.call(Func::Or, &ways));
         } else if terms.is_empty() {
             let args = self.arguments(id, args, row);
             terms.push(self.unknown_call(id, args));

@@ -22,25 +22,28 @@ struct Place {
 }
 
 impl Pattern {
-    /// Whether it gives a variable a value.
-    fn binds(&self) -> bool {
-        let in_items =
-            |items: &Items| items.first.iter().chain(items.rest.as_deref()).any(Self::binds);
+    /// The first slot that it binds, if it binds any.
+    fn first_slot(&self) -> Option<usize> {
+        let in_items = |items: &Items| {
+            items.first.iter().chain(items.rest.as_deref()).find_map(Self::first_slot)
+        };
         match self {
-            Self::Anything | Self::Same(_) | Self::Constant(_) | Self::OneOf(_) => false,
-            Self::Bind(_) | Self::As(..) => true,
-            Self::Fallible(_, inner) | Self::Column(inner) => inner.binds(),
+            Self::Anything | Self::Same(_) | Self::Constant(_) | Self::OneOf(_) => None,
+            Self::Bind(slot) | Self::As(slot, _) => Some(*slot),
+            Self::Fallible(_, inner) | Self::Column(inner) => inner.first_slot(),
             Self::Call(_, items) | Self::AllOf(items) | Self::List(_, items) => in_items(items),
-            Self::SubQuery(_, items, plan) => in_items(items) || plan.binds(),
-            Self::Record(record) => {
-                record.attributes.iter().any(|(_, pattern)| pattern.binds())
-                    || match &record.inputs {
-                        Inputs::Listed(items) => in_items(items),
-                        Inputs::Some(pattern) => pattern.binds(),
-                        Inputs::Any => false,
-                    }
-            }
+            Self::SubQuery(_, items, plan) => in_items(items).or_else(|| plan.first_slot()),
+            Self::Record(record) => (record.attributes.iter().find_map(|it| it.1.first_slot()))
+                .or_else(|| match &record.inputs {
+                    Inputs::Listed(items) => in_items(items),
+                    Inputs::Some(pattern) => pattern.first_slot(),
+                    Inputs::Any => None,
+                }),
         }
+    }
+
+    fn binds(&self) -> bool {
+        self.first_slot().is_some()
     }
 }
 
@@ -228,6 +231,8 @@ impl Model {
 
     /// Whether a value that is there already fits. What is not known may go either way.
     pub fn fits_pattern(&mut self, pattern: &Pattern, value: &Value) -> Modelled<bool> {
+        // What an earlier variable left in a slot must not pass for that of a repeated one.
+        self.slots.truncate(pattern.first_slot().unwrap_or(usize::MAX));
         self.name(pattern, value);
         Ok(match (pattern.bare(), value) {
             (Pattern::Anything | Pattern::Bind(_), _) => true,
