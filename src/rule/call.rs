@@ -8,6 +8,8 @@ use super::Configuration;
 use crate::Error;
 use crate::plan::Rel;
 
+pub(crate) type DeclaredSettings = std::sync::Arc<[(Box<str>, bool)]>;
+
 /// The operators that a rule's operands matched. `call[0]` is the topmost, and the others follow
 /// in pre-order. Their inputs are opaque.
 #[derive(Debug, Default)]
@@ -26,7 +28,7 @@ pub struct Call {
     pub(crate) fault: Option<&'static str>,
     pub(crate) configuration: Option<std::sync::Arc<Configuration>>,
     /// The settings that a stock rule's declaration hands to its Rust function.
-    pub(crate) declared_settings: Option<std::sync::Arc<[(Box<str>, bool)]>>,
+    pub(crate) declared_settings: Option<DeclaredSettings>,
 }
 
 impl Call {

@@ -324,6 +324,13 @@ impl<'r> Evaluation<'r> {
 
     fn construct(&mut self, construction: &'r Construction) -> Option<Datum> {
         let Construction { start, class, attributes, inputs, .. } = construction;
+        if let (Start::Copy(original), None, [], Some(inputs)) =
+            (start, class, &attributes[..], inputs)
+        {
+            let (original, inputs): (Rel, List<Rel>) = (self.get(original)?, self.get(inputs)?);
+            let copy = self.graph.with_inputs(original, &inputs);
+            return self.checked(copy, construction);
+        }
         let mut original = None;
         let mut record = match start {
             Start::Blank(blank) => blank.clone(),
@@ -363,6 +370,10 @@ impl<'r> Evaluation<'r> {
             (Some(original), None) => self.graph.copy(original, op, &inputs),
             _ => self.graph.add_as(class.clone().flatten(), Vec::new(), op, &inputs),
         };
+        self.checked(rel, construction)
+    }
+
+    fn checked(&mut self, rel: Rel, construction: &Construction) -> Option<Datum> {
         if let Some(Err(fault)) = self.checks.then(|| self.graph.check(rel)) {
             let message =
                 format!("rule {} built a bad {}: {fault}", self.rule, self.graph.class_name(rel));

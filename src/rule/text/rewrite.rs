@@ -13,6 +13,7 @@ use super::pattern::Pattern;
 use super::scope::{Context, Scope, Variable};
 use crate::builder::Builder;
 use crate::plan::{Convention, Graph, Rel, Type};
+use crate::rule::call::DeclaredSettings;
 use crate::rule::{Call, Meaning, Operand, Role, Rule, RuleSpec, SharedRule};
 use crate::{Result, Source};
 
@@ -28,7 +29,7 @@ struct Rewrite {
 enum Code {
     Text(Pattern, Body),
     /// The function, and the settings that it has unless a variant says otherwise.
-    Rust(Algorithm, Option<Arc<[(Box<str>, bool)]>>),
+    Rust(Algorithm, Option<DeclaredSettings>),
 }
 
 /// Reads what follows `keyword`, which is `rewrite`, `converter` or `common`.
