@@ -140,7 +140,7 @@ fn the_solver_misses_no_small_witness_on_generated_plans() {
 fn wrong_rules_are_refuted() {
     let texts = [include_str!("../wrong-rules.hep"), include_str!("../hazardous-rules.hep")];
     let program = Program::parse(texts.concat()).unwrap();
-    assert_eq!(program.defined_rules().len(), 36);
+    assert_eq!(program.defined_rules().len(), 43);
     let faults = program.defined_rules().par_iter().filter_map(|rule| {
         let report = Checker::new().method(Method::Test).rule(&**rule);
         report.witness().is_none().then(|| format!("{rule:?}: {report}"))
