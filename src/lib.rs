@@ -27,12 +27,22 @@
 //! | learn whether a rule is right | [`validate`], [`generate`] |
 //! | apply rules one at a time, and read estimates | [`step`] |
 //! | search the e-graph for what Hep missed | [`saturate`] |
+//! | use egg's own `rewrite!`, `Runner` and `Extractor` on plans | [`terms`] |
 //! | check the firings of your own engine | [`audit`] |
 //! | compare with the real HepPlanner | [`calcite`] |
 //!
-//! The `examples/` folder has a runnable program for the main ones. The default feature `cli`
-//! holds what only the command needs.
+//! The `examples/` folder has a runnable program for the main ones.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `sql` | reading schemas and queries, and writing SQL |
+//! | `validate` | `sql`, with [`validate`], [`generate`], [`audit`] and lints |
+//! | `cli`, the default | `validate`, with what only the command needs |
 
+// Much of the core's own API serves only the optional modules.
+#![cfg_attr(not(feature = "validate"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "validate")]
 pub mod audit;
 pub mod builder;
 pub mod calcite;
@@ -40,20 +50,25 @@ pub mod diagnose;
 mod error;
 pub mod eval;
 pub mod format;
+#[cfg(feature = "validate")]
 pub mod generate;
 pub mod hep;
 pub mod metadata;
 pub mod passes;
 pub mod plan;
 pub mod program;
+#[cfg(feature = "validate")]
 mod prove;
 pub mod rule;
 pub mod saturate;
 pub mod simplify;
+#[cfg(feature = "validate")]
 mod smt;
 pub mod step;
 mod stock;
+pub mod terms;
 mod util;
+#[cfg(feature = "validate")]
 pub mod validate;
 
 /// Calcite's stock rules, by name.

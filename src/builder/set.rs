@@ -11,7 +11,7 @@ impl<'g> Builder<'g> {
     ///
     /// A single input is taken as it is, with its duplicates even if `all` is false.
     pub fn set_op(graph: &'g mut Graph, kind: SetKind, all: bool, inputs: &[Rel]) -> Self {
-        inputs.iter().for_each(|&input| _ = graph.read_row_type(input));
+        inputs.iter().for_each(|&input| graph.read_row_type(input));
         let rel = match *inputs {
             [only] => only,
             _ => graph.add(SetOp::new(kind, all), inputs),

@@ -26,10 +26,12 @@
 //! | Is there a better program? | [`Tuner`] |
 
 mod endless;
+#[cfg(feature = "validate")]
 mod lint;
 mod outline;
 mod report;
 mod shrink;
+#[cfg(feature = "validate")]
 mod toys;
 mod trace;
 mod tune;
@@ -37,6 +39,7 @@ mod vary;
 mod why;
 
 pub use endless::{Ending, run};
+#[cfg(feature = "validate")]
 pub use lint::{Finding, Lint, lint};
 pub use outline::Path;
 pub use report::Report;

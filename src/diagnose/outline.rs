@@ -1,7 +1,7 @@
 //! Printing just a part of a plan.
 
+pub use crate::plan::Path;
 use crate::plan::{Graph, Rel};
-pub use crate::step::Path;
 use crate::util::HashSet;
 
 /// An outline has at most so many lines.

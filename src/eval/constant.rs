@@ -102,7 +102,7 @@ fn literal(graph: &mut Graph, value: &Datum, ty: Type) -> Option<Expr> {
             conform(graph, value.clone(), ty, Arithmetic::Sql)
         }
         (_, TypeKind::Time | TypeKind::Timestamp) => cast(graph, value, Type::UNKNOWN, ty),
-        (_, kind) if kind.is_unknown() || kind >= TypeKind::Null => return None,
+        (_, kind) if !kind.is_plain() => return None,
         _ => conform(graph, value.clone(), ty, Arithmetic::Sql),
     };
     Some(graph.literal(value.ok()?.to_literal()?, ty))

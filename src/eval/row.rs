@@ -10,7 +10,7 @@ use super::run::{Guess, Run};
 use super::function::apply;
 use super::scalar::Scope;
 use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
-use crate::plan::{Expr, Func, Graph, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
+use crate::plan::{Expr, Func, Graph, Is, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
 use crate::util::java_hash;
 
 /// The value of each window function on one row.
@@ -159,7 +159,7 @@ pub(crate) fn chosen_results(graph: &Graph, expr: Expr) -> Vec<Input> {
     if let Some(position) = volatile_function(graph, func) {
         return [false, true].map(|draw| Input::Draw(position, draw)).into();
     }
-    let is_guessed = func >= Func::Add
+    let is_guessed = !func.is(Is::PREDICATE | Is::CONDITIONAL)
         && matches!(apply(graph, expr, &vec![Datum::Null; graph.args(expr).len()]), Ok(None));
     let hash = java_hash(graph.func_name(func));
     (0..Input::GUESSES).filter(|_| is_guessed).map(|number| Input::Guess(hash, number)).collect()

@@ -8,8 +8,8 @@ use super::limits::{CombinedColumns, check_type, check_width};
 use super::{Reader, undeclared};
 use crate::plan::{
     AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
-    HyperGraph, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, SubQueryKind, Table, Type,
-    TypeDetail, Types, Value, WindowGroup, uniquify,
+    HyperGraph, Is, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, Table, Type, TypeDetail,
+    Types, Value, WindowGroup, uniquify,
 };
 use crate::util::{HashMap, IndexSet};
 use crate::{Error, Result};
@@ -152,7 +152,7 @@ impl<'r> Draft<'r> {
         let func = self.graph.function(name, args);
         let count = args.len();
         if func.stock_name() == Some(name) {
-            let is_syntax = func <= Func::Search
+            let is_syntax = (func.is(Is::PREDICATE) && func.is(Is::TOTAL))
                 || matches!(func, Func::Case | Func::Cast)
                 || !name.starts_with(char::is_alphabetic);
             if func.takes(count) && (func != Func::Case || count % 2 == 1) {
@@ -186,22 +186,6 @@ impl<'r> Draft<'r> {
                  a schema can declare it with CREATE FUNCTION"
             ));
         }
-    }
-
-    /// Refuses a sub-query whose plan has another number of columns than its kind needs.
-    pub fn check_sub_query(&self, kind: SubQueryKind, args: &[Expr], plan: Rel) -> Result<()> {
-        let (count, width) = (args.len(), self.graph.peek_types(plan).len());
-        let is_open = self.graph.peek_types(plan).iter().all(|ty| ty.kind.is_unknown());
-        let fits = match kind {
-            SubQueryKind::In | SubQueryKind::Some(_) | SubQueryKind::All(_) => {
-                count > 0 && (count == width || is_open)
-            }
-            SubQueryKind::Scalar => count == 0 && width > 0,
-            _ => count == 0,
-        };
-        let message =
-            || format!("`{}` cannot take {count} values and {width} columns", kind.name());
-        if fits { Ok(()) } else { Err(Error::input(message())) }
     }
 
     /// A NOT NULL type that means nothing here and prints as `spelling`.

@@ -14,22 +14,30 @@ mod draft;
 mod json;
 mod limits;
 mod reader;
+#[cfg(feature = "sql")]
 mod schema;
 mod spelling;
+#[cfg(feature = "sql")]
 mod sql;
+#[cfg(feature = "sql")]
 mod sql_tokens;
 mod statistics;
 mod text;
 mod undeclared;
+#[cfg(feature = "sql")]
 mod unparse;
 mod wrapping;
 
 pub use json::to_json;
 pub use reader::Reader;
+#[cfg(feature = "sql")]
 pub use schema::{read_schema, read_schema_as};
+#[cfg(feature = "sql")]
 pub use sql::SAMPLE_SCHEMA;
 pub use statistics::read_statistics;
+#[cfg(feature = "sql")]
 pub use unparse::to_sql;
+#[cfg(feature = "sql")]
 pub(crate) use unparse::{standalone_sql, type_sql};
 
 pub use crate::plan::{Dialect, Dialect as InputDialect};

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::{Dialect, json, sql, text, wrapping};
+use super::spelling::SESSION_WORDS;
+use super::{Dialect, json, text, wrapping};
 use crate::plan::{Catalog, Class, Field, Graph, Plan, Settings, Variable};
 use crate::util::IndexMap;
 use crate::{Result, Source};
@@ -101,11 +102,21 @@ impl Reader {
         } else if self.is_sql(content)
             && !text::follows_query(content, |name| self.class(name).is_some())
         {
-            let dialect = self.dialect.unwrap_or(self.catalog.dialect);
-            sql::read(&source, self.catalog_for(dialect)?, self.settings.clone(), dialect)
+            self.read_sql(&source)
         } else {
             text::read(self, &source)
         }
+    }
+
+    #[cfg(feature = "sql")]
+    fn read_sql(&self, source: &Source) -> Result<Plan> {
+        let dialect = self.dialect.unwrap_or(self.catalog.dialect);
+        super::sql::read(source, self.catalog_for(dialect)?, self.settings.clone(), dialect)
+    }
+
+    #[cfg(not(feature = "sql"))]
+    fn read_sql(&self, source: &Source) -> Result<Plan> {
+        Err(source.error(0..0, "this is SQL, which hepegg reads only with its feature `sql`"))
     }
 
     /// The catalog as a plan with the meaning of `dialect` sees it.
@@ -117,7 +128,10 @@ impl Reader {
         if let Some(catalog) = made.get() {
             return Ok(catalog.clone());
         }
+        #[cfg(feature = "sql")]
         let catalog = super::schema::for_engine(&self.catalog, dialect)?;
+        #[cfg(not(feature = "sql"))]
+        let catalog = self.catalog.with_engine_types();
         Ok(made.get_or_init(|| catalog.into()).clone())
     }
 
@@ -140,7 +154,7 @@ impl Reader {
         let has_attributes = (rest.strip_prefix('('))
             .is_some_and(|rest| rest[text::word_length(rest)..].starts_with("=["));
         let is_explained = word.eq_ignore_ascii_case("EXPLAIN") && !content.contains("=[");
-        let mut verbs = VERBS.iter().chain(&sql::SESSION_WORDS);
+        let mut verbs = VERBS.iter().chain(&SESSION_WORDS);
         (is_explained || verbs.any(|verb| verb.eq_ignore_ascii_case(word)))
             && !has_attributes
             && self.class(word).is_none()

@@ -48,3 +48,7 @@ impl Sarg {
         }
     }
 }
+
+/// The first words of statements that set a session up or end its transaction.
+pub(super) const SESSION_WORDS: [&str; 10] =
+    ["USE", "SET", "RESET", "PRAGMA", "BEGIN", "START", "COMMIT", "ROLLBACK", "END", "GO"];

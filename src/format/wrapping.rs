@@ -1,12 +1,15 @@
 //! What a plan or a query comes wrapped in: a Markdown fence, or a server's answer in JSON.
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::text::follows_query;
 use crate::Source;
+use crate::util::IndexMap;
 
 /// The most bytes of an answer, whose tree takes many times that.
 const MAX_ANSWER: usize = 16 << 20;
+/// How deep in an answer a plan is looked for.
+const MAX_WRAPPERS: usize = 32;
 
 /// The first fenced block of a Markdown text, on the lines that it has there, and whether more
 /// follow. In a text that starts as SQL, a fence within a string or a comment is none.
@@ -44,13 +47,13 @@ pub(super) fn answered(source: &Source) -> Option<Source> {
     if !text.starts_with(['{', '[', '"']) || is_plan || text.len() > MAX_ANSWER {
         return None;
     }
-    let documents = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+    let documents = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
     let documents: Vec<_> = documents.collect::<Result<_, _>>().ok()?;
-    if documents.first()?.get("rels").is_some() {
+    if members(documents.first()?).is_some_and(|members| members.contains_key("rels")) {
         return None;
     }
     let mut strings = Vec::new();
-    documents.iter().for_each(|document| gather("", document, &mut strings));
+    documents.iter().for_each(|document| gather("", document, MAX_WRAPPERS, &mut strings));
     let is_json = |text: &str| text.trim_start().starts_with('{') && text.contains("\"rels\"");
     let is_operator = |text: &str| follows_query(text, |_| true);
     let first = strings.iter().position(|(_, text)| is_json(text) || is_operator(text))?;
@@ -65,14 +68,19 @@ pub(super) fn answered(source: &Source) -> Option<Source> {
 }
 
 /// Lists the strings and the plans in `value`, each with the key that it is under.
-fn gather<'v>(key: &'v str, value: &'v Value, strings: &mut Vec<(&'v str, String)>) {
-    match value {
-        Value::String(text) => strings.push((key, text.clone())),
-        Value::Object(members) if members.contains_key("rels") => {
-            strings.push((key, format!("{value:#}")));
+/// They are taken as text, so that a plan's numbers keep their digits.
+fn gather(key: &str, value: &RawValue, depth: usize, strings: &mut Vec<(String, String)>) {
+    let (text, Some(depth)) = (value.get(), depth.checked_sub(1)) else { return };
+    match members(value) {
+        Some(members) if members.contains_key("rels") => strings.push((key.into(), text.into())),
+        Some(members) => members.iter().for_each(|(key, it)| gather(key, it, depth, strings)),
+        None if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) => {
+            items.iter().for_each(|item| gather(key, item, depth, strings));
         }
-        Value::Object(members) => members.iter().for_each(|(key, it)| gather(key, it, strings)),
-        Value::Array(items) => items.iter().for_each(|item| gather(key, item, strings)),
-        _ => {}
+        None => strings.extend(serde_json::from_str(text).map(|text| (key.into(), text))),
     }
+}
+
+fn members(value: &RawValue) -> Option<IndexMap<String, &RawValue>> {
+    serde_json::from_str(value.get()).ok()
 }

@@ -18,7 +18,9 @@ const COMPARISONS: &[Func] =
 
 impl Maker<'_> {
     pub(super) fn has_literals(&self, ty: Type) -> bool {
-        ty.kind <= TypeKind::Date || ty.kind.is_character()
+        matches!(ty.kind, TypeKind::Boolean | TypeKind::Date)
+            || ty.kind.is_numeric()
+            || ty.kind.is_character()
     }
 
     pub(super) fn array_type(&mut self) -> Type {

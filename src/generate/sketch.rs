@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Maker;
-use crate::plan::{Expr, Func, Op, Rel, SubQueryKind, Type, TypeKind, Value};
+use crate::plan::{Expr, Func, Is, Op, Rel, SubQueryKind, Type, TypeKind, Value};
 use crate::rule::{Operand, Place, Sketch};
 use crate::simplify;
 use crate::util::deep;
@@ -88,15 +88,13 @@ impl Maker<'_> {
             Sketch::SubQuery(kind) if *kind != SubQueryKind::Scalar => Some(Type::BOOLEAN),
             Sketch::Literal(Value::Bool(_)) => Some(Type::BOOLEAN),
             Sketch::Literal(Value::String(_)) => Some(TEXT),
-            Sketch::Items { func: Some(func), .. } if *func <= Func::RLike => Some(Type::BOOLEAN),
-            Sketch::Items { func: Some(func), .. }
-                if (Func::Concat..=Func::Repeat).contains(func) =>
-            {
-                Some(TEXT)
-            }
+            Sketch::Items { func: Some(func), .. } if func.is(Is::PREDICATE) => Some(Type::BOOLEAN),
+            Sketch::Items { func: Some(func), .. } if func.is(Is::TEXT) => Some(TEXT),
             Sketch::Items { func: Some(Func::Cast), .. } => self.style.cast.map(|(_, to)| to),
             Sketch::Literal(Value::Exact(_)) => Some(self.number),
-            Sketch::Items { func: Some(func), .. } if *func >= Func::Add => Some(self.number),
+            Sketch::Items { func: Some(func), .. } if !func.is(Is::CONDITIONAL) => {
+                Some(self.number)
+            }
             _ => None,
         }
     }
@@ -148,7 +146,7 @@ impl Maker<'_> {
             Some(evident) => evident,
             None if let Some((from, _)) = self.style.cast.filter(|_| func == Func::Cast) => from,
             None if func == Func::Concat => TEXT,
-            None if func <= Func::RLike => self.some_type(columns),
+            None if func.is(Is::PREDICATE) => self.some_type(columns),
             None => ty,
         };
         let guard = self.guard_for(func, items, columns);

@@ -5,10 +5,11 @@ use smallvec::SmallVec;
 use super::dag::Dag;
 use super::edit::Interning;
 use super::growth::{Change, Room, largest};
+use super::observer::Onlooker;
 use super::vertex::{Sight, Time, V};
-use super::{Attempt, AttemptResult, Departure, Firing, Observer, OneWay};
+use super::{Attempt, AttemptResult, Departure, Firing, OneWay};
 use crate::metadata::Metadata;
-use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind};
+use crate::plan::{Contents, Convention, Graph, Kind, Rel, TypeKind, tracking};
 use crate::program::{PlannerSetup, Version};
 use crate::rule::{Call, Role, SharedRule};
 use crate::util::{HashSet, SmallMap, deep};
@@ -17,7 +18,7 @@ use crate::{Error, ErrorKind, Place, Result};
 /// What lasts for a whole run, across its stages.
 pub(super) struct Run<'a> {
     pub graph: &'a mut Graph,
-    pub observer: &'a mut dyn Observer,
+    pub observer: Onlooker<'a>,
     pub firings: Vec<Firing>,
     pub departures: Vec<Departure>,
     /// For each firing, how long the oldest of its operators had lain untouched.
@@ -40,7 +41,7 @@ impl Run<'_> {
             if !self.departures.iter().any(is_same) {
                 let (rule, firings_before) = (rule.clone(), self.firings.len());
                 let departure = Departure { correction, rule, firings_before, fired };
-                self.observer.departed(&departure);
+                self.observer.0.departed(&departure);
                 self.departures.push(departure);
             }
         }
@@ -148,9 +149,9 @@ impl<'r, 'a> Planner<'r, 'a> {
                 }
             }
         }
-        call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, false));
+        call.bound.iter().for_each(|&rel| tracking::set_fenced(self.run.graph, rel, false));
         let result = self.run_body(rule, &mut call);
-        call.bound.iter().for_each(|&rel| self.run.graph.set_fenced(rel, true));
+        call.bound.iter().for_each(|&rel| tracking::set_fenced(self.run.graph, rel, true));
         call.fault.into_iter().for_each(|fault| self.run.graph.corrects(fault));
         self.run.note_departures(rule, !call.results.is_empty());
         match result? {
@@ -187,7 +188,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         let (operators, unmet) = (&call.bound, call.failed_guard.as_deref().or(call.unmet));
         let (instruction, root) = (self.instruction, self.dag[self.dag.root].rel);
         // Whether a result is a no-op depends on the sharing table, too.
-        if self.run.graph.looked_far() || result == AttemptResult::NoOp {
+        if tracking::looked_far(self.run.graph) || result == AttemptResult::NoOp {
             self.sight = Sight::Far;
         }
         let attempt = Attempt { rule, operators, root, instruction, result, unmet };

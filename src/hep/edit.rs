@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::dag::{Dag, USUAL_VERTICES};
 use super::sharing;
 use super::vertex::{NEVER, V};
-use crate::plan::{Graph, Rel};
+use crate::plan::{Graph, Rel, tracking};
 use crate::program::PlannerSetup;
 use crate::util::{SmallMap, deep};
 use crate::{Error, Result};
@@ -101,7 +101,7 @@ impl Dag {
             let newest = self[child].up.last().copied().filter(|&link| self.link(link).parent == v);
             self.attach(v, child, newest, smallvec![position as u32]);
         }
-        graph.set_fenced(rel, true);
+        tracking::set_fenced(graph, rel, true);
         v
     }
 
@@ -122,7 +122,7 @@ impl Dag {
             let Some(link) = self.find_link(parent, old) else { continue };
             let positions = self.link(link).positions.clone();
             for position in positions.iter().map(|&position| position as usize) {
-                graph.set_input(self[parent].rel, position, new_rel);
+                tracking::set_input(graph, self[parent].rel, position, new_rel);
                 self[parent].hash = sharing::rehash(self[parent].hash, position, old_rel, new_rel);
             }
             self.cut(link);

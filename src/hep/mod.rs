@@ -39,10 +39,12 @@ pub(crate) use outcome::Log;
 pub use outcome::{Closed, Departure, Firing, OneWay, Outcome};
 pub use watch::{Loop, Symptom};
 
+use crate::plan::tracking::{Reader, read_as};
 use crate::plan::{Graph, Rel};
 use crate::program::Program;
 use crate::{Plan, Result};
 use attempt::Run;
+use observer::Onlooker;
 
 /// Runs a [`Program`] on plans, giving what Calcite's HepPlanner would, firing for firing.
 ///
@@ -94,6 +96,15 @@ impl<'p> HepPlanner<'p> {
         graph: &mut Graph,
         input_root: Rel,
         observer: &mut dyn Observer,
+    ) -> Result<Log> {
+        read_as(graph, Reader::Planner, |graph| self.plan(graph, input_root, Onlooker(observer)))
+    }
+
+    fn plan<'a>(
+        &self,
+        graph: &'a mut Graph,
+        input_root: Rel,
+        observer: Onlooker<'a>,
     ) -> Result<Log> {
         let (Self { program, budget, stop_after }, input) = (*self, graph.id(input_root));
         let (firings, departures, ages, respellings, any_one_way) = Default::default();

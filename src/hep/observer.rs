@@ -1,14 +1,12 @@
 //! Watching a run.
 
 use super::{Departure, Firing, Loop};
+use crate::plan::tracking::{Reader, read_as};
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
 use crate::{Place, Result};
 
 /// Is told what a planner does. Every method does nothing by default.
-///
-/// Reading a row type can fix an operator's field names, as it does in Calcite. To inspect a plan
-/// without that effect, look at its [`Graph::snapshot`].
 pub trait Observer {
     /// Whether to repeat attempts that are known to fail, as Calcite does. Otherwise a vertex is
     /// skipped until something that its rules looked at changes.
@@ -37,6 +35,19 @@ pub trait Observer {
 }
 
 impl Observer for () {}
+
+/// Keeps what an observer reads from counting as read by a rule.
+pub(super) struct Onlooker<'a>(pub &'a mut dyn Observer);
+
+impl Onlooker<'_> {
+    pub fn attempted(&mut self, graph: &mut Graph, attempt: &Attempt<'_>) -> Result<()> {
+        read_as(graph, Reader::Observer, |graph| self.0.attempted(graph, attempt))
+    }
+
+    pub fn fired(&mut self, graph: &mut Graph, firing: &Firing, root: Rel) -> Result<()> {
+        read_as(graph, Reader::Observer, |graph| self.0.fired(graph, firing, root))
+    }
+}
 
 /// One match of a rule's operands.
 #[derive(Debug)]

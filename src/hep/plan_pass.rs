@@ -78,7 +78,7 @@ impl Planner<'_, '_> {
             run.ages.push(0);
         }
         let (instruction, firings) = (self.instruction, usize::from(fires));
-        run.observer.ended(&Pass { rules: &[rule], instruction, firings, reached_limit: false });
+        run.observer.0.ended(&Pass { rules: &[rule], instruction, firings, reached_limit: false });
         Ok(result)
     }
 }

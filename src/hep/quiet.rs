@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::dag::Dag;
 use super::vertex::{Link, Memo, NEVER, Sight, V};
-use crate::plan::{Graph, Rel};
+use crate::plan::{Graph, Rel, tracking};
 
 impl Dag {
     /// Forgets all memos, for rules whose operand trees are at most `height` levels high.
@@ -64,7 +64,7 @@ impl Dag {
     /// Tells `v` and its ancestors that `input` is a new input of `v`.
     pub fn report_input(&mut self, graph: &mut Graph, v: V, input: Rel, one_way: bool) {
         self.wake_near(v);
-        if graph.report_change(self[v].rel, input, one_way) {
+        if tracking::report_change(graph, self[v].rel, input, one_way) {
             self.report_above(graph, v, one_way);
         }
     }
@@ -72,7 +72,7 @@ impl Dag {
     /// The sharing table no longer answers with `v`, so a rule that was a no-op may now count.
     pub fn report_lost_answer(&mut self, graph: &mut Graph, v: V) {
         self.wake(v, Sight::Far);
-        if graph.report_change(self[v].rel, self[v].rel, false) {
+        if tracking::report_change(graph, self[v].rel, self[v].rel, false) {
             self.report_above(graph, v, false);
         }
     }
@@ -91,7 +91,7 @@ impl Dag {
                     // The child's signature has changed, which even a near look sees.
                     self.wake_near(parent);
                 }
-                if graph.report_change(self[parent].rel, self[child].rel, one_way) {
+                if tracking::report_change(graph, self[parent].rel, self[child].rel, one_way) {
                     pending.push(parent);
                 }
             }

@@ -1,5 +1,6 @@
 //! Running a program: its instructions, and the rounds, order and limit of each.
 
+use crate::plan::tracking;
 use itertools::Itertools;
 use typed_arena::Arena;
 
@@ -67,7 +68,7 @@ impl<'r> Planner<'r, '_> {
     fn extract(&mut self) -> Rel {
         self.run.respellings.append(&mut self.dag.respellings);
         for v in self.dag.since(0).filter(|&v| self.dag[v].alive) {
-            self.run.graph.strip_inputs(self.dag[v].rel);
+            tracking::strip_inputs(self.run.graph, self.dag[v].rel);
         }
         self.handed_over.filter(|_| self.dag_is_stale).unwrap_or(self.dag[self.dag.root].rel)
     }
@@ -123,7 +124,7 @@ impl<'r> Planner<'r, '_> {
     fn run_rules(&mut self, selection: &Selection, order: MatchOrder, limit: usize) -> Result<()> {
         self.take_over()?;
         let rules = selection.rules(&self.setup.registered);
-        let memory = if self.run.observer.wants_every_attempt() {
+        let memory = if self.run.observer.0.wants_every_attempt() {
             Memory::None
         } else if rules.iter().any(|rule| *rule.spec().role() != Role::Plain) {
             Memory::UntilAnyFiring
@@ -146,7 +147,7 @@ impl<'r> Planner<'r, '_> {
             }
         }
         let (instruction, firings, reached_limit) = (self.instruction, pass.count, pass.is_spent());
-        self.run.observer.ended(&Pass { rules: &rules, instruction, firings, reached_limit });
+        self.run.observer.0.ended(&Pass { rules: &rules, instruction, firings, reached_limit });
         Ok(())
     }
 
@@ -234,7 +235,7 @@ impl<'r> Planner<'r, '_> {
         let (graph, rel) = (&*self.run.graph, self.dag[v].rel);
         let first_input = graph.peek_inputs(rel).first().map(|&input| graph.kind(input).bit());
         let (own, first_input) = (graph.kind(rel).bit(), first_input.unwrap_or(u64::MAX));
-        self.run.graph.looked_far();
+        tracking::looked_far(self.run.graph);
         self.sight = Sight::Near;
         let may_match =
             |([top, first], _): &&([u64; 2], _)| top & own != 0 && first & first_input != 0;
@@ -248,7 +249,7 @@ impl<'r> Planner<'r, '_> {
             }
         }
         if pass.memory != Memory::None {
-            let sight = if self.run.graph.looked_far() { Sight::Far } else { self.sight };
+            let sight = if tracking::looked_far(self.run.graph) { Sight::Far } else { self.sight };
             self.dag.mark_quiet(self.run.graph, v, sight);
         }
         Ok(None)
@@ -275,7 +276,7 @@ impl<'r> Planner<'r, '_> {
         let Some(found) = watch.as_mut().and_then(|watch| watch.check(&self.moment(focus))) else {
             return Ok(());
         };
-        self.run.observer.looped(&found);
+        self.run.observer.0.looped(&found);
         Err(found.to_error())
     }
 

@@ -10,7 +10,7 @@ use super::memo::{derive, remember};
 use super::terms::{lasting_terms, restatements};
 use crate::plan::{
     AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Kind, Op, Rel, Sarg, Scalar,
-    SetKind, SubQueryKind, TypeKind, UnknownAs, Value, Values,
+    SetKind, SubQueryKind, UnknownAs, Value, Values,
 };
 use crate::simplify::{self, Simplifier, is_always_true, strong};
 use crate::util::{HashMap, HashSet, IndexMap};
@@ -145,7 +145,7 @@ fn listed(graph: &mut Graph, rel: Rel, values: &Values) -> Exprs {
         }
         let column = graph.column_of(rel, index);
         let ty = graph.ty(column);
-        if ty.kind >= TypeKind::Null {
+        if !ty.kind.is_plain() {
             return None;
         }
         let sarg = points(graph, &cells)?;

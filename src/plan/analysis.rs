@@ -12,8 +12,8 @@ use symbol_table::SymbolTable;
 use super::handle::Handles;
 use super::row::Numbered;
 use super::{
-    Catalog, Class, EGraph, Func, Label, List, Name, Names, Node, Op, Over, Rel, Settings,
-    TypeKind, TypeTable, Types, Value, Variable,
+    Behaviour, Catalog, Class, EGraph, Func, Label, List, Name, Names, Node, Op, Over, Rel,
+    Settings, TypeKind, TypeTable, Types, Value, Variable,
 };
 use crate::util::{HashMap, IndexMap, IndexSet, deep};
 
@@ -293,15 +293,14 @@ fn mirror(func: Func) -> Option<Func> {
 fn promises_order(op: &Op, input_is_ordered: bool) -> bool {
     match op {
         Op::Sort(sort) => !sort.collation.is_empty() || input_is_ordered,
-        Op::Project(_) | Op::Filter(_) | Op::Calc(_) => input_is_ordered,
-        _ => false,
+        op => op.kind().has(Behaviour::KEEPS_ORDER) && input_is_ordered,
     }
 }
 
 fn chooses_rows(op: &Op) -> bool {
     match op {
         Op::Sort(sort) => sort.fetch.is_some() || sort.offset.is_some(),
-        op => matches!(op, Op::Sample(_)),
+        op => op.kind().has(Behaviour::CHOOSES_ROWS),
     }
 }
 

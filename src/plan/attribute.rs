@@ -5,10 +5,11 @@ use std::fmt;
 use super::{AggFunc, Columns, Expr, Exprs, List, Name, Type};
 
 /// How a join treats rows without a partner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum JoinType {
     /// Drops them.
+    #[default]
     Inner,
     /// Keeps the left ones.
     Left,
@@ -87,7 +88,7 @@ impl JoinType {
 }
 
 /// A correlation variable, printed as `$cor0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Variable(pub u32);
 
 impl fmt::Display for Variable {
@@ -157,7 +158,7 @@ impl<K> SortKey<K> {
 pub type Collation = List<SortKey>;
 
 /// How an Exchange spreads rows.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Distribution {
     /// All in one place.
@@ -173,6 +174,7 @@ pub enum Distribution {
     /// Every row to every place.
     Broadcast,
     /// In no stated way.
+    #[default]
     Any,
 }
 

@@ -1,89 +1,9 @@
-//! An operator's kind, which says what it means, and its class, which says what it is called.
+//! An operator's class, which says what it is called. Its kind says what it means.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-macro_rules! kinds {
-    ($($kind:ident $word:literal $class:literal,)*) => {
-        /// What an operator means.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[non_exhaustive]
-        pub enum Kind {
-            $(#[doc = concat!("As `", $class, "`.")] $kind,)*
-            /// A declared, unknown or user's operator. No stock operand matches it.
-            Other,
-        }
-
-        impl Kind {
-            /// Every kind that Calcite has.
-            pub const STOCK: &[Self] = &[$(Self::$kind,)*];
-
-            /// What programs and rules call it.
-            pub fn word(self) -> &'static str {
-                match self {
-                    $(Self::$kind => $word,)*
-                    Self::Other => "other",
-                }
-            }
-
-            /// The name of its logical class in Calcite.
-            pub fn logical_class(self) -> &'static str {
-                match self {
-                    $(Self::$kind => $class,)*
-                    Self::Other => "RelNode",
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    Scan "scan" "LogicalTableScan",
-    Values "values" "LogicalValues",
-    Filter "filter" "LogicalFilter",
-    Project "project" "LogicalProject",
-    Calc "calc" "LogicalCalc",
-    Join "join" "LogicalJoin",
-    Correlate "correlate" "LogicalCorrelate",
-    Aggregate "aggregate" "LogicalAggregate",
-    Union "union" "LogicalUnion",
-    Intersect "intersect" "LogicalIntersect",
-    Minus "minus" "LogicalMinus",
-    Sort "sort" "LogicalSort",
-    Window "window" "LogicalWindow",
-    Exchange "exchange" "LogicalExchange",
-    SortExchange "sort-exchange" "LogicalSortExchange",
-    Sample "sample" "Sample",
-    Uncollect "uncollect" "Uncollect",
-    TableFunction "table-function" "LogicalTableFunctionScan",
-    MultiJoin "multi-join" "MultiJoin",
-    HyperGraph "hyper-graph" "HyperGraph",
-}
-
-impl Kind {
-    /// Its bit in a set of kinds.
-    #[inline]
-    pub(crate) fn bit(self) -> u64 {
-        1 << self as u32
-    }
-
-    /// How many inputs its operators may have.
-    pub(crate) fn arity(self) -> std::ops::RangeInclusive<usize> {
-        match self {
-            Self::Scan | Self::Values => 0..=0,
-            Self::Join | Self::Correlate => 2..=2,
-            Self::Union | Self::Intersect | Self::Minus => 1..=usize::MAX,
-            Self::MultiJoin | Self::HyperGraph => 1..=usize::MAX,
-            Self::TableFunction | Self::Other => 0..=usize::MAX,
-            _ => 1..=1,
-        }
-    }
-
-    /// The kind that programs call `word`, in any letter case.
-    pub fn from_word(word: &str) -> Option<Self> {
-        Self::STOCK.iter().copied().find(|kind| kind.word().eq_ignore_ascii_case(word))
-    }
-}
+use super::Kind;
 
 /// A calling convention: the trait that converter rules change. Logical operators have `NONE`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

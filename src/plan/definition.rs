@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use sqlparser::keywords::ALL_KEYWORDS;
 
 use super::{Columns, Dialect, ForeignKey, Table};
 
@@ -119,7 +118,9 @@ impl Dialect {
     }
 
     /// The same, but bare where that means the same.
+    #[cfg(feature = "sql")]
     pub(crate) fn quoted_if_needed(self, name: &str) -> String {
+        use sqlparser::keywords::ALL_KEYWORDS;
         let is_word = name.chars().all(|c| c.is_alphanumeric() || c == '_')
             && name.starts_with(char::is_alphabetic);
         let is_folded = self == Self::Postgres && name.contains(|c: char| c.is_ascii_uppercase());

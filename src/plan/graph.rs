@@ -10,8 +10,8 @@ use super::analysis::{Contents, Head, HeadFacts};
 use super::handle::Inputs;
 use super::operator::Slots;
 use super::{
-    Catalog, Class, Convention, Dialect, Filter, Join, Kind, Label, List, Name, Names, Node, Op,
-    Project, Rel, Settings, Signature, Store, Type, TypeTable, Variable,
+    Behaviour, Catalog, Class, Convention, Dialect, Filter, Join, Kind, Label, List, Name, Names,
+    Node, Op, Project, Rel, Settings, Signature, Store, Type, TypeTable, Variable,
 };
 
 /// egg's e-graph over hepegg's language and analysis.
@@ -275,8 +275,7 @@ impl Graph {
     }
 
     pub(super) fn keeps_names(&self, rel: Rel) -> bool {
-        use Kind::{Calc, HyperGraph, MultiJoin, Project, Window};
-        matches!(self.kind(rel), Project | Calc | Window | MultiJoin | HyperGraph)
+        self.kind(rel).has(Behaviour::OWN_NAMES)
     }
 
     /// The inputs of the operator whose node is `id`.

@@ -3,11 +3,12 @@
 //! A planner replaces a handle's inputs without touching its node. The node's own children then
 //! stand for plans that are equivalent to the current inputs, but not the same.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 
 use egg::Id;
 use smallvec::SmallVec;
 
+use super::tracking::Tracking;
 use super::{Graph, Kind, Label, Names};
 use crate::util::{HashMap, IndexSet, deep};
 
@@ -19,7 +20,7 @@ use crate::util::{HashMap, IndexSet, deep};
 pub struct Rel(u32);
 
 impl Rel {
-    pub(super) const NONE: Self = Self(u32::MAX);
+    pub(crate) const NONE: Self = Self(u32::MAX);
 
     /// Whether it is an input that the rule did not match.
     pub fn is_opaque(self) -> bool {
@@ -58,19 +59,6 @@ pub(super) struct Handle {
     pub inputs: Inputs,
     /// Set from the start if the operator names its own columns.
     pub names: OnceCell<Names>,
-    /// The inputs at the time its row type was first read; see [`Graph::names`].
-    pub name_sources: Cell<Option<[Rel; 2]>>,
-    /// One bit for each kind that an input has or had, once someone has asked.
-    input_kinds: Cell<u64>,
-    version: u32,
-    /// Whether someone relies on `version`. If so, the same holds for every handle beneath.
-    watched: bool,
-    /// The inputs that may be unwatched, or `None` for all. It spares a wide operator a full pass.
-    changed_inputs: Option<Inputs>,
-    /// Whether a one-way step beneath has parted `node` from the plan. If so, the same holds above.
-    outdated: bool,
-    /// Whether reading its inputs counts as looking far; see [`Graph::looked_far`].
-    fenced: bool,
 }
 
 #[derive(Clone, Default)]
@@ -78,12 +66,13 @@ pub(super) struct Handles {
     pub all: Vec<Handle>,
     /// The handles that [`Graph::snapshot`] made, so that equal sub-queries are one node.
     snapshots: HashMap<(Id, Option<Names>, Inputs), Rel>,
-    looked_far: Cell<bool>,
+    pub tracking: Tracking,
 }
 
 impl Handles {
     pub fn reserve(&mut self, more: usize) {
         self.all.reserve(more);
+        self.tracking.reserve(more);
     }
 }
 
@@ -94,7 +83,8 @@ impl Graph {
             unreachable!("handles are only made for operators")
         };
         let kind = self.store().head(head).0.op.kind();
-        let all = &mut self.store_mut().handles.all;
+        let Handles { all, tracking, .. } = &mut self.store_mut().handles;
+        tracking.add();
         all.push(Handle {
             node,
             head,
@@ -102,13 +92,6 @@ impl Graph {
             kind,
             inputs,
             names: names.map_or_else(OnceCell::new, OnceCell::from),
-            name_sources: Cell::new(None),
-            input_kinds: Cell::new(0),
-            version: 0,
-            watched: false,
-            changed_inputs: None,
-            outdated: false,
-            fenced: false,
         });
         Rel((all.len() as u32 - 1) << 1)
     }
@@ -118,37 +101,21 @@ impl Graph {
         &self.store().handles.all[rel.index()]
     }
 
-    fn handle_mut(&mut self, rel: Rel) -> &mut Handle {
+    pub(super) fn handle_mut(&mut self, rel: Rel) -> &mut Handle {
         &mut self.store_mut().handles.all[rel.index()]
     }
 
     /// The operator's inputs.
     #[inline]
     pub fn inputs(&self, rel: Rel) -> &[Rel] {
-        let handle = self.handle(rel);
-        if handle.fenced {
-            self.store().handles.looked_far.set(true);
-        }
-        &handle.inputs
+        self.tracking().note_look_beneath(rel);
+        &self.handle(rel).inputs
     }
 
     /// The inputs, for matching operands, which does not count as looking far.
     #[inline]
     pub(crate) fn peek_inputs(&self, rel: Rel) -> &[Rel] {
         &self.handle(rel).inputs
-    }
-
-    /// A planner fences the operators that it holds, apart from those that a rule has matched.
-    #[inline]
-    pub(crate) fn set_fenced(&mut self, rel: Rel, fenced: bool) {
-        self.handle_mut(rel).fenced = fenced;
-    }
-
-    /// Whether, since this was last asked, anything has looked beneath a fenced operator or relied on
-    /// a [version](Self::version). If not, a rule's answer outlasts changes far beneath its match.
-    #[inline]
-    pub(crate) fn looked_far(&self) -> bool {
-        self.store().handles.looked_far.take()
     }
 
     /// The first input of an operator that has one.
@@ -170,7 +137,7 @@ impl Graph {
     /// The id of a term that is equivalent to the plan under `rel`.
     #[inline]
     pub fn id(&mut self, rel: Rel) -> Id {
-        if self.handle(rel).outdated {
+        if self.tracking().of(rel).outdated {
             self.renew_node(rel);
         }
         self.handle(rel).node
@@ -180,14 +147,14 @@ impl Graph {
     fn renew_node(&mut self, rel: Rel) {
         let inputs = self.handle(rel).inputs.clone();
         let node = deep(|| self.node_over(rel, &inputs));
-        let handle = self.handle_mut(rel);
-        (handle.node, handle.outdated) = (node, false);
+        self.handle_mut(rel).node = node;
+        self.tracking_mut().of_mut(rel).outdated = false;
     }
 
     /// The plan under `rel` as it is now. Later firings do not change the result, none of its
     /// handles is opaque, and its [id](Self::id) is exactly that plan.
     pub fn snapshot(&mut self, rel: Rel) -> Rel {
-        self.store().handles.looked_far.set(true);
+        self.tracking().note_far_look();
         self.snapshot_once(rel.stripped(), &mut HashMap::default())
     }
 
@@ -198,7 +165,7 @@ impl Graph {
     }
 
     fn snapshot_once(&mut self, rel: Rel, done: &mut Snapshots) -> Rel {
-        let version = (rel, self.handle(rel).version);
+        let version = (rel, self.tracking().of(rel).version);
         if let Some(&snapshot) = done.get(&version) {
             return snapshot;
         }
@@ -247,67 +214,10 @@ impl Graph {
         plan
     }
 
-    /// A number that changes when anything under `rel` does. Cache by handle and version.
-    #[inline]
-    pub(crate) fn version(&mut self, rel: Rel) -> u32 {
-        self.store().handles.looked_far.set(true);
-        if !self.handle(rel).watched {
-            self.watch(rel);
-        }
-        self.handle(rel).version
-    }
-
-    fn watch(&mut self, rel: Rel) {
-        let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();
-        let mut next = Some(rel);
-        while let Some(rel) = next {
-            let handle = self.handle_mut(rel);
-            if !std::mem::replace(&mut handle.watched, true) {
-                let changed = handle.changed_inputs.replace(Inputs::new());
-                changed.as_ref().unwrap_or(&handle.inputs).iter().for_each(|&it| pending.push(it));
-            }
-            next = pending.pop();
-        }
-    }
-
-    /// The bits of at least the kinds of its inputs, so that a wide operator need not be searched.
-    pub(crate) fn input_kinds(&self, rel: Rel) -> u64 {
-        let Handle { inputs, input_kinds, .. } = self.handle(rel);
-        if input_kinds.get() == 0 {
-            input_kinds.set(inputs.iter().fold(0, |bits, &input| bits | self.kind(input).bit()));
-        }
-        input_kinds.get()
-    }
-
-    /// Points one input elsewhere. The caller reports the change to `rel` and its ancestors.
-    pub(crate) fn set_input(&mut self, rel: Rel, position: usize, input: Rel) {
-        let kinds = self.input_kinds(rel) | self.kind(input).bit();
-        let handle = self.handle_mut(rel);
-        handle.inputs[position] = input;
-        handle.input_kinds.set(kinds);
-    }
-
     /// The operator over other inputs, with the names that it has now, as Calcite's `replaceInput`.
     pub(crate) fn with_inputs_and_names(&mut self, rel: Rel, inputs: &[Rel]) -> Rel {
         let (names, copy) = (self.names(rel).clone(), self.with_inputs(rel, inputs));
         self.handle_mut(copy).names = names.into();
         copy
-    }
-
-    /// Makes the inputs of `rel` visible, once no planner holds it.
-    pub(crate) fn strip_inputs(&mut self, rel: Rel) {
-        self.handle_mut(rel).inputs.iter_mut().for_each(|input| *input = input.stripped());
-    }
-
-    /// Notes that `input` of `rel` is new or has changed, and says whether the parents of `rel`
-    /// must be told too.
-    pub(crate) fn report_change(&mut self, rel: Rel, input: Rel, one_way: bool) -> bool {
-        let handle = self.handle_mut(rel);
-        handle.changed_inputs.iter_mut().for_each(|changed| changed.push(input));
-        let news = handle.watched || (one_way && !handle.outdated);
-        handle.version += u32::from(handle.watched);
-        handle.watched = false;
-        handle.outdated |= one_way;
-        news
     }
 }

@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `language`, `analysis` | the egg language, and the signature that a class's members share |
 //! | `graph`, `handle`, `row` | storing and reading operators; their types and names |
+//! | `tracking` | what a planner knows of the handles whose inputs it replaces |
 //! | `operator`, `attribute`, `class`, `custom` | what an operator is |
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
 //! | `print` | plan text |
@@ -32,6 +33,7 @@ mod language;
 mod list;
 mod native;
 mod operator;
+mod path;
 mod print;
 mod rewrite;
 mod row;
@@ -40,6 +42,7 @@ mod scalar;
 mod search_path;
 mod settings;
 mod size;
+pub(crate) mod tracking;
 mod types;
 mod typing;
 mod unify;
@@ -50,15 +53,15 @@ pub(crate) use analysis::Contents;
 pub use analysis::{Signature, Store};
 pub use attribute::*;
 pub use catalog::*;
-pub use class::{Class, Convention, Kind};
+pub use class::{Class, Convention};
 pub use columns::Columns;
 pub use custom::{Attribute, Custom, UserOperator};
 pub(crate) use definition::{ColumnDefinition, Definition, Filling, KeyTerm, Uniqueness};
 pub use dialect::Dialect;
 pub(crate) use dialect::{Facts, Gives, HUGE_INTEGER, NUMBER, Role, TEXT};
 pub(crate) use fence::FENCE;
-pub(crate) use function::Parameters;
 pub use function::{AggFunc, Func};
+pub(crate) use function::{Is, Parameters, Syntax};
 pub use graph::{EGraph, Graph};
 pub use handle::Rel;
 pub(crate) use handle::Snapshots;
@@ -67,6 +70,8 @@ pub use list::List;
 pub use native::Native;
 pub(crate) use native::{HOLE, Traits};
 pub use operator::*;
+pub use path::Path;
+pub(crate) use path::children;
 pub use row::Row;
 pub(crate) use row::{NameSet, uniquify};
 pub use sarg::*;
@@ -75,6 +80,7 @@ pub(crate) use search_path::{SearchPath, is_default_schema};
 pub use settings::*;
 pub(crate) use size::Footprint;
 pub use types::*;
+pub(crate) use validity::check_sub_query;
 pub use value::*;
 
 /// A scalar expression: the id of its node. Equal ids mean the same spelling; see [`Graph::same`].

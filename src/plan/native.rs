@@ -135,7 +135,7 @@ impl Graph {
         match self.type_table().detail(ty) {
             Some(TypeDetail::Collation(_)) => true,
             Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
-            _ => self.dialect().is_engine() && ty.equals_sans_nullability(Type::UNKNOWN),
+            _ => self.dialect().is_engine() && ty.is_undeclared(),
         }
     }
 

@@ -1,10 +1,10 @@
 //! The column types and names of operators.
 
-use std::cell::Cell;
 use std::num::NonZeroU32;
 
 use smallvec::SmallVec;
 
+use super::tracking::name_sources;
 use super::{
     Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
     TypeDetail, TypeKind, Types, Uncollect,
@@ -34,11 +34,14 @@ impl Graph {
 
     /// The operator's column names.
     ///
-    /// An operator that takes its names from its inputs keeps those that they had when its row
-    /// type was first read, by this method, [`Graph::types`] or [`Graph::width`]. Calcite's do too.
+    /// Reading a plan never changes it. But under Hep, as in Calcite, an operator that takes its
+    /// names from its inputs keeps those that they had when a rule first read its row type.
     pub fn names(&self, rel: Rel) -> &Names {
-        let sources = self.read_row_type(rel);
-        self.handle(rel).names.get_or_init(|| deep(|| self.derive_names(rel.stripped(), sources)))
+        self.read_row_type(rel);
+        self.handle(rel).names.get_or_init(|| {
+            self.tracking().note_naming(rel);
+            deep(|| self.derive_names(rel.stripped(), name_sources(self, rel)))
+        })
     }
 
     /// The operator's row type.
@@ -53,7 +56,7 @@ impl Graph {
         self.type_table_mut().row(fields)
     }
 
-    /// The column types, without the effect on names that reading them has in Calcite.
+    /// The column types, for a rule that reads them where Calcite's does not.
     #[inline]
     pub(crate) fn peek_types(&self, rel: Rel) -> &Types {
         &self.store().rows[self.row_index(rel) as usize]
@@ -77,23 +80,6 @@ impl Graph {
     pub(crate) fn has_unknown_widths(&self) -> bool {
         let rows = self.store().rows.iter();
         rows.filter_map(|row| row.last()).any(|ty| ty.kind == TypeKind::UnknownColumns)
-    }
-
-    /// Fixes the inputs that the names of `rel` come from, and returns them.
-    #[inline]
-    pub(crate) fn read_row_type(&self, rel: Rel) -> [Rel; 2] {
-        let cell = &self.handle(rel).name_sources;
-        cell.get().unwrap_or_else(|| self.fix_name_sources(rel, cell))
-    }
-
-    fn fix_name_sources(&self, rel: Rel, cell: &Cell<Option<[Rel; 2]>>) -> [Rel; 2] {
-        let (handle, rel) = (self.handle(rel), rel.stripped());
-        let sources = [0, 1].map(|index| handle.inputs.get(index).copied().unwrap_or(rel));
-        cell.set(Some(sources));
-        if handle.names.get().is_none() {
-            deep(|| handle.inputs.iter().for_each(|&input| _ = self.read_row_type(input)));
-        }
-        sources
     }
 
     /// The index of the column types that `op` has over `inputs`.
@@ -135,12 +121,7 @@ impl Graph {
             Op::HyperGraph(op) => op.row.types.clone(),
             Op::Unknown(op) => op.row.types.clone(),
             Op::Custom(custom) => custom.definition.row(self, custom, inputs).types,
-            Op::Filter(_)
-            | Op::Sort(_)
-            | Op::Exchange(_)
-            | Op::Sample(_)
-            | Op::SetOp(_)
-            | Op::Declared => match inputs.first() {
+            _ => match inputs.first() {
                 Some(&first) => return self.row_index(first),
                 None => [Type::INTEGER].into(),
             },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::util::IndexSet;
 
 macro_rules! type_kinds {
-    ($($kind:ident $name:literal,)*) => {
+    ($($kind:ident $name:literal $family:ident $(($($unit:literal),*))?,)*) => {
         /// The name of a type, as Calcite's `SqlTypeName`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
@@ -18,6 +18,16 @@ macro_rules! type_kinds {
         }
 
         impl TypeKind {
+            const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            #[inline]
+            fn family(self) -> Family {
+                match self {
+                    $(Self::$kind => Family::$family $(($($unit),*))?,)*
+                    Self::Unknown | Self::UnknownColumns => Family::Unknown,
+                }
+            }
+
             /// The name that Calcite gives it.
             pub fn name(self) -> &'static str {
                 match self {
@@ -37,102 +47,141 @@ macro_rules! type_kinds {
     };
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family {
+    Boolean,
+    /// Of so many bytes.
+    Integer(u8),
+    Decimal,
+    Approximate,
+    Date,
+    Time,
+    Timestamp,
+    /// From one of [`INTERVAL_UNITS`] to another.
+    Interval(u8, u8),
+    String,
+    /// It stands for other types, or for a keyword.
+    Marker,
+    /// It holds other types.
+    Compound,
+    Unknown,
+}
+
 type_kinds! {
-    Boolean "BOOLEAN",
-    TinyInt "TINYINT", SmallInt "SMALLINT", Integer "INTEGER", BigInt "BIGINT", Decimal "DECIMAL",
-    Float "FLOAT", Real "REAL", Double "DOUBLE",
-    Date "DATE", Time "TIME", TimeLocalZone "TIME_WITH_LOCAL_TIME_ZONE", TimeZone "TIME_TZ",
-    Timestamp "TIMESTAMP", TimestampLocalZone "TIMESTAMP_WITH_LOCAL_TIME_ZONE",
-    TimestampZone "TIMESTAMP_TZ",
-    IntervalYear "INTERVAL_YEAR", IntervalYearMonth "INTERVAL_YEAR_MONTH",
-    IntervalMonth "INTERVAL_MONTH",
-    IntervalDay "INTERVAL_DAY", IntervalDayHour "INTERVAL_DAY_HOUR",
-    IntervalDayMinute "INTERVAL_DAY_MINUTE", IntervalDaySecond "INTERVAL_DAY_SECOND",
-    IntervalHour "INTERVAL_HOUR", IntervalHourMinute "INTERVAL_HOUR_MINUTE",
-    IntervalHourSecond "INTERVAL_HOUR_SECOND", IntervalMinute "INTERVAL_MINUTE",
-    IntervalMinuteSecond "INTERVAL_MINUTE_SECOND", IntervalSecond "INTERVAL_SECOND",
-    Char "CHAR", Varchar "VARCHAR", Binary "BINARY", Varbinary "VARBINARY",
-    Null "NULL", Any "ANY", Symbol "SYMBOL",
-    Multiset "MULTISET", Array "ARRAY", Map "MAP", Row "ROW", Measure "MEASURE",
-    Function "FUNCTION",
+    Boolean "BOOLEAN" Boolean,
+    TinyInt "TINYINT" Integer(1), SmallInt "SMALLINT" Integer(2),
+    Integer "INTEGER" Integer(4), BigInt "BIGINT" Integer(8), Decimal "DECIMAL" Decimal,
+    Float "FLOAT" Approximate, Real "REAL" Approximate, Double "DOUBLE" Approximate,
+    Date "DATE" Date,
+    Time "TIME" Time, TimeLocalZone "TIME_WITH_LOCAL_TIME_ZONE" Time, TimeZone "TIME_TZ" Time,
+    Timestamp "TIMESTAMP" Timestamp, TimestampLocalZone "TIMESTAMP_WITH_LOCAL_TIME_ZONE" Timestamp,
+    TimestampZone "TIMESTAMP_TZ" Timestamp,
+    IntervalYear "INTERVAL_YEAR" Interval(0, 0),
+    IntervalYearMonth "INTERVAL_YEAR_MONTH" Interval(0, 1),
+    IntervalMonth "INTERVAL_MONTH" Interval(1, 1),
+    IntervalDay "INTERVAL_DAY" Interval(2, 2),
+    IntervalDayHour "INTERVAL_DAY_HOUR" Interval(2, 3),
+    IntervalDayMinute "INTERVAL_DAY_MINUTE" Interval(2, 4),
+    IntervalDaySecond "INTERVAL_DAY_SECOND" Interval(2, 5),
+    IntervalHour "INTERVAL_HOUR" Interval(3, 3),
+    IntervalHourMinute "INTERVAL_HOUR_MINUTE" Interval(3, 4),
+    IntervalHourSecond "INTERVAL_HOUR_SECOND" Interval(3, 5),
+    IntervalMinute "INTERVAL_MINUTE" Interval(4, 4),
+    IntervalMinuteSecond "INTERVAL_MINUTE_SECOND" Interval(4, 5),
+    IntervalSecond "INTERVAL_SECOND" Interval(5, 5),
+    Char "CHAR" String, Varchar "VARCHAR" String,
+    Binary "BINARY" String, Varbinary "VARBINARY" String,
+    Null "NULL" Marker, Any "ANY" Marker, Symbol "SYMBOL" Marker,
+    Multiset "MULTISET" Compound, Array "ARRAY" Compound, Map "MAP" Compound, Row "ROW" Compound,
+    Measure "MEASURE" Compound, Function "FUNCTION" Compound,
 }
 
 /// The units of intervals, largest first.
 pub(crate) const INTERVAL_UNITS: [&str; 6] = ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"];
 
-const INTERVALS: [(TypeKind, (usize, usize)); 13] = {
-    use TypeKind::*;
-    [
-        (IntervalYear, (0, 0)),
-        (IntervalYearMonth, (0, 1)),
-        (IntervalMonth, (1, 1)),
-        (IntervalDay, (2, 2)),
-        (IntervalDayHour, (2, 3)),
-        (IntervalDayMinute, (2, 4)),
-        (IntervalDaySecond, (2, 5)),
-        (IntervalHour, (3, 3)),
-        (IntervalHourMinute, (3, 4)),
-        (IntervalHourSecond, (3, 5)),
-        (IntervalMinute, (4, 4)),
-        (IntervalMinuteSecond, (4, 5)),
-        (IntervalSecond, (5, 5)),
-    ]
-};
-
 impl TypeKind {
     /// TINYINT to BIGINT.
     pub fn is_integer(self) -> bool {
-        (Self::TinyInt..=Self::BigInt).contains(&self)
+        matches!(self.family(), Family::Integer(_))
     }
 
     /// An integer or DECIMAL.
     pub fn is_exact(self) -> bool {
-        (Self::TinyInt..=Self::Decimal).contains(&self)
+        matches!(self.family(), Family::Integer(_) | Family::Decimal)
     }
 
     /// FLOAT, REAL or DOUBLE.
     pub fn is_approximate(self) -> bool {
-        (Self::Float..=Self::Double).contains(&self)
+        self.family() == Family::Approximate
     }
 
     /// An exact or approximate number.
     pub fn is_numeric(self) -> bool {
-        (Self::TinyInt..=Self::Double).contains(&self)
+        self.is_exact() || self.is_approximate()
+    }
+
+    /// Whether this exact kind has room for every value of another, given enough digits.
+    pub(crate) fn is_as_wide_as(self, other: Self) -> bool {
+        match (self.family(), other.family()) {
+            (Family::Integer(own), Family::Integer(other)) => own >= other,
+            (own, _) => own == Family::Decimal && other.is_exact(),
+        }
     }
 
     /// A date, time or timestamp.
     pub fn is_datetime(self) -> bool {
-        (Self::Date..=Self::TimestampZone).contains(&self)
+        matches!(self.family(), Family::Date | Family::Time | Family::Timestamp)
     }
 
     /// A time of day, with or without a zone.
     pub fn is_time(self) -> bool {
-        (Self::Time..=Self::TimeZone).contains(&self)
+        self.family() == Family::Time
     }
 
     /// A timestamp, with or without a zone.
     pub fn is_timestamp(self) -> bool {
-        (Self::Timestamp..=Self::TimestampZone).contains(&self)
+        self.family() == Family::Timestamp
     }
 
     /// The first and last unit of an interval, as positions in [`INTERVAL_UNITS`].
     pub(crate) fn units(self) -> Option<(usize, usize)> {
-        INTERVALS.iter().find(|(kind, _)| *kind == self).map(|&(_, units)| units)
+        let Family::Interval(first, last) = self.family() else { return None };
+        Some((first.into(), last.into()))
     }
 
     /// The interval from one of [`INTERVAL_UNITS`] to another, if there is one.
     pub(crate) fn interval(first: usize, last: usize) -> Option<Self> {
-        INTERVALS.iter().find(|(_, units)| *units == (first, last)).map(|&(kind, _)| kind)
+        Self::ALL.iter().copied().find(|kind| kind.units() == Some((first, last)))
     }
 
     /// Any interval.
     pub fn is_interval(self) -> bool {
-        (Self::IntervalYear..=Self::IntervalSecond).contains(&self)
+        self.units().is_some()
     }
 
     /// An interval that is counted in months; the others are counted in milliseconds.
     pub fn is_month_interval(self) -> bool {
-        (Self::IntervalYear..=Self::IntervalMonth).contains(&self)
+        matches!(self.family(), Family::Interval(_, ..=1))
+    }
+
+    /// An interval of years, months or days alone.
+    pub(crate) fn is_whole_days(self) -> bool {
+        matches!(self.family(), Family::Interval(_, ..=2))
+    }
+
+    /// An interval whose first unit is less than a day.
+    pub(crate) fn is_within_day(self) -> bool {
+        matches!(self.family(), Family::Interval(3.., _))
+    }
+
+    /// A boolean, number, datetime, interval or string.
+    pub(crate) fn is_plain(self) -> bool {
+        !matches!(self.family(), Family::Marker | Family::Compound | Family::Unknown)
+    }
+
+    /// Whether it holds other types.
+    pub(crate) fn is_compound(self) -> bool {
+        self.family() == Family::Compound
     }
 
     /// CHAR or VARCHAR.
@@ -147,7 +196,7 @@ impl TypeKind {
 
     /// Whether nothing is known of the type.
     pub fn is_unknown(self) -> bool {
-        self >= Self::Unknown
+        self.family() == Family::Unknown
     }
 }
 
@@ -282,6 +331,11 @@ impl Type {
     /// Whether it has a [`TypeDetail`].
     pub(crate) fn has_detail(self) -> bool {
         self.detail != 0
+    }
+
+    /// Whether it is the type of what nobody declared, with no spelling, nullable or not.
+    pub(crate) fn is_undeclared(self) -> bool {
+        self.equals_sans_nullability(Self::UNKNOWN)
     }
 
     /// Whether the two differ in nullability at most.

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::function::{Null, Returns};
 use super::{
-    AggFunc, Expr, Field, Func, Graph, Rel, SubQueryKind, Type, TypeDetail, TypeKind, UnknownAs,
-    Value, uniquify,
+    AggFunc, Expr, Field, Func, Graph, Is, Rel, SubQueryKind, Type, TypeDetail, TypeKind,
+    UnknownAs, Value, uniquify,
 };
 
 impl Graph {
@@ -178,13 +178,11 @@ impl Graph {
                 Some(Type::new(TypeKind::IntervalSecond))
             }
             (Func::DatetimeAdd, &[a, b]) if a.kind == TypeKind::Date && b.kind.is_interval() => {
-                let within_day = b.kind >= TypeKind::IntervalHour;
+                let within_day = b.kind.is_within_day();
                 Some(if within_day { Type::standard(TypeKind::Timestamp) } else { a })
             }
             (Func::DatetimeAdd | Func::DatetimeSubtract, _) => self.least_restrictive(types),
-            (_, &[a, b]) if (Func::Add..=Func::Mod).contains(&func) => {
-                self.arithmetic_type(func, a, b)
-            }
+            (_, &[a, b]) if func.is(Is::ARITHMETIC) => self.arithmetic_type(func, a, b),
             (Func::Ceil | Func::Floor, &[a, ..]) => {
                 Some(if a.kind == TypeKind::Decimal { a.with_scale(0) } else { a })
             }

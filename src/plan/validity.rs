@@ -1,6 +1,8 @@
 //! Whether an operator fits its inputs.
 
-use super::{Class, Collation, Columns, Distribution, Graph, Kind, Op, Rel, TypeKind};
+use super::{
+    Class, Collation, Columns, Distribution, Expr, Graph, Kind, Op, Rel, SubQueryKind, TypeKind,
+};
 
 impl Kind {
     /// Says what is wrong if an operator of this kind, called `name`, cannot have `count` inputs.
@@ -115,4 +117,24 @@ impl Graph {
             _ => 0,
         }
     }
+}
+
+/// Refuses a sub-query whose plan has another number of columns than its kind needs.
+pub(crate) fn check_sub_query(
+    graph: &Graph,
+    kind: SubQueryKind,
+    args: &[Expr],
+    plan: Rel,
+) -> crate::Result<()> {
+    let (count, width) = (args.len(), graph.peek_types(plan).len());
+    let is_open = graph.peek_types(plan).iter().all(|ty| ty.kind.is_unknown());
+    let fits = match kind {
+        SubQueryKind::In | SubQueryKind::Some(_) | SubQueryKind::All(_) => {
+            count > 0 && (count == width || is_open)
+        }
+        SubQueryKind::Scalar => count == 0 && width > 0,
+        _ => count == 0,
+    };
+    let message = || format!("`{}` cannot take {count} values and {width} columns", kind.name());
+    if fits { Ok(()) } else { Err(crate::Error::input(message())) }
 }

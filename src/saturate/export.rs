@@ -1,8 +1,8 @@
 //! The e-graph for other tools. A node is an operator with its scalars as text, and its children
 //! are its inputs and then the plans of its sub-queries.
 
-use egraph_serialize::{Cost, Node};
 use itertools::Itertools;
+use serde_json::{Map, json};
 
 use super::members::M;
 use super::space::Space;
@@ -21,21 +21,21 @@ fn anchor(space: &Space, member: M) -> u32 {
 }
 
 pub(super) fn serialized(graph: &Graph, space: &Space) -> String {
-    let class = |member: M| format!("c{}", space.members.class(member).0).into();
-    let mut egraph = egraph_serialize::EGraph::default();
-    for member in space.members.iter() {
+    let class = |member: M| format!("c{}", space.members.class(member).0);
+    let node = |member: M| {
         let children = space.members[member].children();
-        let node = Node {
-            op: graph.operator_text(space.members[member].rel),
-            children: children.map(|child| format!("n{}", anchor(space, child)).into()).collect(),
-            eclass: class(member),
-            cost: Cost::new(space.prices[member.index()].own).expect("prices are numbers"),
-            subsumed: false,
-        };
-        egraph.add_node(format!("n{}", member.0), node);
-    }
-    egraph.root_eclasses = space.roots.iter().map(|root| class(root.class)).dedup().collect();
-    serde_json::to_string_pretty(&egraph).expect("its keys are strings") + "\n"
+        let node = json!({
+            "op": graph.operator_text(space.members[member].rel),
+            "children": children.map(|child| format!("n{}", anchor(space, child))).collect_vec(),
+            "eclass": class(member),
+            "cost": space.prices[member.index()].own,
+            "subsumed": false,
+        });
+        (format!("n{}", member.0), node)
+    };
+    let nodes: Map<_, _> = space.members.iter().map(node).collect();
+    let roots = space.roots.iter().map(|root| class(root.class)).dedup().collect_vec();
+    format!("{:#}\n", json!({"nodes": nodes, "root_eclasses": roots, "class_data": {}}))
 }
 
 pub(super) fn dot(graph: &Graph, space: &Space) -> String {

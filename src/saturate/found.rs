@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use super::derivation::{Derivation, Way};
 use super::extract::{self, Candidate, ROUNDING};
+use super::log::Term;
 use super::space::Space;
 use super::{Budget, Step, Stop, explain, export, step};
-use crate::Plan;
+use crate::hep::HepPlanner;
 use crate::plan::{EGraph, Graph};
+use crate::util::IndexSet;
+use crate::{Plan, Result};
 
 /// What a search found.
 #[non_exhaustive]
@@ -53,19 +57,36 @@ impl Found {
     ///
     /// It is empty if rewrites of the caller's own were needed, since those are not logged.
     pub fn steps(&self) -> Vec<Step> {
-        let step = |rule: &str| Step { rule: rule.into(), reversed: false };
-        let by_hep = self.space.hep_rules.iter().map(|rule| step(rule.spec().name()));
-        let Some(winner) = &self.winner else { return by_hep.collect() };
+        let way = self.way(&mut self.space.log.terms.clone());
+        way.map_or_else(Vec::new, |way| self.steps_on(&way))
+    }
+
+    /// The same [steps](Self::steps), each with its place and the plan that it leaves.
+    /// `hep` is the planner whose run the search went on from.
+    pub fn derivation(&self, hep: &HepPlanner<'_>) -> Result<Derivation> {
+        let mut terms = self.space.log.terms.clone();
+        let way = self.way(&mut terms).unwrap_or_default();
+        Derivation::along(self.plan.clone(), &self.space, hep, &way, terms)
+    }
+
+    fn way(&self, terms: &mut IndexSet<Term>) -> Option<Way> {
+        let Some(winner) = &self.winner else {
+            return Some(Way { is_through_hep: true, ..Way::default() });
+        };
         let leaps: Vec<_> =
             winner.leaps.iter().map(|&leap| &self.space.leaps[leap].entry).collect();
         // The way through Hep's plan is often the shorter, and after a one-way step the only one.
         let roots: Vec<_> = self.space.roots.iter().map(|root| root.term).collect();
-        let ways =
-            explain::chains(&self.space.log, &roots, winner.term, &leaps).into_iter().enumerate();
-        let from_input = |(root, steps): (usize, Option<Vec<Step>>)| {
-            Some(by_hep.clone().filter(|_| root > 0).chain(steps?).collect::<Vec<_>>())
-        };
-        ways.filter_map(from_input).min_by_key(|chain| step::length(chain)).unwrap_or_default()
+        let chains = explain::chains(&self.space.log, &roots, winner.term, &leaps, terms);
+        let ways = chains.into_iter().enumerate().filter_map(|(root, edits)| {
+            Some(Way { is_through_hep: root > 0, start: roots[root], edits: edits? })
+        });
+        ways.min_by_key(|way| step::length(&self.steps_on(way)))
+    }
+
+    fn steps_on(&self, way: &Way) -> Vec<Step> {
+        let by_hep = self.space.hep_rules.iter().filter(|_| way.is_through_hep);
+        by_hep.map(Step::of_hep).chain(step::steps_of(&way.edits).cloned()).collect()
     }
 
     /// The e-graph. Besides the members of classes it holds what rules built on the way to them.

@@ -30,7 +30,7 @@
 //! | `cost`, `statistics`, `estimate` | cost models, and row counts from statistics |
 //! | `cardinalities`, `identity` | true row counts, and knowing a sub-plan in any order of joins |
 //! | `choice`, `extract`, `names` | the cheapest member of each class, and the plan that they make |
-//! | `log`, `step`, `explain`, `shorten` | the steps that lead to that plan |
+//! | `log`, `step`, `explain`, `shorten`, `derivation` | the steps that lead to that plan |
 //! | `found`, `export` | the result, and the e-graph for other tools |
 //! | `trials` | cost against budget, and leaving out rules |
 
@@ -38,6 +38,7 @@ mod block;
 mod cardinalities;
 mod choice;
 mod cost;
+mod derivation;
 mod estimate;
 mod explain;
 mod export;
@@ -69,11 +70,12 @@ use std::sync::Arc;
 pub use cardinalities::Cardinalities;
 pub use cost::{CalciteCost, CostModel};
 pub(crate) use cost::{Costs, plan_costs};
+pub use derivation::{Derivation, Derived};
 pub use estimate::Cardinality;
 pub(crate) use extract::with_plans;
 pub(crate) use fire::run_rule;
 pub use found::Found;
-pub(crate) use names::copy as copy_with_variables;
+pub(crate) use names::{copy as copy_with_variables, named};
 pub use rewrites::{Rewrite, Rewrites, Runner};
 pub use statistics::{CardinalityCost, StatisticsCost};
 pub use step::Step;

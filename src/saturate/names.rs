@@ -29,7 +29,7 @@ pub(crate) fn copy(graph: &mut Graph, like: Rel, mut op: Op, mut inputs: Vec<Rel
 }
 
 /// The plan under `rel` with these column names, by a new Project if no operator can take them.
-pub(super) fn named(graph: &mut Graph, rel: Rel, names: &Names) -> Rel {
+pub(crate) fn named(graph: &mut Graph, rel: Rel, names: &Names) -> Rel {
     if graph.width(rel) != names.len() || graph.has_unknown_width(rel) {
         return rel;
     }

@@ -13,7 +13,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::log::{Entry, Log, Term};
-use super::step::Step;
+use super::step::{Edit, Step};
 use crate::util::{HashMap, HashSet, IndexSet, deep};
 
 /// The terms and moves that may be looked at for one chain.
@@ -37,9 +37,12 @@ struct Move<'a> {
 /// The parts of a move's terms that may be anything, with what stands there.
 type Holes = SmallVec<[(Id, Option<Id>); 4]>;
 
+/// A move that is made: where, innermost position first, and the term that it leaves there.
+type Made = (usize, SmallVec<[u32; 4]>, Id);
+
 #[derive(Clone, Default)]
 struct Chain {
-    moves: Vec<usize>,
+    moves: Vec<Made>,
     weight: usize,
 }
 
@@ -52,6 +55,8 @@ enum Heading {
 pub(super) struct Shortener<'a> {
     /// The log's terms and then new ones, each with its shape in place of its operator.
     terms: IndexSet<Term>,
+    /// The operator of each shape.
+    operators: Vec<u32>,
     moves: Vec<Move<'a>>,
     moves_at: HashMap<(Heading, Shape), Rc<[usize]>>,
     holes: HashMap<usize, Holes>,
@@ -71,6 +76,7 @@ impl<'a> Shortener<'a> {
             Term { operator: shape, children: children.clone() }
         };
         let terms: IndexSet<Term> = log.terms.iter().map(&mut shaped).collect();
+        let operators = shapes.iter().map(|shape| shape.0).collect();
         let both_ways = log.equalities.iter().flat_map(|entry| [(entry, false), (entry, true)]);
         let as_move = |(entry, reversed): (&'a Entry, bool)| {
             let (from, to) = if reversed { (entry.new, entry.old) } else { (entry.old, entry.new) };
@@ -89,11 +95,12 @@ impl<'a> Shortener<'a> {
         }
         let moves_at = moves_at.into_iter().map(|(at, moves)| (at, moves.into())).collect();
         let (holes, distances, reshaped) = Default::default();
-        Self { terms, moves, moves_at, holes, distances, reshaped, guess: 0, effort: 0 }
+        Self { terms, operators, moves, moves_at, holes, distances, reshaped, guess: 0, effort: 0 }
     }
 
     /// The shortest chain from one term to another that the effort allows, if it allows any.
-    pub fn chain(&mut self, from: Id, to: Id) -> Option<Vec<Step>> {
+    /// `terms` starts with the log's, and gains those that the chain passes.
+    pub fn chain(&mut self, from: Id, to: Id, terms: &mut IndexSet<Term>) -> Option<Vec<Edit>> {
         self.effort = EFFORT;
         let attempt = |guess| {
             (self.guess, self.reshaped) = (guess, HashMap::default());
@@ -101,8 +108,28 @@ impl<'a> Shortener<'a> {
             self.fit(from, to, &mut Holes::new(), &mut chain).map(|()| chain)
         };
         let best = GUESSES.into_iter().filter_map(attempt).min_by_key(|chain| chain.weight)?;
-        let moves = best.moves.into_iter().map(|index| &self.moves[index]);
-        Some(moves.map(|step| Step::new(step.entry.rule, step.reversed)).collect())
+        let mut done = HashMap::default();
+        let edit = |(index, path, after): Made| Edit {
+            step: Some(Step::new(self.moves[index].entry.rule, self.moves[index].reversed)),
+            path: path.iter().rev().map(|&position| position as usize).collect(),
+            after: self.with_operators(after, terms, &mut done),
+        };
+        Some(best.moves.into_iter().map(edit).collect())
+    }
+
+    fn with_operators(
+        &self,
+        term: Id,
+        terms: &mut IndexSet<Term>,
+        done: &mut HashMap<Id, Id>,
+    ) -> Id {
+        if let Some(&known) = done.get(&term) {
+            return known;
+        }
+        let children = self.children(term).into_iter();
+        let children = children.map(|it| deep(|| self.with_operators(it, terms, done))).collect();
+        let new = Term { operator: self.operators[self.shape(term) as usize], children };
+        *done.entry(term).or_insert(terms.insert_full(new).0.into())
     }
 
     fn spend(&mut self, effort: usize) -> Option<()> {
@@ -131,8 +158,13 @@ impl<'a> Shortener<'a> {
         self.spend(moves.moves.len())?;
         chain.moves.extend(moves.moves);
         chain.weight += moves.weight;
-        let mut parts = self.children(term).into_iter().zip(self.children(pattern));
-        parts.try_for_each(|(term, pattern)| deep(|| self.fit(term, pattern, holes, chain)))
+        let mut parts = self.children(term).into_iter().zip(self.children(pattern)).zip(0..);
+        parts.try_for_each(|((term, pattern), position)| {
+            let first = chain.moves.len();
+            deep(|| self.fit(term, pattern, holes, chain))?;
+            chain.moves[first..].iter_mut().for_each(|(_, path, _)| path.push(position));
+            Some(())
+        })
     }
 
     /// `pattern` with its holes filled.
@@ -209,9 +241,10 @@ impl<'a> Shortener<'a> {
         let Move { from, to, weight, .. } = self.moves[index];
         let mut holes = self.holes(index)?;
         self.fit(term, from, &mut holes, &mut chain)?;
-        chain.moves.push(index);
+        let after = self.fill(to, &holes)?;
+        chain.moves.push((index, SmallVec::new(), after));
         chain.weight += weight;
-        Some((self.fill(to, &holes)?, chain))
+        Some((after, chain))
     }
 
     /// A lower bound for the chain that makes `term` like `pattern`.

@@ -62,6 +62,7 @@ pub(super) struct Space {
     /// The names that an extracted plan must have.
     pub root_names: Option<Names>,
     pub convention: Convention,
+    pub input: Rel,
     pub hep_plan: Rel,
     pub sort_columns: usize,
     pub titles: Vec<Arc<str>>,
@@ -107,6 +108,7 @@ impl Space {
             root_names: search.keeps_names.then(|| graph.names(input_root).clone()),
             convention: (search.program.planner.requested.clone())
                 .unwrap_or_else(|| graph.convention(hep_plan).clone()),
+            input: input_root,
             hep_plan,
             sort_columns: plan.sort_columns,
             titles: plan.titles,

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use egg::Symbol;
+use egg::{Id, Symbol};
+
+use crate::rule::SharedRule;
 
 pub(super) const SAME_JOINS: &str = "(same joins)";
 
@@ -23,6 +25,10 @@ impl Step {
         Self { rule: name.into(), reversed: reversed && rule.is_some() }
     }
 
+    pub(super) fn of_hep(rule: &SharedRule) -> Self {
+        Self { rule: rule.spec().name().into(), reversed: false }
+    }
+
     /// What a step adds to a chain's length. A rule that Hep could fire explains the most.
     pub(super) fn weight_of(rule: Option<Symbol>, reversed: bool) -> usize {
         match (rule, reversed) {
@@ -39,8 +45,22 @@ impl fmt::Display for Step {
     }
 }
 
-pub(super) fn length(chain: &[Step]) -> usize {
-    chain.iter().map(|step| Step::weight_of(rule_named(&step.rule), step.reversed)).sum()
+/// A change to one part of a term.
+#[derive(Clone)]
+pub(super) struct Edit {
+    /// `None` where earlier steps are repeated on a second use of a part.
+    pub step: Option<Step>,
+    pub path: Vec<usize>,
+    /// The part afterwards.
+    pub after: Id,
+}
+
+pub(super) fn length<'a>(chain: impl IntoIterator<Item = &'a Step>) -> usize {
+    chain.into_iter().map(|step| Step::weight_of(rule_named(&step.rule), step.reversed)).sum()
+}
+
+pub(super) fn steps_of(edits: &[Edit]) -> impl Iterator<Item = &Step> {
+    edits.iter().flat_map(|edit| &edit.step)
 }
 
 pub(super) fn rule_named(name: &str) -> Option<Symbol> {

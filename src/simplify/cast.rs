@@ -35,7 +35,7 @@ pub fn cast_exactly(graph: &mut Graph, expr: Expr, ty: Type) -> Expr {
 pub fn ensure_type(graph: &mut Graph, expr: Expr, ty: Type, keep_nullability: bool) -> Expr {
     let own = graph.ty(expr);
     let ty = if keep_nullability { ty.with_nullable(own.nullable) } else { ty };
-    let takes_anything = ty.kind == TypeKind::Any || ty.equals_sans_nullability(Type::UNKNOWN);
+    let takes_anything = ty.kind == TypeKind::Any || ty.is_undeclared();
     if own == ty || takes_anything { expr } else { cast(graph, expr, ty) }
 }
 

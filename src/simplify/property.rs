@@ -4,7 +4,7 @@ use bigdecimal::Zero;
 
 use super::cast::is_lossless_cast;
 use super::logic::operand_of;
-use crate::plan::{Expr, Func, Graph, Scalar, Value};
+use crate::plan::{Expr, Func, Graph, Is, Scalar, Value};
 use crate::util::{HashMap, deep};
 
 /// Tells whether a part has the property in question.
@@ -95,16 +95,7 @@ pub(super) fn safety(graph: &Graph, expr: Expr, is_safe: OfPart) -> bool {
                 || graph.as_literal(divisor).is_some_and(|divisor| !is_zero(divisor))
         }
         (Cast, _) => is_lossless_cast(graph, expr),
-        (And | Or | Not | Eq | Ne | Lt | Le | Gt | Ge | IsDistinctFrom | IsNotDistinctFrom, _) => {
-            true
-        }
-        (IsNull | IsNotNull | IsTrue | IsNotTrue | IsFalse | IsNotFalse, _) => true,
-        (Add | Subtract | Multiply | Negate | UnaryPlus | DatetimeAdd | DatetimeSubtract, _) => {
-            true
-        }
-        (Search | Like | ILike | Case | Coalesce | Array | Ceil | Floor, _) => true,
-        (Trim | Ltrim | Rtrim | Reverse | TimestampAdd | TimestampDiff, _) => true,
-        _ => false,
+        _ => func.is(Is::SAFE),
     };
     cannot_fail && args.iter().all(|&arg| is_safe(arg))
 }

@@ -2,7 +2,7 @@
 
 use super::logic::{as_sarg, operand_of};
 use super::property::{OfPart, decide, is_same_subject};
-use crate::plan::{Columns, Expr, Func, Graph, Traits, UnknownAs};
+use crate::plan::{Columns, Expr, Func, Graph, Is, Traits, UnknownAs};
 use crate::util::HashMap;
 
 /// Whether `expr` is NULL when all of `null_columns` are.
@@ -22,7 +22,6 @@ pub fn is_strong(graph: &Graph, expr: Expr) -> bool {
 
 /// Whether `expr` can be NULL in a row for which all of `known` are TRUE.
 pub(crate) fn may_be_null(graph: &Graph, expr: Expr, known: &[Expr]) -> bool {
-    use Func::*;
     decide(graph, expr, &mut HashMap::default(), &|graph, part, may_be_null| {
         let is_part = |other| is_same_subject(graph, other, part);
         let rules_out = |&term: &Expr| is_not_true_when(graph, term, &is_part);
@@ -30,8 +29,7 @@ pub(crate) fn may_be_null(graph: &Graph, expr: Expr, known: &[Expr]) -> bool {
             return false;
         }
         match graph.func(part) {
-            Some(And | Or | Not | Eq | Ne | Lt | Le | Gt | Ge | Search | Like | Cast)
-            | Some(Add | Subtract | Multiply | Negate | Abs | Upper | Lower | CharLength) => {
+            Some(func) if func.is(Is::ADDS_NO_NULL) => {
                 graph.args(part).iter().copied().any(may_be_null)
             }
             _ => true,
@@ -52,13 +50,7 @@ pub(crate) fn fails(graph: &mut Graph, condition: Expr, known: &[Expr]) -> Expr 
 
 /// Whether a call of `func` is NULL when any of its arguments is.
 pub(crate) fn propagates_null(func: Func) -> bool {
-    use Func::*;
-    matches!(func, Not | Eq | Ne | Lt | Le | Gt | Ge | Like | ILike | Similar)
-        || matches!(func, Add | Subtract | Multiply | Divide | IntegerDivide | Negate | UnaryPlus)
-        || matches!(func, DatetimeAdd | DatetimeSubtract | Ceil | Floor | Extract)
-        || matches!(func, TimestampAdd | TimestampDiff | Greatest | Least)
-        || matches!(func, Cast | Reinterpret | Trim | Ltrim | Rtrim | Item)
-        || matches!(func, Native(native) if native.has(Traits::STRICT))
+    func.is(Is::STRICT) || matches!(func, Func::Native(native) if native.has(Traits::STRICT))
 }
 
 fn among(graph: &Graph, columns: &Columns) -> impl Fn(Expr) -> bool {

@@ -21,7 +21,6 @@
 //! worked out once, and a step costs only what is new: its result and the operators above it.
 
 mod operator;
-mod path;
 
 use std::fmt;
 use std::sync::Arc;
@@ -29,9 +28,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+pub use crate::plan::Path;
+use crate::plan::children;
 pub use operator::{Operator, explanation};
-pub use path::Path;
-use path::children;
 
 use crate::metadata::Metadata;
 use crate::plan::{Graph, Rel, Snapshots};

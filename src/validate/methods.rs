@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::pair::Pair;
 use super::{Checker, Difference, Report, Verdict, bounded, search};
-use crate::plan::{AggFunc, Func, Graph, Op, Rel, Scalar, SubQueryKind};
+use crate::plan::{AggFunc, Func, Graph, Is, Op, Rel, Scalar, SubQueryKind};
 use crate::prove::{Claim, Proof};
 use crate::util::HashSet;
 use crate::{Error, Result};
@@ -170,7 +170,7 @@ fn may_fail(graph: &Graph, root: Rel) -> bool {
                             && !from.equals_sans_nullability(to)
                             && !to.kind.is_character();
                     }
-                    Scalar::Call(func, _) => fails |= !is_total(func),
+                    Scalar::Call(func, _) => fails |= !func.is(Is::TOTAL),
                     _ => {}
                 }
                 !fails
@@ -178,34 +178,4 @@ fn may_fail(graph: &Graph, root: Rel) -> bool {
         }
     }
     fails
-}
-
-fn is_total(func: Func) -> bool {
-    use Func::*;
-    func.is_comparison()
-        || matches!(
-            func,
-            And | Or
-                | Not
-                | IsDistinctFrom
-                | IsNotDistinctFrom
-                | IsNull
-                | IsNotNull
-                | IsTrue
-                | IsNotTrue
-                | IsFalse
-                | IsNotFalse
-                | Search
-                | Case
-                | Coalesce
-                | NullIf
-                | If
-                | Add
-                | Subtract
-                | Multiply
-                | Negate
-                | Upper
-                | Lower
-                | Concat
-        )
 }

@@ -7,7 +7,7 @@ use super::shrink::shrink;
 use super::survey::Survey;
 use super::{Difference, Report, Verdict, Witness};
 use crate::eval::Database;
-use crate::plan::{Type, TypeKind};
+use crate::plan::{Dialect, Type, TypeKind};
 
 /// So many databases have plain values only. Odd ones may make a cast fail, which would refute
 /// every rule that moves one.
@@ -85,8 +85,12 @@ fn compare_types(pair: &Pair<'_>, report: &mut Report) -> Option<String> {
         }
         let (was, is) = (pair.graphs[0].type_text(*a), pair.graphs[1].type_text(*b));
         let change = format!("column ${column} was {was} and is {is}");
-        let related =
-            a.kind == b.kind || families.iter().any(|holds| holds(a.kind) && holds(b.kind));
+        // In these engines a truth value is an integer.
+        let is_number = |ty: &Type| ty.kind.is_numeric() || ty.kind == TypeKind::Boolean;
+        let has_no_boolean = matches!(pair.graphs[0].dialect(), Dialect::Sqlite | Dialect::MySql);
+        let related = a.kind == b.kind
+            || has_no_boolean && is_number(a) && is_number(b)
+            || families.iter().any(|holds| holds(a.kind) && holds(b.kind));
         match () {
             _ if was == is => {}
             _ if pair.is_firing || !related => return Some(change),

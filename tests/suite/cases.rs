@@ -4,7 +4,8 @@
 //! files. With `CASES=filter`, any of these tests reads only the files with that in their names.
 
 use hepegg::Result;
-use hepegg::hep::{HepPlanner, Observer};
+use hepegg::hep::{Attempt, HepPlanner, Observer};
+use hepegg::plan::{Graph, Rel};
 use serde_json::{Value, json};
 
 use crate::case_file::{Case, all_cases, assert_none, case_files, firings_text};
@@ -94,4 +95,23 @@ fn calcite_gives_the_recorded_answers() {
         files.iter().for_each(|file| std::fs::write(&file.path, file.to_string()).unwrap());
     }
     assert_none(complaints);
+}
+
+#[test]
+fn an_observer_that_reads_every_row_type_changes_nothing() {
+    struct Nosy;
+
+    fn read_all(graph: &Graph, rel: Rel) {
+        assert_eq!(graph.names(rel).len(), graph.width(rel));
+        graph.inputs(rel).iter().for_each(|&input| read_all(graph, input));
+    }
+
+    impl Observer for Nosy {
+        fn attempted(&mut self, graph: &mut Graph, attempt: &Attempt<'_>) -> Result<()> {
+            read_all(graph, attempt.root);
+            Ok(())
+        }
+    }
+
+    assert_none(complaints(|case| run(case, &mut Nosy)));
 }

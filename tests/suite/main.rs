@@ -32,5 +32,6 @@ mod saturate;
 mod schemas;
 mod sql;
 mod stepping;
+mod terms;
 mod toys;
 mod validation;

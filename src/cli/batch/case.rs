@@ -106,7 +106,7 @@ impl Step {
 }
 
 fn take(object: &mut Object, key: &str) -> Result<Option<Value>, String> {
-    match object.swap_remove(key) {
+    match object.remove(key) {
         Some(value) => Ok(Some(value).filter(|value| !value.is_null())),
         // Other keys are ignored, so this one would be too.
         None => match object.keys().find(|other| other.trim().eq_ignore_ascii_case(key)) {

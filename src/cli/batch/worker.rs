@@ -37,7 +37,7 @@ impl Worker {
 
     pub fn answer(&mut self, number: usize, line: Line) -> Value {
         let mut object = read_object(line).map_err(|what| format!("line {number} {what}"));
-        let name = object.as_mut().ok().and_then(|it| it.swap_remove("name")).unwrap_or_default();
+        let name = object.as_mut().ok().and_then(|it| it.remove("name")).unwrap_or_default();
         let answer = object.and_then(|mut object| {
             let mut case = Case::of(&mut object).map_err(|it| format!("line {number}: {it}"))?;
             let plan = case.plan.take().ok_or_else(|| format!("line {number} has no `plan`"))?;

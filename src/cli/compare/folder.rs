@@ -61,9 +61,7 @@ fn json_line(args: &Args, costs: &Costs, (name, entries): &Row) -> String {
         Ok(entries) => report::json(args, costs, entries),
         Err(error) => json!({"error": error}),
     };
-    line.as_object_mut()
-        .into_iter()
-        .for_each(|line| _ = line.shift_insert(0, "name".into(), json!(name)));
+    line["name"] = json!(name);
     format!("{line}\n")
 }
 

@@ -16,7 +16,7 @@ pub(crate) enum Use {
 
 impl Use {
     pub fn of(comparison: Func) -> Self {
-        let is_order = matches!(comparison, Func::Lt | Func::Le | Func::Gt | Func::Ge);
+        let is_order = comparison.compares_order();
         if is_order { Self::Order } else { Self::Equality }
     }
 }

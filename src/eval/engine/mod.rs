@@ -71,7 +71,7 @@ impl Run<'_> {
 
     /// Brings a row of a set operation's input to the types that the engine chooses for itself.
     pub(super) fn unite(&mut self, row: &mut [Datum], types: &[Type]) {
-        let is_open = |ty: &Type| ty.equals_sans_nullability(Type::UNKNOWN);
+        let is_open = |ty: &Type| ty.is_undeclared();
         for (value, _) in row.iter_mut().zip(types).filter(|(_, ty)| is_open(ty)) {
             match (&*value, self.graph.dialect()) {
                 (&Datum::Bool(truth), MySql | Sqlite) => *value = Datum::Int(truth.into()),

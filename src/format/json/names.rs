@@ -1,8 +1,6 @@
 //! The names of Calcite's Java constants.
 
-use std::borrow::Cow;
-
-use crate::plan::{AggFunc, Direction, Exclusion, Func, Nulls, SubQueryKind, UnknownAs};
+use crate::plan::{AggFunc, Direction, Exclusion, Func, Nulls, SubQueryKind, Syntax, UnknownAs};
 
 pub(super) const DIRECTIONS: &[(Direction, &str)] =
     &[(Direction::Ascending, "ASCENDING"), (Direction::Descending, "DESCENDING")];
@@ -67,83 +65,37 @@ pub(super) fn name_of<T: PartialEq>(constant: T, all: &[(T, &'static str)]) -> &
 }
 
 /// An operator's `SqlKind` and `SqlSyntax`.
-pub(super) type Identity = (Cow<'static, str>, &'static str);
+pub(super) type Identity = (&'static str, &'static str);
 
-/// Most kinds that are not listed are the operator's name.
-fn identity(
-    kind: Option<&'static str>,
-    name: Option<&'static str>,
-    syntax: &'static str,
-) -> Identity {
-    let kind = kind.or(name).unwrap_or("OTHER_FUNCTION");
-    (if kind.contains(' ') { kind.replace(' ', "_").into() } else { kind.into() }, syntax)
+fn identity((syntax, kind): (Syntax, &'static str)) -> Identity {
+    let syntax = match syntax {
+        Syntax::Function => "FUNCTION",
+        Syntax::Star => "FUNCTION_STAR",
+        Syntax::Ordered => "ORDERED_FUNCTION",
+        Syntax::Bare => "FUNCTION_ID",
+        Syntax::Constant => "FUNCTION_ID_CONSTANT",
+        Syntax::Binary => "BINARY",
+        Syntax::Prefix => "PREFIX",
+        Syntax::Postfix => "POSTFIX",
+        Syntax::Special => "SPECIAL",
+        Syntax::Internal => "INTERNAL",
+    };
+    (kind, syntax)
 }
 
+const OTHER: &str = "OTHER_FUNCTION";
+
 pub(super) fn function(func: Func) -> Identity {
-    use Func::*;
-    let (kind, syntax) = match func {
-        And | Or | IsDistinctFrom | IsNotDistinctFrom => (None, "BINARY"),
-        Eq => (Some("EQUALS"), "BINARY"),
-        Ne => (Some("NOT_EQUALS"), "BINARY"),
-        Lt => (Some("LESS_THAN"), "BINARY"),
-        Le => (Some("LESS_THAN_OR_EQUAL"), "BINARY"),
-        Gt => (Some("GREATER_THAN"), "BINARY"),
-        Ge => (Some("GREATER_THAN_OR_EQUAL"), "BINARY"),
-        Add => (Some("PLUS"), "BINARY"),
-        Subtract => (Some("MINUS"), "BINARY"),
-        Multiply => (Some("TIMES"), "BINARY"),
-        Divide | IntegerDivide => (Some("DIVIDE"), "BINARY"),
-        Concat | MemberOf => (Some("OTHER"), "BINARY"),
-        _ if (SubMultisetOf..=MultisetExcept).contains(&func) => (Some("OTHER"), "BINARY"),
-        _ if (IsJsonValue..=IsNotJsonScalar).contains(&func) => (Some("OTHER"), "POSTFIX"),
-        _ if let Some((_, all)) = func.quantifier() => {
-            (Some(if all { "ALL" } else { "SOME" }), "BINARY")
-        }
-        FormatJson => (Some("JSON_VALUE_EXPRESSION"), "POSTFIX"),
-        Not => (None, "PREFIX"),
-        Negate => (Some("MINUS_PREFIX"), "PREFIX"),
-        UnaryPlus => (Some("PLUS_PREFIX"), "PREFIX"),
-        IsNull | IsNotNull | IsTrue | IsNotTrue | IsFalse | IsNotFalse => (None, "POSTFIX"),
-        IsEmpty | IsNotEmpty | IsASet | IsNotASet => (Some("OTHER"), "POSTFIX"),
-        Like | RLike | Case | Cast | SafeCast | Row | Item => (None, "SPECIAL"),
-        ILike => (Some("LIKE"), "SPECIAL"),
-        Similar => (Some("SIMILAR"), "SPECIAL"),
-        Reinterpret => (Some("REINTERPRET"), "SPECIAL"),
-        DatetimeAdd => (Some("PLUS"), "SPECIAL"),
-        DatetimeSubtract => (Some("MINUS"), "SPECIAL"),
-        Array => (Some("ARRAY_VALUE_CONSTRUCTOR"), "SPECIAL"),
-        Map => (Some("MAP_VALUE_CONSTRUCTOR"), "SPECIAL"),
-        Search | CastNotNull | ValueToMeasure | MeasureToValue | MeasureAt | SamePartition => {
-            (None, "INTERNAL")
-        }
-        ThrowUnless | Slice => (Some("OTHER"), "INTERNAL"),
-        Coalesce | NullIf | If | Nvl | Nvl2 | Greatest | Least | Mod | Ceil | Floor | BitAnd
-        | BitOr | BitXor | BitNot | Trim | Ltrim | Rtrim | Reverse | CharLength | Position
-        | StartsWith | EndsWith | Extract | DateTrunc | AddMonths | ArrayConcat | ArrayRepeat
-        | ArrayContains | ArrayLength | ArraySize | ArrayDistinct | ArrayReverse | ArrayMin
-        | ArrayMax | ArrayToString => (None, "FUNCTION"),
-        Substr => (Some("SUBSTR_BIG_QUERY"), "FUNCTION"),
-        TimestampAdd => (Some("TIMESTAMP_ADD"), "FUNCTION"),
-        TimestampDiff => (Some("TIMESTAMP_DIFF"), "FUNCTION"),
-        Pi => (Some("OTHER_FUNCTION"), "FUNCTION_ID_CONSTANT"),
-        _ if func.is_bare() => (Some("OTHER_FUNCTION"), "FUNCTION_ID"),
-        _ => (Some("OTHER_FUNCTION"), "FUNCTION"),
-    };
-    identity(kind, func.stock_name(), syntax)
+    identity(func.identity().unwrap_or((Syntax::Function, OTHER)))
 }
 
 pub(super) fn aggregate(func: AggFunc) -> Identity {
-    let (kind, syntax) = match func.kind() {
-        AggFunc::Count | AggFunc::RegrCount => (Some("COUNT"), "FUNCTION_STAR"),
-        AggFunc::ArrayAgg | AggFunc::ArrayConcatAgg => (None, "ORDERED_FUNCTION"),
-        AggFunc::Sum0 => (Some("SUM0"), "FUNCTION"),
-        _ => (None, "FUNCTION"),
-    };
-    identity(kind, func.kind().stock_name(), syntax)
+    let by_name = (Syntax::Function, func.kind().stock_name().unwrap_or(OTHER));
+    identity(func.kind().identity().unwrap_or(by_name))
 }
 
 pub(super) fn sub_query(kind: SubQueryKind) -> Identity {
-    let (kind, syntax) = match kind {
+    match kind {
         SubQueryKind::Exists => ("EXISTS", "PREFIX"),
         SubQueryKind::Unique => ("UNIQUE", "PREFIX"),
         SubQueryKind::Scalar => ("SCALAR_QUERY", "INTERNAL"),
@@ -153,6 +105,5 @@ pub(super) fn sub_query(kind: SubQueryKind) -> Identity {
         SubQueryKind::Array => ("ARRAY_QUERY_CONSTRUCTOR", "SPECIAL"),
         SubQueryKind::Multiset => ("MULTISET_QUERY_CONSTRUCTOR", "SPECIAL"),
         SubQueryKind::Map => ("MAP_QUERY_CONSTRUCTOR", "SPECIAL"),
-    };
-    (kind.into(), syntax)
+    }
 }

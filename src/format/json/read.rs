@@ -12,10 +12,9 @@ use crate::format::Reader;
 use crate::format::draft::Draft;
 use crate::format::spelling::sample_rate;
 use crate::plan::{
-    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Exchange, Expr, FENCE,
-    Filter, HyperEdge, HyperGraph, Join, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan,
-    Project, Rel, Sample, Scan, SetKind, SetOp, Sort, SortKey, TableFunction, Types, Uncollect,
-    Unknown, Values, Window, WindowGroup,
+    AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Expr, FENCE, HyperEdge,
+    HyperGraph, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan, Project, Rel, Sample, Scan,
+    Slot, Sort, SortKey, TableFunction, Types, Unknown, Values, Variables, Window, WindowGroup,
 };
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
@@ -103,21 +102,11 @@ impl<'d> JsonReader<'d> {
         Ok(match kind {
             Kind::Scan => self.scan(json)?.into(),
             Kind::Values => self.values(json)?.into(),
-            Kind::Filter => {
-                Filter { variables, ..Filter::new(self.scalar(json.get("condition")?)?) }.into()
-            }
             Kind::Project => {
                 let names = self.names(json.get("fields")?)?;
                 Project { variables, ..Project::new(self.scalars(json, "exprs")?, names) }.into()
             }
             Kind::Calc => self.calc(json)?.into(),
-            Kind::Join => Join {
-                variables,
-                semi_join_done: json.flag("semiJoinDone")?,
-                match_condition: self.optional_scalar(json, "matchCondition")?,
-                ..Join::new(join_type(json.get("joinType")?)?, self.scalar(json.get("condition")?)?)
-            }
-            .into(),
             Kind::Correlate => {
                 let variable = json.get("correlation")?.variable()?;
                 let required = json.get("requiredColumns")?.columns()?;
@@ -138,9 +127,6 @@ impl<'d> JsonReader<'d> {
                 }
                 aggregate.into()
             }
-            Kind::Union => SetOp::new(SetKind::Union, json.flag("all")?).into(),
-            Kind::Intersect => SetOp::new(SetKind::Intersect, json.flag("all")?).into(),
-            Kind::Minus => SetOp::new(SetKind::Minus, json.flag("all")?).into(),
             Kind::Sort => {
                 let offset = self.optional_scalar(json, "offset")?;
                 Sort::new(
@@ -151,17 +137,7 @@ impl<'d> JsonReader<'d> {
                 .into()
             }
             Kind::Window => self.window(json)?.into(),
-            Kind::Exchange => Exchange::new(distribution(json)?, None).into(),
-            Kind::SortExchange => {
-                Exchange::new(distribution(json)?, collation(json, "collation")?).into()
-            }
             Kind::Sample => sample(json)?.into(),
-            Kind::Uncollect => {
-                let aliases =
-                    json.find("itemAliases").map(|names| self.names(names)).transpose()?;
-                let uncollect = Uncollect::new(json.flag("withOrdinality")?);
-                Uncollect { aliases: aliases.unwrap_or_default(), ..uncollect }.into()
-            }
             Kind::TableFunction => {
                 let call = self.scalar(json.get("invocation")?)?;
                 TableFunction::new(call, self.row_type(json.get("rowType")?)?).into()
@@ -169,7 +145,29 @@ impl<'d> JsonReader<'d> {
             Kind::MultiJoin => self.multi_join(json)?.into(),
             Kind::HyperGraph => self.hyper_graph(json)?.into(),
             Kind::Other => Unknown::new(self.row_type(json.get("rowType")?)?).into(),
+            _ => self.by_table(kind, json, variables)?,
         })
+    }
+
+    /// An operator whose attributes the table of operators lists.
+    fn by_table(&mut self, kind: Kind, json: Json, variables: Variables) -> Result<Op> {
+        let mut op = Op::blank(kind);
+        for (key, slot) in op.attributes() {
+            match slot {
+                Slot::Condition(it) => *it = self.scalar(json.get(key)?)?,
+                Slot::OptionalCondition(it) => *it = self.optional_scalar(json, key)?,
+                Slot::Flag(it) | Slot::Switch(it) => *it = json.flag(key)?,
+                Slot::JoinType(it) => *it = join_type(json.get(key)?)?,
+                Slot::Variables(it) => *it = variables.clone(),
+                Slot::Distribution(it) => *it = distribution(json.get(key)?)?,
+                Slot::Collation(Some(it)) => *it = collation(json, key)?,
+                Slot::UnprintedNames(it) if let Some(names) = json.find(key) => {
+                    *it = self.names(names)?;
+                }
+                Slot::Collation(None) | Slot::UnprintedNames(_) => {}
+            }
+        }
+        Ok(op)
     }
 
     fn names(&self, json: Json) -> Result<Names> {
@@ -320,7 +318,6 @@ fn collation(json: Json, key: &str) -> Result<Collation> {
 }
 
 fn distribution(json: Json) -> Result<Distribution> {
-    let json = json.get("distribution")?;
     let keys: Vec<_> = json.list("keys", Json::position)?;
     let distribution = Distribution::from_parts(json.get("type")?.constant(DISTRIBUTIONS)?, &keys);
     distribution.ok_or_else(|| json.error("this distribution cannot have keys"))

@@ -5,7 +5,7 @@ use super::names::{DIRECTIONS, EXCLUSIONS, NULLS};
 use super::read::JsonReader;
 use crate::plan::{
     AggFunc, Exclusion, Expr, Exprs, Frame, FrameBound, Func, Over, SortKey, SubQueryKind,
-    WindowCall,
+    WindowCall, check_sub_query,
 };
 use crate::util::deep;
 use crate::{Error, Result};
@@ -105,7 +105,7 @@ impl JsonReader<'_> {
             let kind = SubQueryKind::from_name(&name);
             let kind = kind.ok_or_else(|| op.error(format!("`{name}` cannot take a sub-query")))?;
             let plan = self.earlier(id)?;
-            self.draft.check_sub_query(kind, &args, plan)?;
+            check_sub_query(&self.draft.graph, kind, &args, plan)?;
             return Ok(match stated {
                 Some(ty) => self.draft.graph.typed_sub_query(kind, ty, &args, plan),
                 None => self.draft.graph.sub_query(kind, &args, plan),

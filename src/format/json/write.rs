@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use super::names::{DIRECTIONS, DISTRIBUTIONS, NULLS, name_of};
 use crate::plan::{
     AggCall, Aggregate, Calc, Collation, Columns, Expr, Graph, HyperGraph, MultiJoin, Op, Plan,
-    Rel, Row, Types, Window,
+    Rel, Row, Slot, Types, Window,
 };
 use crate::util::{HashMap, deep, fits};
 use crate::{Error, Result};
@@ -154,19 +154,12 @@ impl Writer<'_> {
                 self.key("type").fields(&values.row)?;
                 self.key("tuples").array(values.rows(), Self::scalars)
             }
-            Op::Filter(filter) => self.key("condition").scalar(filter.condition),
             Op::Project(project) => {
                 self.key("fields")
                     .array(&project.names, |this, &name| this.string(graph.text(name)))?;
                 self.key("exprs").scalars(&project.exprs)
             }
             Op::Calc(calc) => self.calc(&calc, rel),
-            Op::Join(join) => {
-                self.key("condition").scalar(join.condition)?;
-                self.key("joinType").string(join.join_type.name())?;
-                self.flag("semiJoinDone", join.semi_join_done)?;
-                self.optional_scalar("matchCondition", join.match_condition)
-            }
             Op::Correlate(correlate) => {
                 self.key("correlation").raw(correlate.variable.0)?;
                 self.key("joinType").string(correlate.join_type.name())?;
@@ -174,21 +167,12 @@ impl Writer<'_> {
                 self.optional_scalar("condition", correlate.condition)
             }
             Op::Aggregate(aggregate) => self.aggregate(&aggregate),
-            Op::SetOp(set) => self.key("all").raw(set.all),
             Op::Sort(sort) => {
                 self.key("collation").collation(&sort.collation)?;
                 self.optional_scalar("offset", sort.offset)?;
                 self.optional_scalar("fetch", sort.fetch)
             }
             Op::Window(window) => self.window(&window, rel),
-            Op::Exchange(exchange) => {
-                let (name, keys) = exchange.distribution.parts();
-                self.key("distribution").object(|this| {
-                    this.key("type").string(name_of(name, DISTRIBUTIONS))?;
-                    if keys.is_empty() { Ok(()) } else { this.key("keys").array(keys, Self::raw) }
-                })?;
-                exchange.collation.map_or(Ok(()), |keys| self.key("collation").collation(&keys))
-            }
             Op::Sample(sample) => {
                 self.key("mode").string(if sample.bernoulli { "bernoulli" } else { "system" })?;
                 self.key("rate").decimal(&sample.rate)?;
@@ -197,13 +181,6 @@ impl Writer<'_> {
                     None => self.key("repeatableSeed").string("-"),
                 }
             }
-            Op::Uncollect(uncollect) => {
-                if !uncollect.aliases.is_empty() {
-                    let aliases = uncollect.aliases.iter().map(|&alias| graph.text(alias));
-                    self.key("itemAliases").array(aliases, Self::string)?;
-                }
-                self.flag("withOrdinality", uncollect.with_ordinality)
-            }
             Op::TableFunction(function) => {
                 self.key("invocation").scalar(function.call)?;
                 self.key("rowType").row_type(&function.row)
@@ -211,11 +188,32 @@ impl Writer<'_> {
             Op::MultiJoin(join) => self.multi_join(&join),
             Op::HyperGraph(hyper) => self.hyper_graph(&hyper),
             Op::Unknown(unknown) => self.key("rowType").row_type(&unknown.row),
-            Op::Declared => Ok(()),
             Op::Custom(_) if graph.is_fence(rel) => Ok(()),
             Op::Custom(_) => {
                 Err(Error::input(format!("plan JSON has no form for `{}`", graph.class_name(rel))))
             }
+            mut op => op.attributes().into_iter().try_for_each(|it| self.slot(it)),
+        }
+    }
+
+    fn slot(&mut self, (key, slot): (&str, Slot<'_>)) -> Result<()> {
+        let graph = self.graph;
+        match slot {
+            Slot::Condition(it) => self.key(key).scalar(*it),
+            Slot::OptionalCondition(it) => self.optional_scalar(key, *it),
+            Slot::Flag(it) => self.flag(key, *it),
+            Slot::Switch(it) => self.key(key).raw(it),
+            Slot::JoinType(it) => self.key(key).string(it.name()),
+            Slot::Distribution(it) => self.key(key).object(|this| {
+                let (name, keys) = it.parts();
+                this.key("type").string(name_of(name, DISTRIBUTIONS))?;
+                if keys.is_empty() { Ok(()) } else { this.key("keys").array(keys, Self::raw) }
+            }),
+            Slot::Collation(Some(it)) => self.key(key).collation(it),
+            Slot::UnprintedNames(it) if !it.is_empty() => {
+                self.key(key).array(it.iter().map(|&name| graph.text(name)), Self::string)
+            }
+            Slot::Variables(_) | Slot::Collation(None) | Slot::UnprintedNames(_) => Ok(()),
         }
     }
 

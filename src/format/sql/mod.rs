@@ -21,7 +21,6 @@ use std::sync::{Arc, OnceLock};
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use self::resolve::Refusal;
-pub(super) use self::script::SESSION_WORDS;
 use super::sql_tokens::byte_range;
 use crate::plan::{
     Catalog, Dialect, Graph, HOLE, Plan, Row, Settings, TableFunction, Traits, Type,

@@ -6,13 +6,10 @@ use itertools::Itertools;
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::respell::is_word;
+use crate::format::spelling::SESSION_WORDS;
 use crate::format::sql_tokens::byte_range;
 use crate::plan::SearchPath;
 use crate::{Result, Source};
-
-/// The first words of statements that set a session up or end its transaction.
-pub(in crate::format) const SESSION_WORDS: [&str; 10] =
-    ["USE", "SET", "RESET", "PRAGMA", "BEGIN", "START", "COMMIT", "ROLLBACK", "END", "GO"];
 
 /// Settings that change what a query means, each with the values that do; none stands for any.
 const MEANINGS: [(&str, &[&str]); 15] = [

@@ -28,8 +28,8 @@ use self::widths::{Guesses, Note, Usage, Width};
 use super::Reader;
 use super::draft::{Draft, stock_kind};
 use crate::plan::{
-    Class, Columns, Expr, Filter, Join, Kind, Op, Plan, Project, Rel, SetKind, Table, Type,
-    TypeKind, Types, Uncollect, Unknown, Variable,
+    Behaviour, Class, Columns, Expr, Kind, Op, Plan, Project, Rel, Table, Type, TypeKind, Types,
+    Unknown, Variable,
 };
 use crate::util::{HashMap, deep};
 use crate::{Error, Result, Source};
@@ -217,27 +217,17 @@ impl<'s> Binder<'s> {
         Ok(match kind {
             Kind::Scan => attributes.required("table", |text| self.scan(text))?.into(),
             Kind::Values => self.values(attributes, width)?.into(),
-            Kind::Filter => {
-                let condition = attributes.required("condition", |text| self.condition(text))?;
-                Filter { variables, ..Filter::new(condition) }.into()
-            }
             Kind::Project => Project { variables, ..self.project(attributes, inputs[0])? }.into(),
             Kind::Calc => self.calc(attributes, inputs[0])?.into(),
-            Kind::Join => Join { variables, ..self.join(attributes)? }.into(),
             Kind::Aggregate => self.aggregate(attributes)?.into(),
-            Kind::Union => operator::set_op(SetKind::Union, attributes)?.into(),
-            Kind::Intersect => operator::set_op(SetKind::Intersect, attributes)?.into(),
-            Kind::Minus => operator::set_op(SetKind::Minus, attributes)?.into(),
             Kind::Sort => self.sort(attributes)?.into(),
             Kind::Window => self.window(attributes, inputs[0])?.into(),
-            Kind::Exchange => self.exchange(attributes, false)?.into(),
-            Kind::SortExchange => self.exchange(attributes, true)?.into(),
             Kind::Sample => operator::sample(attributes)?.into(),
-            Kind::Uncollect => Uncollect::new(attributes.flag("withOrdinality")?).into(),
             Kind::TableFunction => self.table_function(attributes)?.into(),
             Kind::MultiJoin => self.multi_join(attributes, inputs)?.into(),
             Kind::HyperGraph => self.hyper_graph(attributes, inputs)?.into(),
             Kind::Correlate | Kind::Other => Unknown::new(self.unknown_row(width, "$f")).into(),
+            _ => self.by_table(kind, attributes, variables)?,
         })
     }
 
@@ -268,7 +258,6 @@ fn passes_on(op: &Op) -> (bool, usize) {
     match op {
         Op::Join(join) => (!join.join_type.projects_right(), 0),
         Op::Correlate(op) => (!op.join_type.projects_right(), op.required.end()),
-        Op::Filter(_) | Op::Sort(_) | Op::Exchange(_) | Op::Sample(_) | Op::Declared => (true, 0),
-        _ => (false, 0),
+        op => (*op == Op::Declared || op.kind().has(Behaviour::SAME_COLUMNS), 0),
     }
 }

@@ -10,9 +10,9 @@ use super::cursor::Cursor;
 use super::outline::Attribute;
 use crate::format::spelling::sample_rate;
 use crate::plan::{
-    AggCall, Aggregate, Calc, Columns, Correlate, Direction, Distribution, Exchange, Expr,
-    HyperEdge, HyperGraph, Join, JoinFactor, MultiJoin, Name, Project, Rel, Sample, SetKind, SetOp,
-    Sort, SortKey, TableFunction, Type, Variable, uniquify,
+    AggCall, Aggregate, Calc, Columns, Correlate, Direction, Distribution, Expr, HyperEdge,
+    HyperGraph, JoinFactor, Kind, MultiJoin, Name, Op, Project, Rel, Sample, Slot, Sort, SortKey,
+    TableFunction, Type, Variable, Variables, uniquify,
 };
 use crate::{Error, Result};
 
@@ -25,10 +25,6 @@ fn is_scalar(attribute: &Attribute) -> bool {
 fn leading_count(text: &mut Cursor) -> Result<usize> {
     text.expect("0")?;
     Ok(if text.eat("..") { position(text)? + 1 } else { 1 })
-}
-
-pub(super) fn set_op(kind: SetKind, attributes: &mut Attributes) -> Result<SetOp> {
-    Ok(SetOp::new(kind, attributes.required("all", boolean)?))
 }
 
 pub(super) fn sample(attributes: &mut Attributes) -> Result<Sample> {
@@ -168,15 +164,6 @@ impl<'s> Binder<'s> {
         })
     }
 
-    pub(super) fn join(&mut self, attributes: &mut Attributes<'s>) -> Result<Join> {
-        let condition = attributes.required("condition", |text| self.condition(text))?;
-        Ok(Join {
-            semi_join_done: attributes.flag("semiJoinDone")?,
-            match_condition: attributes.optional("matchCondition", |text| self.condition(text))?,
-            ..Join::new(attributes.required("joinType", join_type)?, condition)
-        })
-    }
-
     pub(super) fn correlate(
         &mut self,
         attributes: &mut Attributes<'s>,
@@ -263,21 +250,44 @@ impl<'s> Binder<'s> {
         Ok(Sort::new(keys, offset, fetch))
     }
 
-    pub(super) fn exchange(
+    /// An operator whose attributes the table of operators lists.
+    pub(super) fn by_table(
         &mut self,
+        kind: Kind,
         attributes: &mut Attributes<'s>,
-        sorts: bool,
-    ) -> Result<Exchange> {
-        let distribution = attributes.required("distribution", |text| {
-            let (here, name) = (*text, text.word());
-            let has_keys = text.rest().starts_with('[');
-            let keys =
-                if has_keys { text.bracketed(|text| self.column_index(text))? } else { Vec::new() };
-            Distribution::from_parts(name, &keys).ok_or_else(|| here.expected("a distribution"))
-        })?;
-        let collation =
-            sorts.then(|| attributes.required("collation", |text| self.collation(text)));
-        Ok(Exchange::new(distribution, collation.transpose()?))
+        variables: Variables,
+    ) -> Result<Op> {
+        let mut op = Op::blank(kind);
+        for (key, slot) in op.attributes() {
+            match slot {
+                Slot::Condition(it) => {
+                    *it = attributes.required(key, |text| self.condition(text))?
+                }
+                Slot::OptionalCondition(it) => {
+                    *it = attributes.optional(key, |text| self.condition(text))?;
+                }
+                Slot::Flag(it) => *it = attributes.flag(key)?,
+                Slot::Switch(it) => *it = attributes.required(key, boolean)?,
+                Slot::JoinType(it) => *it = attributes.required(key, join_type)?,
+                Slot::Variables(it) => *it = variables.clone(),
+                Slot::Distribution(it) => {
+                    *it = attributes.required(key, |text| self.distribution(text))?;
+                }
+                Slot::Collation(Some(it)) => {
+                    *it = attributes.required(key, |text| self.collation(text))?;
+                }
+                Slot::Collation(None) | Slot::UnprintedNames(_) => {}
+            }
+        }
+        Ok(op)
+    }
+
+    fn distribution(&mut self, text: &mut Cursor<'s>) -> Result<Distribution> {
+        let (here, name) = (*text, text.word());
+        let has_keys = text.rest().starts_with('[');
+        let keys =
+            if has_keys { text.bracketed(|text| self.column_index(text))? } else { Vec::new() };
+        Distribution::from_parts(name, &keys).ok_or_else(|| here.expected("a distribution"))
     }
 
     pub(super) fn table_function(

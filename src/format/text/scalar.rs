@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::literal::Literal;
 use super::{Binder, paste, word_length};
-use crate::plan::{Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value};
+use crate::plan::{Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value, check_sub_query};
 use crate::util::deep;
 use crate::{Error, Result};
 
@@ -184,7 +184,7 @@ impl<'s> Binder<'s> {
         let args = self.arguments(None, operands);
         let plan = self.operator(root)?;
         if self.is_strict {
-            self.draft.check_sub_query(kind, &args, plan)?;
+            check_sub_query(&self.draft.graph, kind, &args, plan)?;
         }
         Ok(self.draft.graph.sub_query(kind, &args, plan))
     }

@@ -52,7 +52,7 @@ impl<'s> Binder<'s> {
                 Ok(self.draft.graph.type_table_mut().collection(TypeKind::Measure, element))
             }
             name => match TypeKind::from_name(name).filter(|_| !text.eat_word(" UNSIGNED")) {
-                Some(kind) if kind < TypeKind::Multiset => self.basic_type(kind, text),
+                Some(kind) if !kind.is_compound() => self.basic_type(kind, text),
                 _ => {
                     if text.eat("(") {
                         text.until(|c| c == ')');

@@ -8,8 +8,8 @@ use super::select::Select;
 use super::{Dialect, Writer};
 use crate::Result;
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, HOLE, Native,
-    Nulls, Over, Rel, Scalar, SortKey, Traits, Type, TypeKind, Value, WindowCall,
+    AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, HOLE, Is,
+    Native, Nulls, Over, Rel, Scalar, SortKey, Traits, Type, TypeKind, Value, WindowCall,
 };
 
 /// An aggregate or window function with its arguments and clauses written.
@@ -400,7 +400,7 @@ impl Writer<'_> {
                 );
                 let name = self.graph.agg_func_name(func);
                 match dialect {
-                    _ if (JsonObjectAgg..=JsonArrayAggAbsent).contains(&func) => {
+                    _ if func.is(Is::JSON) => {
                         Err(self.cannot(format_args!("the aggregate `{name}`")))
                     }
                     Standard if !matches!(func, MeasureToValue | MeasureToMeasure) => plain(name),

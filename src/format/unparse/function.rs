@@ -3,7 +3,7 @@
 use super::Dialect::{DuckDb, MySql, Postgres, Sqlite, Standard};
 use super::Writer;
 use super::fragment::{Holds, Level, Sql, sql};
-use crate::plan::{Expr, Func, Name, Type, TypeKind, Value};
+use crate::plan::{Expr, Func, Is, Name, Type, TypeKind, Value};
 use crate::{Error, Result};
 
 impl Writer<'_> {
@@ -215,25 +215,13 @@ impl Writer<'_> {
 
     /// Whether the dialect has the function under Calcite's name, and with its meaning.
     fn has_function(&self, func: Func) -> bool {
-        use Func::*;
-        match func {
-            NullIf | Mod | Abs | Sign | Ceil | Floor | Round | Power | Sqrt | Exp | Ln | Log10
-            | Pi | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Degrees
-            | Radians | Upper | Lower | Ltrim | Rtrim | Replace => true,
-            Row | Cbrt | Cot | Left | Right | Reverse | Lpad | Rpad | Repeat | SplitPart
-            | Ascii | Chr | StartsWith | Md5 | Cardinality | CharLength => self.dialect != Sqlite,
-            Initcap | OctetLength => matches!(self.dialect, Standard | Postgres),
-            Log2 => self.dialect != Postgres,
-            EndsWith | Levenshtein | LastDay => matches!(self.dialect, Standard | DuckDb),
-            // The rest are either written as calls, or have a syntax of their own or none.
-            SafeCast | Reinterpret | RLike | Similar | MemberOf | Position | Overlay | Exists
-            | JsonExists | JsonValue | JsonQuery | JsonObject | JsonArray | ValueToMeasure
-            | MeasureToValue | MeasureAt | SamePartition | Search => false,
-            _ => {
-                let name = self.graph.func_name(func);
-                self.dialect == Standard
-                    && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            }
+        let is_word = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        match self.dialect {
+            Standard => !func.is(Is::NO_PLAIN_CALL) && is_word(self.graph.func_name(func)),
+            Postgres => func.is(Is::POSTGRES),
+            DuckDb => func.is(Is::DUCKDB),
+            MySql => func.is(Is::MYSQL),
+            Sqlite => func.is(Is::SQLITE),
         }
     }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::fragment::{Holds, Level, Sql, sql};
 use super::{Dialect, MAX_SCALAR_DEPTH, MAX_SQL, Writer, too_deep, too_large};
 use crate::plan::{
-    Expr, Func, Names, Scalar, SubQuery, SubQueryKind, Type, TypeKind, Value, Variable,
+    Expr, Func, Is, Names, Scalar, SubQuery, SubQueryKind, Type, TypeKind, Value, Variable,
 };
 use crate::util::deep;
 use crate::{Error, Result};
@@ -269,9 +269,7 @@ impl Writer<'_> {
                     _ => self.distinctness(&a, &b, func == Func::IsDistinctFrom),
                 }
             }
-            (_, [value]) if (Func::IsNull..=Func::IsNotFalse).contains(&func) => {
-                value.postfix(name)
-            }
+            (_, [value]) if func.is(Is::TRUTH_TEST) => value.postfix(name),
             (Func::Cast | Func::CastNotNull, [value]) => self.cast(value.clone(), types[0], ty)?,
             (Func::Reinterpret, [value, ..])
                 if types[0].kind.is_interval() && ty.kind.is_integer() =>

@@ -87,8 +87,8 @@ impl Writer<'_> {
                     && y.kind.is_interval() =>
             {
                 // As text, a date is not equal to its midnight.
-                let stays = self.dialect == Sqlite && y.kind <= TypeKind::IntervalDay
-                    || ty.kind.is_unknown();
+                let stays =
+                    self.dialect == Sqlite && y.kind.is_whole_days() || ty.kind.is_unknown();
                 self.datetime_arithmetic(operator, args, &call.types, if stays { x } else { ty })?
             }
             "/" | "//" | "DIV" if both(TypeKind::is_integer) && ty.kind.is_integer() => {

@@ -57,7 +57,7 @@ impl Dialect {
     /// Whether the comparison `func` of these types is that of their values, as literals have them.
     pub(crate) fn compares_by_value(self, func: Func, a: Type, b: Type) -> bool {
         let Some(facts) = self.facts() else { return true };
-        let is_order = matches!(func, Func::Lt | Func::Le | Func::Gt | Func::Ge);
+        let is_order = func.compares_order();
         match (a.kind, b.kind) {
             (TypeKind::Null, _) | (_, TypeKind::Null) => true,
             _ if a.has_detail() || b.has_detail() => false,

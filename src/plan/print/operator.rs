@@ -6,7 +6,7 @@ use super::Printer;
 
 use crate::plan::{
     AggCall, Aggregate, Attribute, Collation, Custom, Direction, Distribution, Exclusion, Expr,
-    HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Sort, SortKey, Window, WindowGroup,
+    HyperEdge, MultiJoin, Nulls, Op, Rel, Sample, Slot, Sort, SortKey, Window, WindowGroup,
 };
 
 impl Distribution {
@@ -65,10 +65,6 @@ impl Printer<'_> {
         self.attribute(name, |this| this.show(value))
     }
 
-    fn flag(&mut self, name: &str, set: bool) -> fmt::Result {
-        if set { self.plain(name, true) } else { Ok(()) }
-    }
-
     pub(super) fn scalar_attribute(&mut self, name: &str, expr: Option<Expr>) -> fmt::Result {
         expr.map_or(Ok(()), |expr| self.attribute(name, |this| this.scalar(expr)))
     }
@@ -98,10 +94,6 @@ impl Printer<'_> {
                     this.write_str(" }")
                 })
             }),
-            Op::Filter(filter) => {
-                self.scalar_attribute("condition", Some(filter.condition))?;
-                self.variables(rel)
-            }
             Op::Project(project) => {
                 self.variables(rel)?;
                 (project.exprs.iter().zip(&project.names)).try_for_each(|(&expr, &name)| {
@@ -112,13 +104,6 @@ impl Printer<'_> {
                 let width = graph.inputs(rel).first().map(|&input| graph.peek_types(input).len());
                 self.calc(&calc, width.unwrap_or(0))
             }
-            Op::Join(join) => {
-                self.scalar_attribute("condition", Some(join.condition))?;
-                self.plain("joinType", join.join_type.name())?;
-                self.variables(rel)?;
-                self.flag("semiJoinDone", join.semi_join_done)?;
-                self.scalar_attribute("matchCondition", join.match_condition)
-            }
             Op::Correlate(correlate) => {
                 self.plain("correlation", correlate.variable)?;
                 self.plain("joinType", correlate.join_type.name())?;
@@ -127,16 +112,9 @@ impl Printer<'_> {
                 self.scalar_attribute("condition", condition)
             }
             Op::Aggregate(aggregate) => self.aggregate(&aggregate),
-            Op::SetOp(set) => self.plain("all", set.all),
             Op::Sort(sort) => self.sort(&sort),
             Op::Window(window) => self.window(&window),
-            Op::Exchange(exchange) => {
-                self.attribute("distribution", |this| this.distribution(&exchange.distribution))?;
-                (exchange.collation.iter())
-                    .try_for_each(|keys| self.attribute("collation", |this| this.collation(keys)))
-            }
             Op::Sample(sample) => self.sample(&sample),
-            Op::Uncollect(uncollect) => self.flag("withOrdinality", uncollect.with_ordinality),
             Op::TableFunction(function) => {
                 self.scalar_attribute("invocation", Some(function.call))?;
                 self.attribute("rowType", |this| this.row_type(&function.row))
@@ -144,7 +122,20 @@ impl Printer<'_> {
             Op::MultiJoin(join) => self.multi_join(&join),
             Op::HyperGraph(hyper) => self.attribute("edges", |this| this.edges(&hyper.edges)),
             Op::Custom(custom) => self.custom(&custom),
-            Op::Unknown(_) | Op::Declared => Ok(()),
+            mut op => op.attributes().into_iter().try_for_each(|it| self.slot(rel, it)),
+        }
+    }
+
+    fn slot(&mut self, rel: Rel, (key, slot): (&str, Slot<'_>)) -> fmt::Result {
+        match slot {
+            Slot::Condition(it) => self.scalar_attribute(key, Some(*it)),
+            Slot::OptionalCondition(it) => self.scalar_attribute(key, *it),
+            Slot::Flag(false) | Slot::Collation(None) | Slot::UnprintedNames(_) => Ok(()),
+            Slot::Flag(it) | Slot::Switch(it) => self.plain(key, it),
+            Slot::JoinType(it) => self.plain(key, it.name()),
+            Slot::Variables(_) => self.variables(rel),
+            Slot::Distribution(it) => self.attribute(key, |this| this.distribution(it)),
+            Slot::Collation(Some(it)) => self.attribute(key, |this| this.collation(it)),
         }
     }
 

@@ -144,7 +144,7 @@ impl Translator<'_, '_> {
         let is_same_type = any_length(a.1).equals_sans_nullability(any_length(b.1));
         Some(match () {
             _ if a.0 == Term::NULL || b.0 == Term::NULL => [a.0, b.0],
-            _ if both(&|kind| kind >= TypeKind::Multiset && !kind.is_unknown()) => return None,
+            _ if both(&|kind| kind.is_compound()) => return None,
             _ if is_same_type && !is_nameless(a.1) => [self.class_of(a), self.class_of(b)],
             _ if !are_exact => return None,
             _ if both(&TypeKind::is_character) => [self.unpadded(a), self.unpadded(b)],
@@ -202,7 +202,9 @@ impl Translator<'_, '_> {
             }
             // Some engines cut a number to fit.
             (Some(a), Some(b)) if !is_calcite && is_cast => {
-                a <= b && from.digits().0 - a <= to.digits().0 - b && from.kind <= to.kind
+                a <= b
+                    && from.digits().0 - a <= to.digits().0 - b
+                    && to.kind.is_as_wide_as(from.kind)
             }
             (Some(a), Some(b)) => a <= b,
             _ if !is_calcite => {

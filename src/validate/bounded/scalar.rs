@@ -369,7 +369,7 @@ fn is_widening(from: Type, to: Type) -> bool {
     let length = |ty: Type| ty.precision().unwrap_or(i32::MAX);
     from.equals_sans_nullability(to)
         || from.kind == TypeKind::Null
-        || (from.kind.is_integer() && to.kind.is_integer() && from.kind <= to.kind)
+        || (from.kind.is_integer() && to.kind.is_integer() && to.kind.is_as_wide_as(from.kind))
         || (from.kind.is_character() && to.kind == TypeKind::Varchar && length(from) <= length(to))
         || (from.kind.is_numeric() && to.kind == TypeKind::Double)
         || (from.kind == TypeKind::Date && to.kind == TypeKind::Timestamp)

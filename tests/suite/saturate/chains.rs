@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use hepegg::hep::HepPlanner;
 use hepegg::plan::{Graph, Kind, Rel};
 use hepegg::saturate::StatisticsCost;
 
@@ -67,5 +68,30 @@ fn a_chain_leads_to_the_plan_and_is_near_the_shortest() {
             |trees: &HashSet<Tree>| Some(after(trees, &["JOIN_COMMUTE", "JOIN_ASSOCIATE"]));
         let fewest = std::iter::successors(Some(start), any_step).position(|t| t.contains(&to));
         assert!(chain.len() <= 2 * fewest.unwrap(), "{query}\n{chain:?} for {fewest:?}");
+    }
+}
+
+#[test]
+fn a_derivation_gives_each_steps_place_and_plan() {
+    for query in QUERIES {
+        let case = Case::new(SHOP, JOIN_ORDER, query);
+        let found = case.search(|s| s.with_cost(StatisticsCost).with_budget(at_most(20_000)));
+        let derivation = found.derivation(&HepPlanner::new(&case.program)).unwrap();
+        let (graph, mut before) = (&derivation.input.graph, derivation.input.root);
+        assert_eq!(derivation.input.to_text().unwrap(), case.input.to_text().unwrap());
+        assert!(derivation.steps.iter().map(|it| it.step.clone()).eq(found.steps()));
+
+        for derived in &derivation.steps {
+            let at = |root| Tree::of(graph, derived.path.follow(graph, root).unwrap());
+            let (old, new, step) = (at(before), at(derived.root), derived.step.to_string());
+            if step.starts_with("JOIN_COMMUTE") || step.starts_with("JOIN_ASSOCIATE") {
+                assert_eq!(old.after(&step).first(), Some(&new), "{step} at {}", derived.path);
+            } else if !step.starts_with('(') {
+                assert_eq!(old, new, "{step} at {}", derived.path);
+            }
+            before = derived.root;
+        }
+        let last = derivation.plan_after(derivation.steps.last().unwrap());
+        assert_eq!(Tree::of(&last.graph, last.root), Tree::of(&found.plan.graph, found.plan.root));
     }
 }

@@ -81,17 +81,16 @@ fn the_exports_hold_the_same_operators() {
     let folder = tempfile::tempdir().unwrap();
     let [dot, json] = ["g.dot", "g.json"].map(|name| folder.path().join(name));
     compare(&format!("q/=a&b.sql --dot {} --egraph {}", dot.display(), json.display()), ROWS);
-    let (dot, egraph) =
-        (fs::read_to_string(dot).unwrap(), egraph_serialize::EGraph::from_json_file(json).unwrap());
-    assert_eq!(dot.matches("subgraph").count(), egraph.classes().len());
-    assert_eq!(dot.matches("[label=\"").count(), egraph.nodes.len());
-    assert!(
-        egraph
-            .nodes
-            .values()
-            .flat_map(|node| &node.children)
-            .all(|id| egraph.nodes.contains_key(id))
-    );
+    let dot = fs::read_to_string(dot).unwrap();
+    let egraph: serde_json::Value = fs::read_to_string(json).unwrap().parse().unwrap();
+    let nodes = egraph["nodes"].as_object().unwrap();
+    let classes: std::collections::HashSet<_> =
+        nodes.values().map(|node| node["eclass"].as_str().unwrap()).collect();
+    assert_eq!(dot.matches("subgraph").count(), classes.len());
+    assert_eq!(dot.matches("[label=\"").count(), nodes.len());
+    let mut children = nodes.values().flat_map(|node| node["children"].as_array().unwrap());
+    assert!(children.all(|id| nodes.contains_key(id.as_str().unwrap())));
+    assert!(classes.contains(egraph["root_eclasses"][0].as_str().unwrap()));
     assert!(dot.contains(r#"'<\"Kite\" &amp; co>'"#));
 }
 

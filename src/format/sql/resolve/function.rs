@@ -8,7 +8,7 @@ use super::{At, Resolver, parts};
 use crate::Result;
 use crate::format::sql::respell::MULTISET;
 use crate::format::sql::tree::{Form, Term};
-use crate::plan::{AggFunc, Func, Function, Parameters, SubQueryKind, Type, TypeKind};
+use crate::plan::{AggFunc, Func, Function, Is, Parameters, SubQueryKind, Type, TypeKind};
 
 /// Other names of built-in functions.
 const SYNONYMS: &[(&str, Func)] = &[
@@ -29,18 +29,6 @@ const SYNONYMS: &[(&str, Func)] = &[
     ("CURDATE", Func::CurrentDate),
     ("TODAY", Func::CurrentDate),
 ];
-
-/// Those that only plans call, or that take keywords which SQL gives in a syntax of their own.
-fn is_internal(func: Func) -> bool {
-    use Func::*;
-    func <= RLike
-        || (Add..=IntegerDivide).contains(&func)
-        || (Cast..=ThrowUnless).contains(&func)
-        || (ValueToMeasure..=SamePartition).contains(&func)
-        || (FormatJson..=Extract).contains(&func)
-        || (IsASet..=GeAll).contains(&func)
-        || matches!(func, Case | Trim | Item | Slice | DateTrunc | TimestampAdd | TimestampDiff)
-}
 
 impl<'a> Resolver<'a> {
     pub(super) fn function(&mut self, call: &'a ast::Function) -> Result<Term> {
@@ -84,12 +72,12 @@ impl<'a> Resolver<'a> {
         }
         is_plain &= call.over.is_none() && call.filter.is_none() && call.within_group.is_empty();
         let synonym = SYNONYMS.iter().find(|(synonym, _)| *synonym == name).map(|&(_, func)| func);
-        let stock = synonym.or_else(|| Func::from_name(&name)).filter(|&func| !is_internal(func));
+        let stock = synonym
+            .or_else(|| Func::from_name(&name))
+            .filter(|func| !func.is(Is::PREDICATE | Is::UNNAMED));
         let term = if let Some(declared) = declared {
             self.declared_call(&declared, &args, call)?
-        } else if let Some(func) =
-            stock.filter(|func| (Func::JsonExists..=Func::JsonReplace).contains(func))
-        {
+        } else if let Some(func) = stock.filter(|func| func.is(Is::JSON)) {
             self.json_function(func, &args, call)?
         } else if let Some(term) = self.datetime_function(&name, &args, call)? {
             term
@@ -105,7 +93,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn unknown_function(&self, name: &ast::Ident) -> crate::Error {
-        let scalars = Func::STOCK.iter().filter(|&&func| !is_internal(func));
+        let scalars = Func::STOCK.iter().filter(|&&func| !func.is(Is::PREDICATE | Is::UNNAMED));
         let stock = scalars.filter_map(|func| func.stock_name());
         let stock = stock.chain(AggFunc::STOCK.iter().filter_map(|func| func.stock_name()));
         let stock = stock.chain(SYNONYMS.iter().map(|(name, _)| *name));

@@ -7,7 +7,7 @@ use super::{At, Resolver};
 use crate::Result;
 use crate::format::sql::respell::CLAUSE;
 use crate::format::sql::tree::{Form, Term};
-use crate::plan::{AggFunc, Func, Type, TypeKind};
+use crate::plan::{AggFunc, Func, Is, Type, TypeKind};
 
 /// What stands between the parentheses of a call.
 #[derive(Default)]
@@ -77,7 +77,8 @@ impl<'a> Resolver<'a> {
         if matches!(func, Func::JsonObject | Func::JsonArray) {
             terms = self.json_constructor(func, terms, &mut written, at)?;
         } else {
-            let max = if func <= Func::JsonQuery { 2 } else { parameters.max() };
+            let has_clauses = matches!(func, Func::JsonExists | Func::JsonValue | Func::JsonQuery);
+            let max = if has_clauses { 2 } else { parameters.max() };
             self.check_arity(name, parameters.min(), max, terms.len(), at)?;
             for (position, term) in terms.iter_mut().enumerate() {
                 *term = self.argument(*term, parameters.letter(position), at, name)?;
@@ -226,5 +227,5 @@ impl<'a> Resolver<'a> {
 }
 
 pub(super) fn is_json_aggregate(func: AggFunc) -> bool {
-    (AggFunc::JsonObjectAgg..=AggFunc::JsonArrayAggAbsent).contains(&func)
+    func.is(Is::JSON)
 }

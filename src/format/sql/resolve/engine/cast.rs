@@ -14,7 +14,7 @@ impl<'a> Resolver<'a> {
     /// `term` as a value of `ty`, which holds all its values.
     pub(in super::super) fn widened(&mut self, term: Term, ty: Type) -> Term {
         let own = self.ty(term);
-        if own.is_alike(ty) || ty.equals_sans_nullability(Type::UNKNOWN) {
+        if own.is_alike(ty) || ty.is_undeclared() {
             return term;
         }
         match self.tree[term].form.clone() {

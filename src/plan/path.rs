@@ -6,7 +6,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::plan::{Graph, Rel};
+use super::{Graph, Rel};
 use crate::util::IndexMap;
 use crate::{Error, Result};
 
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 pub struct Path(SmallVec<[usize; 8]>);
 
 /// An operator's inputs, and then the plans of its sub-queries.
-pub(super) fn children(graph: &Graph, rel: Rel) -> SmallVec<[Rel; 2]> {
+pub(crate) fn children(graph: &Graph, rel: Rel) -> SmallVec<[Rel; 2]> {
     graph.inputs(rel).iter().copied().chain(graph.sub_queries(rel).into_values()).collect()
 }
 
