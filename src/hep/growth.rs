@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::dag::Dag;
 use super::vertex::{Time, V};
+use crate::plan::size;
 use crate::plan::{Footprint, Graph, Rel};
 use crate::{Error, Result};
 
@@ -28,7 +29,10 @@ pub(super) struct Change {
 
 /// The bulk and the node of the largest of `operators`.
 pub(super) fn largest(graph: &Graph, operators: impl Iterator<Item = Rel>) -> (usize, Id) {
-    operators.map(|rel| (graph.bulk(rel), graph.own_node(rel))).max().unwrap_or_default()
+    operators
+        .map(|rel| (size::bulk(graph, rel), size::own_node(graph, rel)))
+        .max()
+        .unwrap_or_default()
 }
 
 /// Refuses a run before it takes too much memory, whatever its limits and its budget.
@@ -112,7 +116,8 @@ impl Swelling {
         let [(start, first), (since, _), ..] = *recent;
         let is_fresh = |index: usize| (ages[index] as usize) <= index + 1 - start;
         // A rule that takes sub-queries out one by one leaves a longer expression for each.
-        let is_used_up = graph.own_weight(node).sub_queries < graph.own_weight(first).sub_queries;
+        let is_used_up =
+            size::own_weight(graph, node).sub_queries < size::own_weight(graph, first).sub_queries;
         (!is_used_up && (since..ages.len()).all(is_fresh)).then_some(since)
     }
 }

@@ -12,6 +12,7 @@ use super::Firing;
 use super::dag::Dag;
 use super::growth::{Change, Derivations, Swelling, largest};
 use super::vertex::Time;
+use crate::plan::size;
 use crate::plan::{Graph, Rel};
 use crate::rule::SharedRule;
 use crate::{Error, ErrorKind};
@@ -244,7 +245,7 @@ impl Watch {
         // While the matches get smaller, a rule is working through a long expression.
         let weight = |at: usize| {
             let recent = now.firings[..at].iter().rev().take(WEIGHED);
-            recent.map(|firing| now.graph.own_weight(firing.old).parts).max()
+            recent.map(|firing| size::own_weight(now.graph, firing.old).parts).max()
         };
         let is_suspect = self.last.is_some_and(|last| {
             let deepens =

@@ -2,32 +2,20 @@
 
 use super::sides;
 use super::terms::{lasting_terms, restatements};
+use crate::plan::memo::Inference;
 use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Rel, Types};
 use crate::simplify::{Simplifier, conjunctions, is_always_true};
 use crate::util::{HashMap, HashSet};
-
-/// What a join makes of its inputs' predicates.
-#[derive(Clone, Default)]
-pub(super) struct Inference {
-    pub pulled_up: Exprs,
-    /// New conditions that the left input and the right one may be filtered by.
-    pub for_inputs: [Exprs; 2],
-}
-
-/// By the join, and the column types and predicates of its inputs. Most changes beneath a join
-/// leave all those as they were.
-#[derive(Default)]
-struct Inferences(HashMap<(Join, [u32; 2], [Exprs; 2]), Inference>);
 
 /// `inherited` has the predicates of each input.
 pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join, inherited: [Exprs; 2]) -> Inference {
     let (left, right, _) = sides(graph, rel);
     let key = (join.clone(), [left, right].map(|input| graph.row_index(input)), inherited);
-    if let Some(known) = graph.cache::<Inferences>().0.get(&key) {
+    if let Some(known) = graph.memos().inferences.get(&key) {
         return known.clone();
     }
     let inference = infer_anew(graph, rel, join, &key.2);
-    graph.cache::<Inferences>().0.insert(key, inference.clone());
+    graph.memos().inferences.insert(key, inference.clone());
     inference
 }
 

@@ -1,35 +1,12 @@
 //! Keeping answers until something under their operator changes.
 
-use crate::plan::{Collation, Columns, Exprs, Graph, Kind, List, Op, Rel};
-use crate::util::{HashMap, deep};
-
-/// The answers found so far for one version of one operator.
-#[derive(Default)]
-pub(super) struct Answers {
-    version: u32,
-    expansion: Option<Option<Rel>>,
-    pub rows: Option<f64>,
-    pub least: Option<Option<f64>>,
-    pub most: Option<Option<f64>>,
-    pub cost: Option<f64>,
-    pub partner_share: Option<f64>,
-    pub original_share: Option<Option<f64>>,
-    pub predicates: Option<Exprs>,
-    pub constant_columns: Option<Columns>,
-    pub keys: Option<List<Columns>>,
-    pub dependencies: Option<List<(Columns, Columns)>>,
-    pub collations: Option<List<Collation>>,
-    /// By the columns, and whether NULL is ignored.
-    pub unique: HashMap<(Columns, bool), Option<bool>>,
-}
-
-/// By the index of the handle.
-#[derive(Default)]
-struct Cache(Vec<Option<Box<Answers>>>);
+pub(super) use crate::plan::memo::Answers;
+use crate::plan::{Graph, Kind, Op, Rel};
+use crate::util::deep;
 
 pub(super) fn answers(graph: &mut Graph, rel: Rel) -> &mut Answers {
     let version = graph.version(rel);
-    let Cache(all) = graph.cache();
+    let all = &mut graph.memos().answers;
     if all.len() <= rel.index() {
         all.resize_with(rel.index() + 1, || None);
     }

@@ -5,9 +5,10 @@ use std::ops::Bound;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::inference::{Inference, infer};
+use super::inference::infer;
 use super::memo::{derive, remember};
 use super::terms::{lasting_terms, restatements};
+use crate::plan::memo::Inference;
 use crate::plan::{
     AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Kind, Op, Rel, Sarg, Scalar,
     SetKind, SubQueryKind, UnknownAs, Value, Values,

@@ -1,6 +1,5 @@
 //! The e-graph's analysis: the tables that nodes index, and what is derived for each new node.
 
-use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::fmt;
 use std::sync::Arc;
@@ -10,6 +9,7 @@ use itertools::Itertools;
 use symbol_table::SymbolTable;
 
 use super::handle::Handles;
+use super::memo::Memos;
 use super::row::Numbered;
 use super::{
     Behaviour, Catalog, Class, EGraph, Func, Label, List, Name, Names, Node, Op, Over, Rel,
@@ -118,19 +118,9 @@ pub struct Store {
     pub(super) columns: Vec<arrayvec::ArrayVec<(super::Type, Id), 6>>,
     pub(super) handles: Handles,
     pub(super) next_variable: u32,
-    pub(super) caches: Caches,
+    pub(super) memos: Memos,
     normal_forms: HashMap<Node, Id>,
     normal_plans: HashMap<Id, Id>,
-}
-
-/// What higher layers memoise, one value for each Rust type. A clone starts empty.
-#[derive(Default)]
-pub(super) struct Caches(pub Vec<(TypeId, Box<dyn Any + Send>)>);
-
-impl Clone for Caches {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
 }
 
 impl fmt::Debug for Store {
@@ -156,7 +146,7 @@ impl Store {
             columns: Vec::new(),
             handles: Handles::default(),
             next_variable: 0,
-            caches: Caches::default(),
+            memos: Memos::default(),
             normal_forms: HashMap::default(),
             normal_plans: HashMap::default(),
         }

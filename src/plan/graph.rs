@@ -1,6 +1,5 @@
 //! Storing operators in the e-graph and reading them back.
 
-use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use egg::Id;
@@ -131,17 +130,6 @@ impl Graph {
     pub(super) fn reserve(&mut self, variable: Variable) {
         let next = &mut self.store_mut().next_variable;
         *next = variable.0.saturating_add(1).max(*next);
-    }
-
-    /// This graph's one value of type `T`, in which a higher layer memoises.
-    pub(crate) fn cache<T: Any + Send + Default>(&mut self) -> &mut T {
-        let caches = &mut self.store_mut().caches.0;
-        let index =
-            caches.iter().position(|cache| cache.0 == TypeId::of::<T>()).unwrap_or_else(|| {
-                caches.push((TypeId::of::<T>(), Box::<T>::default()));
-                caches.len() - 1
-            });
-        caches[index].1.downcast_mut().expect("it was found by its type")
     }
 
     /// Adds exactly this operator, in its logical class.

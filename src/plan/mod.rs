@@ -10,6 +10,7 @@
 //! | `language`, `analysis` | the egg language, and the signature that a class's members share |
 //! | `graph`, `handle`, `row` | storing and reading operators; their types and names |
 //! | `tracking` | what a planner knows of the handles whose inputs it replaces |
+//! | `memo` | what the layers above remember with a graph |
 //! | `operator`, `attribute`, `class`, `custom` | what an operator is |
 //! | `scalar`, `rewrite` | storing, reading and rearranging scalars |
 //! | `print` | plan text |
@@ -31,6 +32,7 @@ mod graph;
 mod handle;
 mod language;
 mod list;
+pub(crate) mod memo;
 mod native;
 mod operator;
 mod path;
@@ -41,7 +43,7 @@ mod sarg;
 mod scalar;
 mod search_path;
 mod settings;
-mod size;
+pub(crate) mod size;
 pub(crate) mod tracking;
 mod types;
 mod typing;

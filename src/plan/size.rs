@@ -81,38 +81,36 @@ fn listed(graph: &Graph, op: &Op) -> usize {
     }
 }
 
-impl Graph {
-    /// About how many parts the operator has as printed, without its sub-queries' plans.
-    /// This is quick enough to ask at each firing.
-    pub(crate) fn bulk(&self, rel: Rel) -> usize {
-        let node = self.handle(rel).node;
-        let tree = self.size(node);
-        if tree > SMALL_CALC && self.kind(rel) == Kind::Calc {
-            return self.own_weight(node).parts;
-        }
-        tree + listed(self, &self.head(rel).op) + self.peek_inputs(rel).len()
+/// About how many parts the operator has as printed, without its sub-queries' plans.
+/// This is quick enough to ask at each firing.
+pub(crate) fn bulk(graph: &Graph, rel: Rel) -> usize {
+    let node = graph.handle(rel).node;
+    let tree = graph.size(node);
+    if tree > SMALL_CALC && graph.kind(rel) == Kind::Calc {
+        return own_weight(graph, node).parts;
     }
+    tree + listed(graph, &graph.head(rel).op) + graph.peek_inputs(rel).len()
+}
 
-    /// The node of the operator itself, whatever has happened to its inputs.
-    pub(crate) fn own_node(&self, rel: Rel) -> Id {
-        self.handle(rel).node
-    }
+/// The node of the operator itself, whatever has happened to its inputs.
+pub(crate) fn own_node(graph: &Graph, rel: Rel) -> Id {
+    graph.handle(rel).node
+}
 
-    /// The weight of the operator with this node.
-    pub(crate) fn own_weight(&self, id: Id) -> Weight {
-        let Label::Operator { head, .. } = self.node(id).label else { return Weight::default() };
-        let (head, facts) = self.store().head(head);
-        let mut pending = self.node(id).children[..facts.scalar_count].to_vec();
-        let mut seen = HashSet::default();
-        let parts = listed(self, &head.op) + self.input_ids(id).len();
-        let mut weight = Weight { parts, sub_queries: 0 };
-        while let Some(part) = pending.pop() {
-            let node = self.node(part);
-            let literal = self.as_literal(part).map_or(0, |value| value_bytes(value) / 100);
-            weight.parts += node.children.len() + literal;
-            weight.sub_queries += usize::from(matches!(node.label, Label::SubQuery(..)));
-            pending.extend(node.children.iter().filter(|&&child| seen.insert(child)));
-        }
-        weight
+/// The weight of the operator with this node.
+pub(crate) fn own_weight(graph: &Graph, id: Id) -> Weight {
+    let Label::Operator { head, .. } = graph.node(id).label else { return Weight::default() };
+    let (head, facts) = graph.store().head(head);
+    let mut pending = graph.node(id).children[..facts.scalar_count].to_vec();
+    let mut seen = HashSet::default();
+    let parts = listed(graph, &head.op) + graph.input_ids(id).len();
+    let mut weight = Weight { parts, sub_queries: 0 };
+    while let Some(part) = pending.pop() {
+        let node = graph.node(part);
+        let literal = graph.as_literal(part).map_or(0, |value| value_bytes(value) / 100);
+        weight.parts += node.children.len() + literal;
+        weight.sub_queries += usize::from(matches!(node.label, Label::SubQuery(..)));
+        pending.extend(node.children.iter().filter(|&&child| seen.insert(child)));
     }
+    weight
 }

@@ -10,15 +10,12 @@ pub struct Correction {
     pub fault: &'static str,
 }
 
-#[derive(Default)]
-struct Made(Vec<Correction>);
-
 impl Graph {
     /// Notes that what is being built is not what Calcite would build, because Calcite has `fault`.
     pub(crate) fn corrects(&mut self, fault: &'static str) {
-        let (made, correction) = (&mut self.cache::<Made>().0, Correction { fault });
-        if !made.contains(&correction) {
-            made.push(correction);
+        let made = &mut self.memos().corrections;
+        if !made.contains(&fault) {
+            made.push(fault);
         }
     }
 
@@ -31,6 +28,6 @@ impl Graph {
 
     /// The corrections noted since this was last asked.
     pub(crate) fn take_corrections(&mut self) -> Vec<Correction> {
-        std::mem::take(&mut self.cache::<Made>().0)
+        self.memos().corrections.drain(..).map(|fault| Correction { fault }).collect()
     }
 }

@@ -2,7 +2,7 @@
 //! which only the engine knows.
 
 use super::Call;
-use crate::plan::{Func, Graph, Kind, Op, Rel, Type};
+use crate::plan::{Func, Graph, Kind, Op, Rel};
 use crate::util::HashSet;
 
 impl Call {
@@ -14,10 +14,7 @@ impl Call {
             // The inputs of such a set operation are compared and typed only as a whole.
             let is_open = |&rel: &Rel| {
                 matches!(graph.kind(rel), Kind::Union | Kind::Intersect | Kind::Minus)
-                    && graph
-                        .peek_types(rel)
-                        .iter()
-                        .any(|ty| ty.equals_sans_nullability(Type::UNKNOWN))
+                    && graph.peek_types(rel).iter().any(|ty| ty.is_undeclared())
             };
             let is_kept = self.bound.iter().any(is_open);
             self.results.retain(|&mut result| !is_kept && !has_untyped_value(graph, result, &old));

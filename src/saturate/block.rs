@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 use super::members::M;
 use super::order::{Order, is_plain};
 use crate::plan::{Expr, Func, Graph, JoinType, Kind, Op, Rel};
+use crate::saturate::memo::memo;
 use crate::util::{HashMap, hash_of};
 
 // Each operator's description repeats those beneath it, so a long chain must be cut somewhere.
@@ -42,11 +43,11 @@ struct Term {
 }
 
 #[derive(Default)]
-struct Terms(HashMap<Expr, Term>);
+pub(in crate::saturate) struct Terms(HashMap<Expr, Term>);
 
 impl Term {
     fn of(graph: &mut Graph, conjunct: Expr) -> Self {
-        if let Some(term) = graph.cache::<Terms>().0.get(&conjunct) {
+        if let Some(term) = memo(graph).terms.0.get(&conjunct) {
             return term.clone();
         }
         let mut columns = crate::util::IndexSet::default();
@@ -61,7 +62,7 @@ impl Term {
                 && !graph.ty(a).kind.is_unknown());
         let form = (!equates).then(|| graph.normal(form));
         let term = Self { form, columns: columns.into_iter().collect() };
-        graph.cache::<Terms>().0.insert(conjunct, term.clone());
+        memo(graph).terms.0.insert(conjunct, term.clone());
         term
     }
 

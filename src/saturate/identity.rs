@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::estimate::{comparison, constant};
 use crate::plan::{Expr, Func, Graph, JoinType, Op, Rel, Value, ValueRange};
+use crate::saturate::memo::memo;
 use crate::util::{HashMap, deep};
 
 /// Each description repeats those beneath it, so a long chain must be cut somewhere.
@@ -83,7 +84,7 @@ struct Description {
 }
 
 #[derive(Default)]
-struct Descriptions(HashMap<Rel, (u32, Arc<Description>)>);
+pub(in crate::saturate) struct Descriptions(HashMap<Rel, (u32, Arc<Description>)>);
 
 pub(super) fn identity(graph: &mut Graph, rel: Rel) -> u64 {
     describe(graph, rel).colours().0
@@ -91,13 +92,13 @@ pub(super) fn identity(graph: &mut Graph, rel: Rel) -> u64 {
 
 fn describe(graph: &mut Graph, rel: Rel) -> Arc<Description> {
     let (rel, version) = (rel.stripped(), graph.version(rel));
-    if let Some((_, known)) = graph.cache::<Descriptions>().0.get(&rel).filter(|d| d.0 == version) {
+    if let Some((_, known)) = memo(graph).descriptions.0.get(&rel).filter(|d| d.0 == version) {
         return known.clone();
     }
     let inputs = graph.inputs(rel).to_vec();
     let inputs = inputs.into_iter().map(|input| deep(|| describe(graph, input))).collect_vec();
     let new = Arc::new(derive(graph, rel, &inputs));
-    graph.cache::<Descriptions>().0.insert(rel, (version, new.clone()));
+    memo(graph).descriptions.0.insert(rel, (version, new.clone()));
     new
 }
 

@@ -51,6 +51,7 @@ mod identity;
 mod keepers;
 mod log;
 mod members;
+mod memo;
 mod names;
 mod order;
 mod pattern;

@@ -9,8 +9,9 @@ use super::comparison::{Comparison, are_comparable};
 use super::literal::unpadded_literal;
 use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false, opposite};
 use super::session::Session;
+use crate::plan::memo::Group;
 use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value};
-use crate::util::{HashMap, SmallMap, deep};
+use crate::util::{SmallMap, deep};
 
 impl Session<'_> {
     pub(super) fn search(
@@ -181,14 +182,6 @@ fn spell_out(
     graph.call(Func::And, [not_null, test])
 }
 
-/// The terms of an AND or OR that test one subject against literals.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Group {
-    subject: Expr,
-    /// Each test with its literal, if it has one.
-    tests: SmallVec<[(Func, Option<Expr>); 2]>,
-}
-
 impl Group {
     /// The values for which some test gives `answer`, and whether one does for NULL.
     fn values<'g>(&self, graph: &'g Graph, answer: bool) -> (Spans<'g>, UnknownAs) {
@@ -304,9 +297,9 @@ pub(super) fn gather_ranges(
     let merge = |&(term, group): &(Expr, Option<usize>)| match group {
         Some(index) => {
             let key = (groups[index].clone(), decisive, unknown_as);
-            graph.cache::<Merged>().0.get(&key).copied().unwrap_or_else(|| {
+            graph.memos().merged.get(&key).copied().unwrap_or_else(|| {
                 let term = merged(graph, &key.0, decisive, unknown_as);
-                *graph.cache::<Merged>().0.entry(key).or_insert(term)
+                *graph.memos().merged.entry(key).or_insert(term)
             })
         }
         None => Some(term),
@@ -315,10 +308,6 @@ pub(super) fn gather_ranges(
         *terms = merged;
     }
 }
-
-/// The answers of [`merged`]. A term on its way down a plan is merged again at each level.
-#[derive(Default)]
-struct Merged(HashMap<(Group, bool, UnknownAs), Option<Expr>>);
 
 fn merged(graph: &mut Graph, group: &Group, decisive: bool, unknown_as: UnknownAs) -> Option<Expr> {
     let literals: SmallVec<[_; 4]> =

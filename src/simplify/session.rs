@@ -2,8 +2,9 @@
 
 use super::logic::conjunctions;
 use super::{predicate, property, strong};
+use crate::plan::memo::Simplified;
 use crate::plan::{Expr, Exprs, Func, Graph, Type, TypeKind, UnknownAs};
-use crate::util::{HashMap, deep};
+use crate::util::deep;
 
 /// Relating every term to every other is quadratic, so it is left out above this many.
 pub(super) const MAX_RELATED_TERMS: usize = 500;
@@ -11,21 +12,11 @@ pub(super) const MAX_RELATED_TERMS: usize = 500;
 /// Room from the start, since growing would rehash several times.
 const USUAL_CALLS: usize = 100;
 
-/// What outlives a session. Ids mean one term for ever, so nothing here goes stale.
-#[derive(Default)]
-struct Memo {
-    results: HashMap<(Expr, u32, UnknownAs, bool), Expr>,
-    /// Numbers each list of predicates, by the list without its last and that last. Empty is 0.
-    lists: HashMap<(u32, Expr), u32>,
-    null: HashMap<Expr, bool>,
-    safe: HashMap<Expr, bool>,
-}
-
 pub(super) struct Session<'g> {
     pub graph: &'g mut Graph,
     /// Whether the terms of AND and OR are simplified in the light of one another.
     pub relates_terms: bool,
-    memo: Memo,
+    memo: Simplified,
     /// A stack of conditions, of which those from `first_known` on are TRUE here.
     predicates: Vec<Expr>,
     first_known: usize,
@@ -34,13 +25,13 @@ pub(super) struct Session<'g> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        std::mem::swap(self.graph.cache(), &mut self.memo);
+        std::mem::swap(&mut self.graph.memos().simplified, &mut self.memo);
     }
 }
 
 impl<'g> Session<'g> {
     pub fn new(graph: &'g mut Graph, predicates: &[Expr], relates_terms: bool) -> Self {
-        let mut memo = std::mem::take(graph.cache::<Memo>());
+        let mut memo = std::mem::take(&mut graph.memos().simplified);
         if memo.results.capacity() == 0 {
             memo.results.reserve(USUAL_CALLS);
             memo.null.reserve(USUAL_CALLS);

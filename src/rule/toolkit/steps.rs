@@ -12,14 +12,11 @@ pub(crate) fn simplify_steps(graph: &mut Graph, expr: Expr) -> Expr {
     stepwise(graph, once)
 }
 
-#[derive(Default)]
-struct SimplifiedSteps(HashMap<Expr, Expr>);
-
 fn stepwise(graph: &mut Graph, expr: Expr) -> Expr {
     if graph.args(expr).is_empty() {
         return expr;
     }
-    if let Some(&known) = graph.cache::<SimplifiedSteps>().0.get(&expr) {
+    if let Some(&known) = graph.memos().simplified_steps.get(&expr) {
         return known;
     }
     let args = Exprs::from(graph.args(expr));
@@ -31,7 +28,7 @@ fn stepwise(graph: &mut Graph, expr: Expr) -> Expr {
             simple = simplify_step(graph, simple);
         }
     }
-    graph.cache::<SimplifiedSteps>().0.insert(expr, simple);
+    graph.memos().simplified_steps.insert(expr, simple);
     simple
 }
 
@@ -84,22 +81,19 @@ pub(crate) fn keep_spellings<'a>(
     }
 }
 
-#[derive(Default)]
-struct SecondSpellings(HashMap<Expr, bool>);
-
 /// Whether some part of `expr` is not spelt as its normal form is. Few are, and remembering it
 /// keeps a long chain of merges linear.
 fn has_second_spelling(graph: &mut Graph, expr: Expr) -> bool {
     if !graph.contents(expr).contains(Contents::RESPELLABLE) {
         return false;
     }
-    if let Some(&known) = graph.cache::<SecondSpellings>().0.get(&expr) {
+    if let Some(&known) = graph.memos().second_spellings.get(&expr) {
         return known;
     }
     let args = Exprs::from(graph.args(expr));
     let found = graph.normal(expr) != expr
         || deep(|| args.iter().any(|&arg| has_second_spelling(graph, arg)));
-    graph.cache::<SecondSpellings>().0.insert(expr, found);
+    graph.memos().second_spellings.insert(expr, found);
     found
 }
 

@@ -23,6 +23,7 @@ use crate::metadata::Metadata;
 use crate::plan::{
     Aggregate, Columns, Expr, Graph, JoinType, Kind, Op, Rel, SetKind, Table, TypeKind, Value,
 };
+use crate::saturate::memo::memo;
 use crate::util::{HashMap, deep};
 
 /// Calcite's guess, where a column's distinct values are not known.
@@ -67,7 +68,7 @@ pub(super) struct Estimator {
 
 /// By estimator and handle, with the handle's version.
 #[derive(Default)]
-struct Estimates(HashMap<(u64, Rel), (u32, Arc<Rows>)>);
+pub(in crate::saturate) struct Estimates(HashMap<(u64, Rel), (u32, Arc<Rows>)>);
 
 impl Estimator {
     pub fn with(outside: Arc<dyn Cardinality>) -> Self {
@@ -95,8 +96,7 @@ impl Estimator {
 
     fn estimate(&self, graph: &mut Graph, rel: Rel) -> Arc<Rows> {
         let (key, version) = ((self.number, rel.stripped()), graph.version(rel));
-        if let Some((_, known)) = graph.cache::<Estimates>().0.get(&key).filter(|e| e.0 == version)
-        {
+        if let Some((_, known)) = memo(graph).estimates.0.get(&key).filter(|e| e.0 == version) {
             return known.clone();
         }
         let (rel, width) = (rel.stripped(), graph.peek_types(rel).len());
@@ -113,7 +113,7 @@ impl Estimator {
         }
         new.columns.truncate(width);
         let new = Arc::new(if new.sources.len() > MOST_SOURCES { new.sealed() } else { new });
-        graph.cache::<Estimates>().0.insert(key, (version, new.clone()));
+        memo(graph).estimates.0.insert(key, (version, new.clone()));
         new
     }
 

@@ -4,7 +4,9 @@ use itertools::Itertools;
 
 use crate::builder::{Aggregation, Builder};
 use crate::metadata::Metadata;
-use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Graph, Project, Rel};
+use crate::plan::{
+    AggCall, AggFunc, Aggregate, Columns, Dialect, Expr, Exprs, Graph, Project, Rel, Type,
+};
 use crate::rule::Call;
 use crate::simplify;
 use crate::util::HashMap;
@@ -59,6 +61,8 @@ pub fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let (keys, mut kept) = (Keys::of(graph, call[0], &aggregate), Vec::new());
     for (agg, expr) in aggregate.calls.iter().zip(&mut exprs[aggregate.group.len()..]) {
         let value = constant_argument(agg).and_then(|arg| keys.express(graph, arg));
+        let value =
+            value.filter(|&it| agg.func != AggFunc::Avg || sums_exactly(graph, graph.ty(it)));
         *expr = match value {
             Some(value) if graph.ty(value) == agg.ty => value,
             Some(value) => simplify::cast(graph, value, agg.ty),
@@ -72,6 +76,15 @@ pub fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let names = graph.names(call[0]).clone();
     let rel = graph.copy(call[0], Aggregate::new(aggregate.group, kept), &[graph.input(call[0])]);
     Some(Builder::on(graph, rel).project(exprs, &names).build())
+}
+
+/// Whether copies of a value add up without rounding. An engine's mean of three `0.1E0` is not that.
+fn sums_exactly(graph: &Graph, ty: Type) -> bool {
+    match graph.dialect() {
+        Dialect::Standard => true,
+        Dialect::Sqlite => ty.kind.is_integer(),
+        _ => ty.kind.is_exact(),
+    }
 }
 
 /// The argument of a call that gives just that, if it is the same in every row of the group.

@@ -25,9 +25,9 @@ impl<'a> Reducer<'a> {
     /// Reduces `exprs` in place, and says whether Calcite takes that for a change.
     pub fn reduce(&self, graph: &mut Graph, exprs: &mut [Expr]) -> bool {
         let original = Exprs::from(&*exprs);
-        let mut pushed = std::mem::take(graph.cache::<PushedIntoCases>());
+        let mut pushed = PushedIntoCases(std::mem::take(&mut graph.memos().pushed_into_cases));
         exprs.iter_mut().for_each(|expr| *expr = pushed.of(graph, *expr));
-        *graph.cache() = pushed;
+        graph.memos().pushed_into_cases = pushed.0;
         let folded = (*exprs != *original) | self.fold(graph, exprs);
         let simplifier = Simplifier::new()
             .predicates(self.predicates)
@@ -192,7 +192,6 @@ impl Finder<'_> {
 }
 
 /// Expressions with each test of a CASE moved into its branches, where it may fold.
-#[derive(Default)]
 struct PushedIntoCases(HashMap<Expr, Expr>);
 
 impl PushedIntoCases {
