@@ -181,7 +181,7 @@ class Trial:
 
     def compare(self, originals: dict[str, str], plans: dict[str, str]) -> dict[str, Line]:
         pairs = [{"name": n, "original": o, "rewritten": plans[n]} for n, o in originals.items()]
-        options = ["--pairs", "-", "--json", "--bound", "0", "--budget", str(self.args.budget)]
+        options = ["--pairs", "-", "--json", "--method=test", f"--budget={self.args.budget}"]
         return ask([self.args.bin, "check", *options], pairs)
 
     def check(self, plans: dict[str, str]) -> dict[str, str]:

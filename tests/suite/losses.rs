@@ -181,3 +181,21 @@ fn statistics_that_cannot_be_right_are_named() {
     }
     assert_eq!(said("table,column,rows,nulls\nt,k,5,0\nt,v,5,2"), "");
 }
+
+#[test]
+fn text_under_a_collation_keeps_it_and_is_not_compared_by_its_bytes() {
+    let ty = r#"VARCHAR(2) COLLATE "ISO-8859-1$en_US$secondary""#;
+    for condition in [
+        format!("=('a':{ty}, 'A':{ty})"),
+        format!("=(CAST('a'):{ty} NOT NULL, 'A')"),
+        format!("AND(=(CAST($0):{ty} NOT NULL, 'a'), =(CAST($0):{ty} NOT NULL, 'A'))"),
+    ] {
+        let text = format!(
+            "LogicalFilter(condition=[{condition}])\n  LogicalValues(tuples=[[{{ 'a' }}]])\n"
+        );
+        let program = hepegg::program::Program::parse("rule FILTER_REDUCE_EXPRESSIONS").unwrap();
+        let plan = hepegg::format::Reader::new().read(text.as_str()).unwrap();
+        let outcome = hepegg::hep::HepPlanner::new(&program).run(plan).unwrap();
+        assert_eq!(outcome.plan.to_text().unwrap(), text);
+    }
+}

@@ -136,6 +136,38 @@ fn the_programs_in_the_manual_can_be_read() {
 }
 
 #[test]
+fn the_tutorial_shows_the_files_that_it_runs() {
+    let files =
+        ["first", "first-rule", "mended-rule"].map(|it| page(&format!("examples/{it}.hep")));
+    assert_eq!(blocks(&page("notes/tutorial.md"), "hep"), files);
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+    };
+    let mut broken = Vec::new();
+    for path in pages().into_iter().chain(["CHANGELOG.md".into()]) {
+        let (text, file) = (page(&path), tests_dir().join("..").join(&path));
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains([':', ' ', '"'])) {
+            let (name, part) = link.split_once('#').unwrap_or((link, ""));
+            let target = if name.is_empty() { file.clone() } else { file.with_file_name(name) };
+            let has_part =
+                |text: String| text.lines().any(|it| it.starts_with('#') && anchor(it) == part);
+            if !target.exists()
+                || !part.is_empty() && !fs::read_to_string(target).is_ok_and(has_part)
+            {
+                broken.push(format!("{path}: {link}"));
+            }
+        }
+    }
+    assert_none(broken);
+}
+
+#[test]
 #[ignore = "needs Python"]
 fn the_python_example_keeps_a_batch_open() {
     let script = blocks(&page("notes/command.md"), "python")[0].to_owned();

@@ -76,7 +76,7 @@ fn stock_rules_reach_the_plan_that_hep_does() {
 
 #[test]
 fn a_step_that_is_no_equality_merges_nothing() {
-    let plan = Reader::new().read("SELECT * FROM emp WHERE empno = 1 ORDER BY sal").unwrap();
+    let plan = Reader::new().read("SELECT COUNT(*) c FROM emp ORDER BY c").unwrap();
     let program = Program::parse("rule SORT_REMOVE_REDUNDANT").unwrap();
     let (context, start) = terms::from_plan(&plan);
     let firings = HepPlanner::new(&program).run(plan).unwrap().firings;

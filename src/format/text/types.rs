@@ -52,7 +52,7 @@ impl<'s> Binder<'s> {
                 Ok(self.draft.graph.type_table_mut().collection(TypeKind::Measure, element))
             }
             name => match TypeKind::from_name(name).filter(|_| !text.eat_word(" UNSIGNED")) {
-                Some(kind) if !kind.is_compound() => self.basic_type(kind, text),
+                Some(kind) if !kind.is_compound() => self.basic_type(kind, text, start),
                 _ => {
                     if text.eat("(") {
                         text.until(|c| c == ')');
@@ -64,16 +64,17 @@ impl<'s> Binder<'s> {
         }
     }
 
-    fn basic_type(&mut self, kind: TypeKind, text: &mut Cursor<'s>) -> Result<Type> {
+    fn basic_type(&mut self, kind: TypeKind, text: &mut Cursor<'s>, start: usize) -> Result<Type> {
         let mut ty = with_parameters(Type::standard(kind), text)?;
         if text.eat(" CHARACTER SET \"") {
             ty = self.draft.with_charset(ty, text.until(|c| c == '"'));
             text.expect("\"")?;
         }
+        // Calcite prints a collation only where it is not the default, and none other is modelled.
         if text.eat(" COLLATE \"") {
-            let collation = text.until(|c| c == '"');
-            self.draft.warnings.insert(format!("collation `{collation}` is left out"));
+            text.until(|c| c == '"');
             text.expect("\"")?;
+            return Ok(self.draft.unknown_type(text.since(start)));
         }
         Ok(ty)
     }
