@@ -104,7 +104,8 @@ def main() -> int:
     faults = witnesses = 0
     with start(args.engine) as engine:
         pairs = [*written(args.engine), *generated(engine, args)]
-        words = ["check", "--pairs=-", "--json", f"--budget={args.budget}", f"--bound={args.bound}"]
+        words = ["check", "--pairs=-", "--json", f"--budget={args.budget}"]
+        words += [f"--bound={args.bound}" if args.bound else "--method=test"]
         lines = [
             {key: vars(pair)[key] for key in ("schema", "original", "rewritten")} for pair in pairs
         ]
