@@ -183,7 +183,7 @@ impl fmt::Display for Report {
                     write!(f, "firing {number}, of {rule}, is wrong: ")?;
                 }
                 let Witness { kind, summary, .. } = &**witness;
-                writeln!(f, "{}: {summary} ({})", self.gist(*kind), kind.name())?;
+                writeln!(f, "{}: {summary}", self.gist(*kind))?;
             }
             (Verdict::Tested, None) => writeln!(f, "no difference on {databases}")?,
             (Verdict::Tested, Some(fired)) => {

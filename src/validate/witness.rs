@@ -47,7 +47,9 @@ impl Witness {
             Difference::Volatile => {
                 "the rewritten plan repeats a volatile call, and the calls can disagree"
             }
-            _ if mismatch.is_some_and(|mismatch| mismatch.forced) => "the results differ",
+            _ if mismatch.is_some_and(|mismatch| mismatch.forced) => {
+                "the rewritten plan gives another result"
+            }
             _ => "the rewritten plan may give a result that the original rules out",
         };
         let results =

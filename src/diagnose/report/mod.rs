@@ -34,6 +34,7 @@ impl Report {
             let (attempts, firings, no_ops) = (total.attempts, total.firings, total.no_ops);
             json!({"name": name, "doc": doc, "attempts": attempts, "firings": firings, "noOps": no_ops})
         };
+        let departures = trace.totals.iter().flat_map(|it| &it.departures).map(ToString::to_string);
         Self(json!({
             "title": title,
             "operators": table(&trace.graph, operators),
@@ -44,7 +45,7 @@ impl Report {
             "error": trace.error.as_ref().map(ToString::to_string),
             "turn": trace.turn.as_ref().map(|(_, turn)| turn.start),
             "stopped": false,
-            "warnings": trace.warnings,
+            "warnings": trace.warnings.iter().cloned().chain(departures).collect::<Vec<_>>(),
             "settings": [],
             "search": null,
         }))

@@ -19,3 +19,11 @@ fn a_report_works_in_a_browser() {
     let output = node.env("HEPEGG", env!("CARGO_BIN_EXE_hepegg")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
 }
+
+#[test]
+fn a_report_says_where_the_run_departs_from_calcite() {
+    let query = b"SELECT m FROM customers c,
+        LATERAL (SELECT MAX(total) m FROM (SELECT quantity total FROM orders WHERE customer = c.id)) t";
+    let page = hepegg("report q.sql -s schema.sql -p calcite-standard", &[("q.sql", query)]).out;
+    assert!(page.contains("decorrelate departs from Calcite"));
+}
