@@ -7,7 +7,7 @@ use super::{Builder, Draft, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Name, Names, Project, Rel, Row,
-    SortKey, Type,
+    SortKey, Type, typing,
 };
 use crate::util::{IndexMap, IndexSet};
 
@@ -373,7 +373,7 @@ pub(crate) fn call_type(graph: &mut Graph, call: &AggCall, input: Rel, may_be_em
     let types = graph.types(input);
     let columns = call.args.iter().map(|&arg| types.get(arg).copied().unwrap_or(Type::UNKNOWN));
     let args = call.constants.iter().map(|&expr| graph.ty(expr)).chain(columns).collect_vec();
-    let ty = graph.aggregate_type(call.func, &args, may_be_empty || call.filter.is_some());
+    let ty = typing::aggregate_type(graph, call.func, &args, may_be_empty || call.filter.is_some());
     // An engine's sum of sums or of counts is wider than they are, and is written with a cast.
     let is_sum = matches!(call.func, AggFunc::Sum | AggFunc::Sum0) && call.ty.kind.is_numeric();
     match ty.kind.is_unknown() {

@@ -24,7 +24,7 @@ pub(crate) use project::{is_identity, merge_projections, repeats_random_call};
 
 use crate::plan::{
     BuilderOptions, Collation, Distribution, Exchange, Expr, Exprs, Filter, Graph, Op, Rel, Row,
-    Scan, Table, Values, Variable,
+    Scan, Table, Values, Variable, native,
 };
 use crate::simplify::{self, Simplifier};
 
@@ -147,7 +147,7 @@ impl<'g> Builder<'g> {
                 .graph
                 .peek_types(self.top.rel)
                 .iter()
-                .any(|&ty| self.graph.is_nameless(ty)) =>
+                .any(|&ty| native::is_nameless(self.graph, ty)) =>
             {
                 let never = self.graph.boolean(false);
                 self.stack(Filter::new(never))

@@ -9,7 +9,7 @@ use super::{Reader, undeclared};
 use crate::plan::{
     AggCall, AggFunc, Class, Expr, Exprs, Field, Frame, FrameBound, Func, Graph, HyperEdge,
     HyperGraph, Is, JoinFactor, Kind, MultiJoin, Names, Plan, Rel, Row, Table, Type, TypeDetail,
-    Types, Value, WindowGroup, uniquify,
+    Types, Value, WindowGroup, typing, unify, uniquify,
 };
 use crate::util::{HashMap, IndexSet};
 use crate::{Error, Result};
@@ -138,9 +138,9 @@ impl<'r> Draft<'r> {
             // A measure calls aggregates as scalars.
             (Func::Named(_), None) if let Some(aggregate) = stock_aggregate(name) => {
                 let types: Vec<_> = args.iter().map(|&arg| graph.ty(arg)).collect();
-                graph.aggregate_type(aggregate, &types, true)
+                typing::aggregate_type(graph, aggregate, &types, true)
             }
-            _ => graph.return_type(func, &args),
+            _ => typing::return_type(graph, func, &args),
         };
         check_type(graph.type_table(), ty)?;
         Ok(graph.typed_call(func, ty, args))
@@ -149,7 +149,7 @@ impl<'r> Draft<'r> {
     /// The function that is spelt exactly `name` and takes these arguments. Other systems give
     /// stock names to functions of their own, which must print back as they were.
     fn function(&mut self, name: &str, args: &[Expr]) -> Result<Func> {
-        let func = self.graph.function(name, args);
+        let func = typing::function(&self.graph, name, args);
         let count = args.len();
         if func.stock_name() == Some(name) {
             let is_syntax = (func.is(Is::PREDICATE) && func.is(Is::TOTAL))
@@ -211,7 +211,12 @@ impl<'r> Draft<'r> {
         let types: Vec<_> = (call.constants.iter().map(|&constant| self.graph.ty(constant)))
             .chain(columns.map(|&column| input.get(column).copied().unwrap_or(Type::UNKNOWN)))
             .collect();
-        self.graph.aggregate_type(call.func, &types, has_empty_set || call.filter.is_some())
+        typing::aggregate_type(
+            &mut self.graph,
+            call.func,
+            &types,
+            has_empty_set || call.filter.is_some(),
+        )
     }
 
     /// The type that Calcite infers for a window function.
@@ -220,7 +225,7 @@ impl<'r> Draft<'r> {
         let never_empty = matches!(frame.lower, UnboundedPreceding | CurrentRow)
             && matches!(frame.upper, CurrentRow | UnboundedFollowing);
         let types: Vec<_> = args.iter().map(|&arg| self.graph.ty(arg)).collect();
-        self.graph.aggregate_type(func, &types, !never_empty)
+        typing::aggregate_type(&mut self.graph, func, &types, !never_empty)
     }
 
     /// The names that Calcite gives the columns of a Window.
@@ -236,7 +241,9 @@ impl<'r> Draft<'r> {
         let mut types = Vec::new();
         for (index, &input) in inputs.iter().enumerate() {
             let (columns, pad) = (self.graph.peek_types(input).clone(), padded(index));
-            types.extend(columns.iter().map(|&ty| if pad { self.graph.padded(ty) } else { ty }));
+            types.extend(
+                columns.iter().map(|&ty| if pad { unify::padded(&mut self.graph, ty) } else { ty }),
+            );
         }
         let names = inputs.iter().flat_map(|&input| self.graph.names(input).iter().copied());
         Row { types: types.into(), names: uniquify(&self.graph, names) }

@@ -6,7 +6,7 @@ use super::Maker;
 use crate::builder::compare_sets;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Expr, Frame, FrameBound, Over, Rel, Type, TypeKind,
-    Window, WindowCall, WindowGroup, uniquify,
+    Window, WindowCall, WindowGroup, typing, uniquify,
 };
 
 impl Maker<'_> {
@@ -55,8 +55,11 @@ impl Maker<'_> {
             .then(|| self.pick(&flags));
         let types = args.iter().map(|&arg| columns[arg]).collect_vec();
         let may_be_empty = filter.is_some() || sets.iter().any(Columns::is_empty);
-        let mut call =
-            AggCall::new(func, args, self.graph.aggregate_type(func, &types, may_be_empty));
+        let mut call = AggCall::new(
+            func,
+            args,
+            typing::aggregate_type(&mut self.graph, func, &types, may_be_empty),
+        );
         call.filter = filter;
         call.distinct =
             !types.is_empty() && !func.ignores_duplicates() && self.chance(self.style.distinct);
@@ -128,7 +131,11 @@ impl Maker<'_> {
         self.chooses = outer;
         let types = args.iter().map(|&arg| columns[arg]).collect_vec();
         let args = args.into_iter().map(|arg| self.graph.column(arg, columns[arg])).collect_vec();
-        let call = WindowCall::new(func, args, self.graph.aggregate_type(func, &types, false));
+        let call = WindowCall::new(
+            func,
+            args,
+            typing::aggregate_type(&mut self.graph, func, &types, false),
+        );
         WindowGroup { partition: partition.into_iter().collect(), order, frame, calls: vec![call] }
     }
 

@@ -1,7 +1,9 @@
 //! Generating measures. They are the last columns of a row, so that other scalars keep off them.
 
 use super::Maker;
-use crate::plan::{AggCall, AggFunc, Aggregate, Columns, Expr, Func, Project, Rel, Type, TypeKind};
+use crate::plan::{
+    AggCall, AggFunc, Aggregate, Columns, Expr, Func, Project, Rel, Type, TypeKind, typing,
+};
 
 impl Maker<'_> {
     /// The types of the columns before the first measure.
@@ -20,7 +22,8 @@ impl Maker<'_> {
     fn measure(&mut self, columns: &[Type]) -> Expr {
         let func = self.pick(&[AggFunc::Count, AggFunc::Min, AggFunc::Max]);
         let arg = self.any_column(columns);
-        let ty = self.graph.aggregate_type(func, &[self.graph.ty(arg)], true);
+        let args = [self.graph.ty(arg)];
+        let ty = typing::aggregate_type(&mut self.graph, func, &args, true);
         let name = self.graph.name(func.stock_name().unwrap_or_default());
         let mut formula = self.graph.typed_call(Func::Named(name), ty, [arg]);
         if ty.kind.is_integer() && self.chance(40) {
@@ -46,7 +49,8 @@ impl Maker<'_> {
         let (&ty, last) = (self.graph.types(input).last()?, self.graph.width(input) - 1);
         if is_measure(ty) {
             let keys = self.some_of(self.plain_columns(input).len(), 2);
-            let value = self.graph.aggregate_type(AggFunc::MeasureToValue, &[ty], false);
+            let value =
+                typing::aggregate_type(&mut self.graph, AggFunc::MeasureToValue, &[ty], false);
             let call = AggCall::new(AggFunc::MeasureToValue, [last], value);
             return Some(Aggregate::new(Columns::from_iter(keys), [call]));
         }

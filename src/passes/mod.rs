@@ -8,7 +8,7 @@ mod trim;
 
 use std::fmt;
 
-use crate::plan::{BuilderOptions, Graph, Rel};
+use crate::plan::{BuilderOptions, Graph, Rel, native};
 use crate::rule::{SharedRule, has_untyped_value};
 use crate::util::HashSet;
 use crate::{Error, Result, Source};
@@ -53,7 +53,7 @@ impl PlanPass {
 
     /// What it makes of the plan under `root`, none of whose handles may be opaque.
     pub(crate) fn run(self, graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {
-        if graph.whole_query(root).is_some() {
+        if native::whole_query(graph, root).is_some() {
             return Ok(root);
         }
         let reads_columns = self == Self::Trim || decorrelate::has_correlate(graph, root);

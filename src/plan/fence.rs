@@ -37,31 +37,29 @@ impl Plan {
     /// engine that does not optimize runs them as they stand.
     #[must_use]
     pub fn fenced(mut self) -> Self {
-        Self { root: self.graph.fence_inputs(self.root, &mut HashMap::default()), ..self }
+        Self { root: self::inputs(&mut self.graph, self.root, &mut HashMap::default()), ..self }
     }
 }
 
-impl Graph {
-    fn fence_inputs(&mut self, rel: Rel, done: &mut HashMap<Rel, Rel>) -> Rel {
-        if let Some(&fenced) = done.get(&rel) {
-            return fenced;
+fn inputs(graph: &mut Graph, rel: Rel, done: &mut HashMap<Rel, Rel>) -> Rel {
+    if let Some(&fenced) = done.get(&rel) {
+        return fenced;
+    }
+    let mut inputs = graph.inputs(rel).to_vec();
+    for input in &mut inputs {
+        // A table is read only for the columns that a Project directly over it uses.
+        if (graph.kind(rel), graph.kind(*input)) != (Kind::Project, Kind::Scan) {
+            let inner = deep(|| self::inputs(graph, *input, done));
+            *input = self::over(graph, inner);
         }
-        let mut inputs = self.inputs(rel).to_vec();
-        for input in &mut inputs {
-            // A table is read only for the columns that a Project directly over it uses.
-            if (self.kind(rel), self.kind(*input)) != (Kind::Project, Kind::Scan) {
-                let inner = deep(|| self.fence_inputs(*input, done));
-                *input = self.fence(inner);
-            }
-        }
-        *done.entry(rel).or_insert(self.with_inputs(rel, &inputs))
     }
+    *done.entry(rel).or_insert(graph.with_inputs(rel, &inputs))
+}
 
-    pub(crate) fn fence(&mut self, input: Rel) -> Rel {
-        self.add(Custom::new(Arc::new(Fence), Vec::new()), &[input])
-    }
+pub(crate) fn over(graph: &mut Graph, input: Rel) -> Rel {
+    graph.add(Custom::new(Arc::new(Fence), Vec::new()), &[input])
+}
 
-    pub(crate) fn is_fence(&self, rel: Rel) -> bool {
-        matches!(self.op(rel), Op::Custom(_)) && self.class_name(rel) == FENCE
-    }
+pub(crate) fn is_fence(graph: &Graph, rel: Rel) -> bool {
+    matches!(graph.op(rel), Op::Custom(_)) && graph.class_name(rel) == FENCE
 }

@@ -51,104 +51,99 @@ impl Native {
     }
 }
 
-impl Graph {
-    pub(crate) fn native(&self, text: &str, traits: Traits) -> Native {
-        Native { text: self.name(text), traits }
-    }
+pub(crate) fn new(graph: &Graph, text: &str, traits: Traits) -> Native {
+    Native { text: graph.name(text), traits }
+}
 
-    /// `a operator b`
-    pub(crate) fn native_operator(&self, operator: &str, traits: Traits) -> Func {
-        Func::Native(self.native(&format!("{HOLE} {operator} {HOLE}"), traits | Traits::SYNTAX))
-    }
+/// `a operator b`
+pub(crate) fn operator(graph: &Graph, operator: &str, traits: Traits) -> Func {
+    Func::Native(self::new(graph, &format!("{HOLE} {operator} {HOLE}"), traits | Traits::SYNTAX))
+}
 
-    /// `func`, or its native form if it is a comparison that rules would misjudge. Every call is
-    /// made through this, so a built-in comparison with a literal is always one of plain values.
-    pub(super) fn engine_func(&self, func: Func, args: &[Expr]) -> Func {
-        let (Some(_), &[a, b]) = (func.reversed(), args) else { return func };
-        let is_literal = |arg| self.as_literal(arg).is_some_and(|value| *value != Value::Null);
-        let is_constant = |arg| match (self.func(arg), self.args(arg)) {
-            (Some(Func::Cast), &[inner]) => is_literal(inner),
-            _ => is_literal(arg),
-        };
-        let has_literal = is_constant(a) || is_constant(b);
-        if !func.is_comparison()
-            || self.dialect().can_compare(func, self.ty(a), self.ty(b), has_literal)
-        {
-            return func;
+/// `func`, or its native form if it is a comparison that rules would misjudge. Every call is
+/// made through this, so a built-in comparison with a literal is always one of plain values.
+pub(super) fn engine_func(graph: &Graph, func: Func, args: &[Expr]) -> Func {
+    let (Some(_), &[a, b]) = (func.reversed(), args) else { return func };
+    let is_literal = |arg| graph.as_literal(arg).is_some_and(|value| *value != Value::Null);
+    let is_constant = |arg| match (graph.func(arg), graph.args(arg)) {
+        (Some(Func::Cast), &[inner]) => is_literal(inner),
+        _ => is_literal(arg),
+    };
+    let has_literal = is_constant(a) || is_constant(b);
+    if !func.is_comparison()
+        || graph.dialect().can_compare(func, graph.ty(a), graph.ty(b), has_literal)
+    {
+        return func;
+    }
+    self::operator(graph, graph.func_name(func), Traits::STRICT)
+}
+
+pub(crate) fn text(graph: &Graph, native: Native) -> &str {
+    graph.text(native.text)
+}
+
+/// The SQL of a call with `count` arguments, with a hole for each.
+pub(crate) fn pattern(graph: &Graph, native: Native, count: usize) -> String {
+    let text = self::text(graph, native);
+    if native.has(Traits::SYNTAX) {
+        return text.into();
+    }
+    format!("{text}({})", std::iter::repeat_n(HOLE, count).format(", "))
+}
+
+/// The call of `native`, into whose text go the arguments that no rule may part from it.
+pub(crate) fn call(graph: &mut Graph, native: Native, ty: Type, args: &[Expr]) -> Expr {
+    let clinging = |arg: Expr| match graph.func(arg)? {
+        Func::Native(inner) if inner.traits.intersects(Traits::CLINGS | Traits::COLLATES) => {
+            Some(inner)
         }
-        self.native_operator(self.func_name(func), Traits::STRICT)
+        _ => None,
+    };
+    if !args.iter().any(|&arg| clinging(arg).is_some()) {
+        return graph.typed_call(Func::Native(native), ty, args);
     }
-
-    pub(crate) fn native_text(&self, native: Native) -> &str {
-        self.text(native.text)
-    }
-
-    /// The SQL of a call with `count` arguments, with a hole for each.
-    pub(crate) fn native_pattern(&self, native: Native, count: usize) -> String {
-        let text = self.native_text(native);
-        if native.has(Traits::SYNTAX) {
-            return text.into();
-        }
-        format!("{text}({})", std::iter::repeat_n(HOLE, count).format(", "))
-    }
-
-    /// The call of `native`, into whose text go the arguments that no rule may part from it.
-    pub(crate) fn native_call(&mut self, native: Native, ty: Type, args: &[Expr]) -> Expr {
-        let clinging = |arg: Expr| match self.func(arg)? {
-            Func::Native(inner) if inner.traits.intersects(Traits::CLINGS | Traits::COLLATES) => {
-                Some(inner)
+    let (own, mut traits) = (self::pattern(graph, native, args.len()), native.traits);
+    let (mut pieces, mut flat) = (own.split(HOLE), Vec::new());
+    let mut pattern = pieces.next().unwrap_or_default().to_owned();
+    for (&arg, after) in args.iter().zip(pieces) {
+        match clinging(arg) {
+            Some(inner) => {
+                let part = self::pattern(graph, inner, graph.args(arg).len());
+                pattern += &if inner.has(Traits::CLINGS) { part } else { format!("({part})") };
+                flat.extend(graph.args(arg));
+                traits |= inner.traits & (Traits::VOLATILE | Traits::COLLATES);
+                traits &= inner.traits | !Traits::STRICT;
             }
-            _ => None,
-        };
-        if !args.iter().any(|&arg| clinging(arg).is_some()) {
-            return self.typed_call(Func::Native(native), ty, args);
-        }
-        let (own, mut traits) = (self.native_pattern(native, args.len()), native.traits);
-        let (mut pieces, mut flat) = (own.split(HOLE), Vec::new());
-        let mut pattern = pieces.next().unwrap_or_default().to_owned();
-        for (&arg, after) in args.iter().zip(pieces) {
-            match clinging(arg) {
-                Some(inner) => {
-                    let part = self.native_pattern(inner, self.args(arg).len());
-                    pattern += &if inner.has(Traits::CLINGS) { part } else { format!("({part})") };
-                    flat.extend(self.args(arg));
-                    traits |= inner.traits & (Traits::VOLATILE | Traits::COLLATES);
-                    traits &= inner.traits | !Traits::STRICT;
-                }
-                None => {
-                    pattern.push(HOLE);
-                    flat.push(arg);
-                }
+            None => {
+                pattern.push(HOLE);
+                flat.push(arg);
             }
-            pattern += after;
         }
-        traits.set(
-            Traits::COLLATES,
-            traits.contains(Traits::COLLATES) && ty.kind != TypeKind::Boolean,
-        );
-        let whole = self.native(&pattern, traits | Traits::SYNTAX);
-        self.typed_call(Func::Native(whole), ty, flat)
+        pattern += after;
     }
+    traits.set(Traits::COLLATES, traits.contains(Traits::COLLATES) && ty.kind != TypeKind::Boolean);
+    let whole = self::new(graph, &pattern, traits | Traits::SYNTAX);
+    graph.typed_call(Func::Native(whole), ty, flat)
+}
 
-    /// Whether `ty` is an engine's, and no cast can give a value that type.
-    pub(crate) fn is_nameless(&self, ty: Type) -> bool {
-        match self.type_table().detail(ty) {
-            Some(TypeDetail::Collation(_)) => true,
-            Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
-            _ => self.dialect().is_engine() && ty.is_undeclared(),
-        }
+/// Whether `ty` is an engine's, and no cast can give a value that type.
+pub(crate) fn is_nameless(graph: &Graph, ty: Type) -> bool {
+    match graph.type_table().detail(ty) {
+        Some(TypeDetail::Collation(_)) => true,
+        Some(TypeDetail::Enumeration(name, _)) => name.is_empty(),
+        _ => graph.dialect().is_engine() && ty.is_undeclared(),
     }
+}
 
-    /// The call that is a query's own text, if that is all of the plan under `root`.
-    pub(crate) fn whole_query(&self, root: Rel) -> Option<Expr> {
-        let function = self.get::<TableFunction>(root)?;
-        let is_native = matches!(self.func(function.call), Some(Func::Native(_)));
-        (is_native && *function.row.types == [Type::UNKNOWN_COLUMNS]).then_some(function.call)
-    }
+/// The call that is a query's own text, if that is all of the plan under `root`.
+pub(crate) fn whole_query(graph: &Graph, root: Rel) -> Option<Expr> {
+    let function = graph.get::<TableFunction>(root)?;
+    let is_native = matches!(graph.func(function.call), Some(Func::Native(_)));
+    (is_native && *function.row.types == [Type::UNKNOWN_COLUMNS]).then_some(function.call)
+}
 
-    /// The operator, if the call is `a operator b`.
-    pub(crate) fn native_infix(&self, native: Native) -> Option<&str> {
-        let between = self.native_text(native).strip_prefix(HOLE)?.strip_suffix(HOLE)?;
-        (!between.contains(HOLE)).then(|| between.trim())
-    }
+/// The operator, if the call is `a operator b`.
+pub(crate) fn infix(graph: &Graph, native: Native) -> Option<&str> {
+    let between = self::text(graph, native).strip_prefix(HOLE)?.strip_suffix(HOLE)?;
+    (!between.contains(HOLE)).then(|| between.trim())
 }

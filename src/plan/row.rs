@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::tracking::name_sources;
 use super::{
     Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
-    TypeDetail, TypeKind, Types, Uncollect,
+    TypeDetail, TypeKind, Types, Uncollect, unify,
 };
 use crate::util::{HashSet, deep};
 
@@ -109,7 +109,7 @@ impl Graph {
                 if inputs.iter().any(|&i| self.row_index(i) != self.row_index(inputs[0])) =>
             {
                 let rows: Vec<_> = inputs.iter().map(|&rel| self.peek_types(rel).clone()).collect();
-                self.set_op_types(set.kind, &rows)
+                unify::set_op_types(self, set.kind, &rows)
             }
             Op::Uncollect(uncollect) => {
                 let columns = input(0).iter().map(|&ty| Field::new("", ty));
@@ -133,7 +133,7 @@ impl Graph {
         let (left, right) = types.split_at_mut(left_width);
         for (side, pads) in [(left, join_type.pads_left()), (right, join_type.pads_right())] {
             if pads {
-                side.iter_mut().for_each(|ty| *ty = self.padded(*ty));
+                side.iter_mut().for_each(|ty| *ty = unify::padded(self, *ty));
             }
         }
         types.into()
@@ -143,7 +143,7 @@ impl Graph {
         let keys = aggregate.group.iter().map(|column| {
             let ty = input.get(column).copied().unwrap_or(Type::UNKNOWN);
             let in_every_set = aggregate.grouping_sets().iter().all(|set| set.contains(column));
-            if in_every_set { ty } else { self.padded(ty) }
+            if in_every_set { ty } else { unify::padded(self, ty) }
         });
         keys.chain(aggregate.calls.iter().map(|call| call.ty)).collect()
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::analysis::Contents;
 use super::{
     Columns, Expr, Exprs, Frame, Func, Graph, Label, List, Name, Node, Rel, SortKey, Type, Value,
-    Variable, WindowCall,
+    Variable, WindowCall, native, typing,
 };
 
 /// Rules ask for columns more than for anything else, so the first so many are found by position.
@@ -177,14 +177,15 @@ impl Graph {
     /// A call with the type that Calcite infers for it.
     pub fn call(&mut self, func: Func, args: impl Into<Exprs>) -> Expr {
         let args = args.into();
-        let ty = self.return_type(func, &args);
+        let ty = typing::return_type(self, func, &args);
         self.typed_call(func, ty, args)
     }
 
     /// A call of exactly this type. With [`Func::Cast`] it is a cast that is never folded.
     pub fn typed_call(&mut self, func: Func, ty: Type, args: impl Into<Exprs>) -> Expr {
         let args = args.into();
-        let func = if self.dialect().is_engine() { self.engine_func(func, &args) } else { func };
+        let func =
+            if self.dialect().is_engine() { native::engine_func(self, func, &args) } else { func };
         let ty = if matches!(func, Func::Native(_)) { ty.with_nullable(true) } else { ty };
         self.add_scalar(Label::Call(func), ty, args)
     }
@@ -212,7 +213,7 @@ impl Graph {
 
     /// A sub-query on the plan under `plan` as it is now, with the type that Calcite infers.
     pub fn sub_query(&mut self, kind: SubQueryKind, args: &[Expr], plan: Rel) -> Expr {
-        let ty = self.sub_query_type(kind, args, plan);
+        let ty = typing::sub_query_type(self, kind, args, plan);
         self.typed_sub_query(kind, ty, args, plan)
     }
 

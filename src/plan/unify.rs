@@ -7,141 +7,139 @@ use super::{Field, Graph, SetKind, Type, TypeDetail, TypeKind, Types};
 /// The most digits that a DECIMAL can be declared with.
 const MAX_DIGITS: i32 = 1000;
 
-impl Graph {
-    /// The narrowest type that holds the values of all, if there is one.
-    pub fn least_restrictive(&mut self, types: &[Type]) -> Option<Type> {
-        let first = *types.first()?;
-        let nullable = types.iter().any(|ty| ty.nullable || ty.kind == TypeKind::Null);
-        let common = if types.iter().all(|ty| ty.equals_sans_nullability(first)) {
-            first
-        } else if self.dialect().is_engine() {
-            let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
-            let (first, dialect) = (typed.next().unwrap_or(first), self.dialect());
-            typed.try_fold(first, |a, b| dialect.common_type(a, b)).unwrap_or(Type::UNKNOWN)
-        } else if types.iter().any(|ty| ty.kind.is_unknown()) {
-            Type::UNKNOWN
-        } else if types.iter().any(|ty| ty.kind == TypeKind::Any) {
-            Type::new(TypeKind::Any)
-        } else {
-            let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
-            let first = typed.next().unwrap_or(first);
-            typed.try_fold(first, |a, b| self.common_type(a, b))?
-        };
-        let common = common.with_nullable(false);
-        Some(if nullable { self.padded(common) } else { common })
-    }
+/// The narrowest type that holds the values of all, if there is one.
+pub fn least_restrictive(graph: &mut Graph, types: &[Type]) -> Option<Type> {
+    let first = *types.first()?;
+    let nullable = types.iter().any(|ty| ty.nullable || ty.kind == TypeKind::Null);
+    let common = if types.iter().all(|ty| ty.equals_sans_nullability(first)) {
+        first
+    } else if graph.dialect().is_engine() {
+        let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
+        let (first, dialect) = (typed.next().unwrap_or(first), graph.dialect());
+        typed.try_fold(first, |a, b| dialect.common_type(a, b)).unwrap_or(Type::UNKNOWN)
+    } else if types.iter().any(|ty| ty.kind.is_unknown()) {
+        Type::UNKNOWN
+    } else if types.iter().any(|ty| ty.kind == TypeKind::Any) {
+        Type::new(TypeKind::Any)
+    } else {
+        let mut typed = types.iter().copied().filter(|ty| ty.kind != TypeKind::Null);
+        let first = typed.next().unwrap_or(first);
+        typed.try_fold(first, |a, b| common_type(graph, a, b))?
+    };
+    let common = common.with_nullable(false);
+    Some(if nullable { padded(graph, common) } else { common })
+}
 
-    /// The common type of two, apart from its nullability.
-    fn common_type(&mut self, a: Type, b: Type) -> Option<Type> {
-        use TypeKind::Decimal;
-        let wider = if b.digits().0 > a.digits().0 { b } else { a };
-        Some(match (a.kind, b.kind) {
-            _ if a.equals_sans_nullability(b) => a,
-            (x, y) if x.is_integer() && y.is_integer() => wider,
-            (x, y) if x.is_exact() && y.is_exact() => {
-                let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
-                let (max_precision, max_scale) = self.decimal_limits(&[a, b]);
-                let whole = (p1 - s1).max(p2 - s2).min(max_precision);
-                let room = (max_precision - whole).min(max_scale);
-                let scale = s1.max(s2).min(room);
-                Type::decimal(whole + scale, scale)
-            }
-            (x, y) if x.is_approximate() && y.is_approximate() => wider,
-            (x, Decimal) | (Decimal, x) if x.is_approximate() => Type::DOUBLE,
-            (x, y) if x.is_numeric() && y.is_numeric() => {
-                if x.is_approximate() {
-                    a
-                } else {
-                    b
-                }
-            }
-            (x, y) if x.is_character() && y.is_character() || x.is_binary() && y.is_binary() => {
-                let length = a.precision().zip(b.precision()).map_or(-1, |(a, b)| a.max(b));
-                (if a == a.varying() { a } else { b }).with_precision(length)
-            }
-            (x, y) if x.is_interval() && y.is_interval() => common_interval(a, b)?,
-            (x, y) if x.is_datetime() && (y.is_interval() || y.is_integer()) => shifted(a, b),
-            (x, y) if y.is_datetime() && (x.is_interval() || x.is_exact()) => shifted(b, a),
-            (x, y) if x.is_datetime() && x == y => wider,
-            (x, y) if x.is_timestamp() && y.is_timestamp() || x.is_time() && y.is_time() => a,
-            _ => self.common_compound(a, b)?,
-        })
-    }
-
-    fn common_compound(&mut self, a: Type, b: Type) -> Option<Type> {
-        let details = (self.type_table().detail(a)?.clone(), self.type_table().detail(b)?.clone());
-        let detail = match details {
-            (TypeDetail::Element(x), TypeDetail::Element(y)) => {
-                TypeDetail::Element(self.least_restrictive(&[x, y])?)
-            }
-            (TypeDetail::Entry(k1, v1), TypeDetail::Entry(k2, v2)) => TypeDetail::Entry(
-                self.least_restrictive(&[k1, k2])?,
-                self.least_restrictive(&[v1, v2])?,
-            ),
-            (TypeDetail::Fields(x), TypeDetail::Fields(y)) if x.len() == y.len() => {
-                let common = |(x, y): (&Field, &Field)| {
-                    Some(Field::new(x.name.clone(), self.least_restrictive(&[x.ty, y.ty])?))
-                };
-                TypeDetail::Fields(x.iter().zip(y.iter()).map(common).collect::<Option<_>>()?)
-            }
-            _ => return None,
-        };
-        Some(self.type_table_mut().with_detail(a, detail))
-    }
-
-    /// The column types of a set operation over inputs with these rows, which are not all alike.
-    pub(super) fn set_op_types(&mut self, _kind: SetKind, rows: &[Types]) -> Types {
-        let common = |index| {
-            let column: SmallVec<[Type; 4]> =
-                rows.iter().filter_map(|row| row.get(index).copied()).collect();
-            self.least_restrictive(&column).unwrap_or(Type::UNKNOWN)
-        };
-        (0..rows[0].len()).map(common).collect()
-    }
-
-    /// `ty`, nullable in each of its parts as `model` is: the type of a cast of a `model`.
-    pub(crate) fn with_nullability_of(&mut self, ty: Type, model: Type) -> Type {
-        let table = self.type_table();
-        let detail = match (table.detail(ty).cloned(), table.detail(model).cloned()) {
-            (Some(TypeDetail::Element(own)), Some(TypeDetail::Element(other))) => {
-                TypeDetail::Element(self.with_nullability_of(own, other))
-            }
-            (Some(TypeDetail::Fields(own)), Some(TypeDetail::Fields(other))) => {
-                let field = |(own, other): (&Field, &Field)| {
-                    Field::new(own.name.clone(), self.with_nullability_of(own.ty, other.ty))
-                };
-                TypeDetail::Fields(own.iter().zip(other.iter()).map(field).collect())
-            }
-            _ => return ty.with_nullable(model.nullable),
-        };
-        self.type_table_mut().with_detail(ty.with_nullable(model.nullable), detail)
-    }
-
-    /// The most digits of a DECIMAL that is derived from `sources`, and the most after its point.
-    /// Those of the type system do not bind where a declared type already has more.
-    pub(crate) fn decimal_limits(&self, sources: &[Type]) -> (i32, i32) {
-        let system = &self.settings().types;
-        let limits = (system.max_decimal_precision, system.max_decimal_scale);
-        let is_wider = |ty: &Type| {
-            ty.kind == TypeKind::Decimal && (ty.digits().0 > limits.0 || ty.digits().1 > limits.1)
-        };
-        if sources.iter().any(is_wider) { (MAX_DIGITS, MAX_DIGITS) } else { limits }
-    }
-
-    /// `DECIMAL(precision, scale)`, cut to the digits that a type derived from `sources` may have.
-    pub(crate) fn derived_decimal(&self, precision: i32, scale: i32, sources: &[Type]) -> Type {
-        let (max_precision, max_scale) = self.decimal_limits(sources);
-        Type::decimal(precision.min(max_precision), scale.min(max_scale))
-    }
-
-    /// The type of a column that may be padded with NULL, as by an outer join.
-    #[inline]
-    pub fn padded(&mut self, ty: Type) -> Type {
-        if ty.kind == TypeKind::Row {
-            self.type_table_mut().padded(ty)
-        } else {
-            ty.with_nullable(true)
+/// The common type of two, apart from its nullability.
+fn common_type(graph: &mut Graph, a: Type, b: Type) -> Option<Type> {
+    use TypeKind::Decimal;
+    let wider = if b.digits().0 > a.digits().0 { b } else { a };
+    Some(match (a.kind, b.kind) {
+        _ if a.equals_sans_nullability(b) => a,
+        (x, y) if x.is_integer() && y.is_integer() => wider,
+        (x, y) if x.is_exact() && y.is_exact() => {
+            let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
+            let (max_precision, max_scale) = decimal_limits(graph, &[a, b]);
+            let whole = (p1 - s1).max(p2 - s2).min(max_precision);
+            let room = (max_precision - whole).min(max_scale);
+            let scale = s1.max(s2).min(room);
+            Type::decimal(whole + scale, scale)
         }
+        (x, y) if x.is_approximate() && y.is_approximate() => wider,
+        (x, Decimal) | (Decimal, x) if x.is_approximate() => Type::DOUBLE,
+        (x, y) if x.is_numeric() && y.is_numeric() => {
+            if x.is_approximate() {
+                a
+            } else {
+                b
+            }
+        }
+        (x, y) if x.is_character() && y.is_character() || x.is_binary() && y.is_binary() => {
+            let length = a.precision().zip(b.precision()).map_or(-1, |(a, b)| a.max(b));
+            (if a == a.varying() { a } else { b }).with_precision(length)
+        }
+        (x, y) if x.is_interval() && y.is_interval() => common_interval(a, b)?,
+        (x, y) if x.is_datetime() && (y.is_interval() || y.is_integer()) => shifted(a, b),
+        (x, y) if y.is_datetime() && (x.is_interval() || x.is_exact()) => shifted(b, a),
+        (x, y) if x.is_datetime() && x == y => wider,
+        (x, y) if x.is_timestamp() && y.is_timestamp() || x.is_time() && y.is_time() => a,
+        _ => common_compound(graph, a, b)?,
+    })
+}
+
+fn common_compound(graph: &mut Graph, a: Type, b: Type) -> Option<Type> {
+    let details = (graph.type_table().detail(a)?.clone(), graph.type_table().detail(b)?.clone());
+    let detail = match details {
+        (TypeDetail::Element(x), TypeDetail::Element(y)) => {
+            TypeDetail::Element(least_restrictive(graph, &[x, y])?)
+        }
+        (TypeDetail::Entry(k1, v1), TypeDetail::Entry(k2, v2)) => TypeDetail::Entry(
+            least_restrictive(graph, &[k1, k2])?,
+            least_restrictive(graph, &[v1, v2])?,
+        ),
+        (TypeDetail::Fields(x), TypeDetail::Fields(y)) if x.len() == y.len() => {
+            let common = |(x, y): (&Field, &Field)| {
+                Some(Field::new(x.name.clone(), least_restrictive(graph, &[x.ty, y.ty])?))
+            };
+            TypeDetail::Fields(x.iter().zip(y.iter()).map(common).collect::<Option<_>>()?)
+        }
+        _ => return None,
+    };
+    Some(graph.type_table_mut().with_detail(a, detail))
+}
+
+/// The column types of a set operation over inputs with these rows, which are not all alike.
+pub(super) fn set_op_types(graph: &mut Graph, _kind: SetKind, rows: &[Types]) -> Types {
+    let common = |index| {
+        let column: SmallVec<[Type; 4]> =
+            rows.iter().filter_map(|row| row.get(index).copied()).collect();
+        least_restrictive(graph, &column).unwrap_or(Type::UNKNOWN)
+    };
+    (0..rows[0].len()).map(common).collect()
+}
+
+/// `ty`, nullable in each of its parts as `model` is: the type of a cast of a `model`.
+pub(crate) fn with_nullability_of(graph: &mut Graph, ty: Type, model: Type) -> Type {
+    let table = graph.type_table();
+    let detail = match (table.detail(ty).cloned(), table.detail(model).cloned()) {
+        (Some(TypeDetail::Element(own)), Some(TypeDetail::Element(other))) => {
+            TypeDetail::Element(with_nullability_of(graph, own, other))
+        }
+        (Some(TypeDetail::Fields(own)), Some(TypeDetail::Fields(other))) => {
+            let field = |(own, other): (&Field, &Field)| {
+                Field::new(own.name.clone(), with_nullability_of(graph, own.ty, other.ty))
+            };
+            TypeDetail::Fields(own.iter().zip(other.iter()).map(field).collect())
+        }
+        _ => return ty.with_nullable(model.nullable),
+    };
+    graph.type_table_mut().with_detail(ty.with_nullable(model.nullable), detail)
+}
+
+/// The most digits of a DECIMAL that is derived from `sources`, and the most after its point.
+/// Those of the type system do not bind where a declared type already has more.
+pub(crate) fn decimal_limits(graph: &Graph, sources: &[Type]) -> (i32, i32) {
+    let system = &graph.settings().types;
+    let limits = (system.max_decimal_precision, system.max_decimal_scale);
+    let is_wider = |ty: &Type| {
+        ty.kind == TypeKind::Decimal && (ty.digits().0 > limits.0 || ty.digits().1 > limits.1)
+    };
+    if sources.iter().any(is_wider) { (MAX_DIGITS, MAX_DIGITS) } else { limits }
+}
+
+/// `DECIMAL(precision, scale)`, cut to the digits that a type derived from `sources` may have.
+pub(crate) fn derived_decimal(graph: &Graph, precision: i32, scale: i32, sources: &[Type]) -> Type {
+    let (max_precision, max_scale) = decimal_limits(graph, sources);
+    Type::decimal(precision.min(max_precision), scale.min(max_scale))
+}
+
+/// The type of a column that may be padded with NULL, as by an outer join.
+#[inline]
+pub fn padded(graph: &mut Graph, ty: Type) -> Type {
+    if ty.kind == TypeKind::Row {
+        graph.type_table_mut().padded(ty)
+    } else {
+        ty.with_nullable(true)
     }
 }
 

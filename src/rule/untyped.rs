@@ -2,7 +2,7 @@
 //! which only the engine knows.
 
 use super::Call;
-use crate::plan::{Func, Graph, Kind, Op, Rel};
+use crate::plan::{Func, Graph, Kind, Op, Rel, native};
 use crate::util::HashSet;
 
 impl Call {
@@ -34,14 +34,15 @@ pub(crate) fn has_untyped_value(graph: &Graph, root: Rel, old: &HashSet<Rel>) ->
         let op = graph.op(rel);
         if let Op::Values(values) = &op {
             let has_rows = values.rows().next().is_some();
-            is_found = !has_rows && values.row.types.iter().any(|&ty| graph.is_nameless(ty));
+            is_found =
+                !has_rows && values.row.types.iter().any(|&ty| native::is_nameless(graph, ty));
         }
         for scalar in op.scalars() {
             graph.visit(scalar, |part| {
                 let ty = graph.ty(part);
                 let converts = graph.func(part) == Some(Func::Cast)
                     && !graph.ty(graph.args(part)[0]).equals_sans_nullability(ty);
-                is_found |= (converts || graph.is_null(part)) && graph.is_nameless(ty);
+                is_found |= (converts || graph.is_null(part)) && native::is_nameless(graph, ty);
                 !is_found
             });
         }

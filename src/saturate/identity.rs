@@ -7,7 +7,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::estimate::{comparison, constant};
-use crate::plan::{Expr, Func, Graph, JoinType, Op, Rel, Value, ValueRange};
+use crate::plan::{Expr, Func, Graph, JoinType, Op, Rel, Value, ValueRange, fence};
 use crate::saturate::memo::memo;
 use crate::util::{HashMap, deep};
 
@@ -124,7 +124,7 @@ fn derive(graph: &mut Graph, rel: Rel, inputs: &[Arc<Description>]) -> Descripti
         Op::Filter(_) | Op::Project(_) | Op::Calc(_) => true,
         Op::Join(op) => op.join_type == JoinType::Inner,
         Op::Sort(op) => op.offset.or(op.fetch).is_none(),
-        _ => graph.is_fence(rel),
+        _ => fence::is_fence(graph, rel),
     };
     if is_open && all.leaves.len() + all.terms.len() <= MOST_PARTS {
         return all;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::literal::typed_literal;
 use super::property::is_same_subject;
 use super::session::Session;
-use crate::plan::{Expr, Func, Graph, Span, Spans, TypeKind, UnknownAs, Value};
+use crate::plan::{Expr, Func, Graph, Span, Spans, TypeKind, UnknownAs, Value, typing};
 
 /// A comparison with a literal, turned so that the literal is on the right.
 #[derive(Clone, Copy)]
@@ -52,7 +52,7 @@ impl Session<'_> {
         let args @ [left, right] = original.map(|arg| self.simplify_value(arg));
         let ty = self.graph.ty(call);
         // A NULL in one of its fields makes a row's equality with itself unknown.
-        let has_null_inside = self.graph.has_nullable_field(self.graph.ty(left));
+        let has_null_inside = typing::has_nullable_field(self.graph, self.graph.ty(left));
         if self.graph.same(left, right) && self.graph.is_deterministic(left) && !has_null_inside {
             let (connective, test) = match func.accepts(Ordering::Equal) {
                 true => (Func::Or, Func::IsNotNull),

@@ -4,7 +4,7 @@ use bigdecimal::Zero;
 
 use super::cast::is_lossless_cast;
 use super::logic::operand_of;
-use crate::plan::{Expr, Func, Graph, Is, Scalar, Value};
+use crate::plan::{Expr, Func, Graph, Is, Scalar, Value, native};
 use crate::util::{HashMap, deep};
 
 /// Tells whether a part has the property in question.
@@ -56,8 +56,8 @@ pub(crate) fn judges_equals_alike(graph: &Graph, condition: Expr) -> bool {
         let args = graph.args(part);
         let only_compares = match graph.func(part) {
             Some(Func::Native(native)) => {
-                let operator = graph.native_infix(native).and_then(Func::from_name);
-                let is_list = graph.native_text(native).starts_with("\0 IN (");
+                let operator = native::infix(graph, native).and_then(Func::from_name);
+                let is_list = native::text(graph, native).starts_with("\0 IN (");
                 (is_list || operator.is_some_and(Func::is_comparison))
                     && args.iter().filter(|&&arg| graph.columns_end(arg) > 0).count() == 1
             }

@@ -10,7 +10,7 @@ use super::literal::unpadded_literal;
 use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false, opposite};
 use super::session::Session;
 use crate::plan::memo::Group;
-use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value, unify};
 use crate::util::{SmallMap, deep};
 
 impl Session<'_> {
@@ -109,7 +109,7 @@ fn family(kind: TypeKind) -> TypeKind {
 
 fn common_type(graph: &mut Graph, literals: &[Expr]) -> Option<Type> {
     let types: SmallVec<[Type; 2]> = literals.iter().map(|&it| graph.ty(it)).dedup().collect();
-    if let [only] = *types { Some(only) } else { graph.least_restrictive(&types) }
+    if let [only] = *types { Some(only) } else { unify::least_restrictive(graph, &types) }
 }
 
 /// Replaces each SEARCH by comparisons.

@@ -12,7 +12,7 @@ use crate::plan::{
     AggCall, AggFunc, Attribute, BigDecimal, Columns, Direction, Distribution, Exclusion, Field,
     Frame, FrameBound, HyperEdge, JoinFactor, JoinType, List, Name, Native, Nulls, Over, Row, Sarg,
     SetKind, SortKey, Table, Traits, Type, TypeDetail, TypeKind, UnknownAs, Value, Variable,
-    WindowCall, WindowGroup,
+    WindowCall, WindowGroup, native,
 };
 use crate::util::deep;
 use crate::{Error, Result};
@@ -197,7 +197,7 @@ parts! {
     for Arc<Sarg>: |it, to| Sarg::write(it, to), |from, id| Sarg::read(from, id).map(Arc::new);
 
     for Native: |&it, to| {
-        let text = to.graph.native_text(it).to_owned();
+        let text = native::text(to.graph, it).to_owned();
         let fields = [text.write(to), it.traits().bits().write(to)];
         to.form("native", fields)
     }, |from, id| {
@@ -205,7 +205,7 @@ parts! {
             return Err(from.expected("(native text traits)", id));
         };
         let traits = Traits::from_bits_truncate(from.number(traits)?);
-        Ok(from.graph.native(from.text(text)?, traits))
+        Ok(native::new(from.graph, from.text(text)?, traits))
     };
     for AggFunc: |&it, to| match it {
         Self::Named(name) => name.write(to),

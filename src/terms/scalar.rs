@@ -8,7 +8,7 @@ use super::language::{states_type, word_of};
 use super::part::Part;
 use crate::plan::{
     BigDecimal, Expr, Func, Graph, Name, Native, Over, Scalar, SubQuery, SubQueryKind, Type,
-    TypeKind, Value, Variable, check_sub_query,
+    TypeKind, Value, Variable, check_sub_query, typing,
 };
 use crate::simplify::natural_literal;
 use crate::util::deep;
@@ -84,7 +84,7 @@ impl Writer<'_> {
                 (id, self.graph.ty(implied))
             }
             Scalar::Call(func, args) => {
-                let implied = self.graph.return_type(func, &args);
+                let implied = typing::return_type(self.graph, func, &args);
                 let name = match func {
                     Func::Named(name) => name.write(self),
                     Func::Native(native) => native.write(self),
@@ -175,7 +175,7 @@ impl Reader<'_> {
         } else if func == Func::Search && !args.last().is_some_and(is_sarg) {
             return Err(Error::input("the second argument of `search` must be a `set`"));
         }
-        let ty = stated.unwrap_or_else(|| self.graph.return_type(func, &args));
+        let ty = stated.unwrap_or_else(|| typing::return_type(self.graph, func, &args));
         Ok(self.graph.typed_call(func, ty, args))
     }
 

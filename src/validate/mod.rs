@@ -66,7 +66,7 @@ use self::pair::{Pair, Side};
 use self::survey::Survey;
 use crate::eval::{Input, Outcome};
 use crate::format::Dialect;
-use crate::plan::{Catalog, Class, Plan, Project, Settings};
+use crate::plan::{Catalog, Class, Plan, Project, Settings, native};
 use crate::program::Program;
 
 /// The settings of a check. The same settings and input give the same report.
@@ -188,7 +188,7 @@ impl Checker {
 
 /// The text of a query that was kept whole.
 fn own_text(Plan { graph, root, .. }: &Plan) -> Option<&str> {
-    graph.func(graph.whole_query(*root)?).map(|func| graph.func_name(func))
+    graph.func(native::whole_query(graph, *root)?).map(|func| graph.func_name(func))
 }
 
 /// The plan, without the columns that only its ORDER BY needs.

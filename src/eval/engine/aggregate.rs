@@ -7,7 +7,7 @@ use super::super::run::{Guess, Run};
 use super::super::{Datum, Failure, Outcome, Tuple};
 use super::Engine;
 use crate::plan::Dialect::{MySql, Postgres, Sqlite};
-use crate::plan::{AggFunc, Native, Traits, Type, TypeKind};
+use crate::plan::{AggFunc, Native, Traits, Type, TypeKind, native};
 use crate::util::java_hash;
 
 /// The aggregates that join texts in the order of their rows.
@@ -31,7 +31,7 @@ impl Run<'_> {
     }
 
     pub(in super::super) fn joins_text(&self, native: Native) -> bool {
-        JOINING.contains(&self.graph.native_text(native))
+        JOINING.contains(&native::text(self.graph, native))
     }
 
     /// `rows` are the lists of arguments, which have `types`.
@@ -43,7 +43,7 @@ impl Run<'_> {
         ty: Type,
     ) -> Outcome {
         let (graph, dialect) = (self.graph, self.graph.dialect());
-        let name = graph.native_text(native);
+        let name = native::text(graph, native);
         let all = |test: fn(TypeKind) -> bool| types.iter().all(|ty| test(ty.kind));
         let is_numeric = all(TypeKind::is_numeric);
         let (func, is_sure) = match name {

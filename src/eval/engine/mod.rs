@@ -20,7 +20,7 @@ use super::cast::{Arithmetic, conform};
 use super::run::{Guess, Run};
 use super::{Datum, Failure, Outcome};
 use crate::plan::Dialect::{self, DuckDb, MySql, Postgres, Sqlite};
-use crate::plan::{Expr, Func, Graph, HOLE, Native, Traits, Type, TypeKind};
+use crate::plan::{Expr, Func, Graph, HOLE, Native, Traits, Type, TypeKind, native};
 
 /// An argument of a native call.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl Run<'_> {
         } else if native.has(Traits::VOLATILE) {
             let is_random = ["random", "rand"]
                 .iter()
-                .any(|name| name.eq_ignore_ascii_case(graph.native_text(native)));
+                .any(|name| name.eq_ignore_ascii_case(native::text(graph, native)));
             return Ok((is_random && values.is_empty()).then(|| self.random()));
         }
         let engine = Engine::new(graph, graph.ty(expr));
@@ -164,7 +164,7 @@ impl<'a> Engine<'a> {
     }
 
     fn call(&self, native: Native, args: &[Operand]) -> Outcome {
-        let text = self.graph.native_text(native);
+        let text = native::text(self.graph, native);
         if !native.has(Traits::SYNTAX) {
             return self.function(text, args);
         }

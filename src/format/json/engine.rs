@@ -9,7 +9,7 @@ use super::document::Json;
 use super::read::JsonReader;
 use super::write::Writer;
 use crate::format::Reader;
-use crate::plan::{Dialect, Graph, HOLE, Native, Plan, Traits, Type, TypeDetail, TypeKind};
+use crate::plan::{Dialect, Graph, HOLE, Native, Plan, Traits, Type, TypeDetail, TypeKind, native};
 use crate::{Error, Result};
 
 /// The entries that stand before `rels`.
@@ -47,7 +47,7 @@ pub(super) fn with_header(mut plan: Plan, document: Json) -> Result<Plan> {
 
 impl Writer<'_> {
     pub fn native(&mut self, native: Native) -> Result<()> {
-        let pieces = self.graph.native_text(native).split(HOLE).collect_vec();
+        let pieces = native::text(self.graph, native).split(HOLE).collect_vec();
         self.object(|this| {
             this.key("name").string(&pieces.join("?"))?;
             if native.has(Traits::SYNTAX) {
@@ -91,7 +91,7 @@ impl JsonReader<'_> {
         if !has_holes || pieces.iter().any(|piece| piece.contains(HOLE)) {
             return Err(json.error("these pieces do not fit around the operands"));
         }
-        Ok(Some(self.draft.graph.native(&pieces.join(&HOLE.to_string()), traits)))
+        Ok(Some(native::new(&self.draft.graph, &pieces.join(&HOLE.to_string()), traits)))
     }
 
     /// The type `json`, if only an engine has it.

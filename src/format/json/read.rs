@@ -15,6 +15,7 @@ use crate::plan::{
     AggCall, Aggregate, Calc, Class, Collation, Correlate, Distribution, Expr, FENCE, HyperEdge,
     HyperGraph, JoinFactor, JoinType, Kind, MultiJoin, Names, Op, Plan, Project, Rel, Sample, Scan,
     Slot, Sort, SortKey, TableFunction, Types, Unknown, Values, Variables, Window, WindowGroup,
+    fence,
 };
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
@@ -64,7 +65,7 @@ impl<'d> JsonReader<'d> {
             None => self.previous.into_iter().collect(),
         };
         if let (FENCE, &[input], true) = (name, &*self.inputs, self.is_engine()) {
-            let fence = self.draft.graph.fence(input);
+            let fence = fence::over(&mut self.draft.graph, input);
             return self.record(fence, json);
         }
         let (kind, class) = self.draft.class(name);

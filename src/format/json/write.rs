@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use super::names::{DIRECTIONS, DISTRIBUTIONS, NULLS, name_of};
 use crate::plan::{
     AggCall, Aggregate, Calc, Collation, Columns, Expr, Graph, HyperGraph, MultiJoin, Op, Plan,
-    Rel, Row, Slot, Types, Window,
+    Rel, Row, Slot, Types, Window, fence, print,
 };
 use crate::util::{HashMap, deep, fits};
 use crate::{Error, Result};
@@ -188,7 +188,7 @@ impl Writer<'_> {
             Op::MultiJoin(join) => self.multi_join(&join),
             Op::HyperGraph(hyper) => self.hyper_graph(&hyper),
             Op::Unknown(unknown) => self.key("rowType").row_type(&unknown.row),
-            Op::Custom(_) if graph.is_fence(rel) => Ok(()),
+            Op::Custom(_) if fence::is_fence(graph, rel) => Ok(()),
             Op::Custom(_) => {
                 Err(Error::input(format!("plan JSON has no form for `{}`", graph.class_name(rel))))
             }
@@ -219,7 +219,7 @@ impl Writer<'_> {
 
     fn calc(&mut self, calc: &Calc, rel: Rel) -> Result<()> {
         let input = self.graph.row(self.graph.input(rel));
-        let steps = self.graph.calc_steps(calc, input.types.len());
+        let steps = print::calc_steps(self.graph, calc, input.types.len());
         self.line.steps = Some(steps.numbers);
         let (columns, exprs) = ((0..input.types.len()).map(Err), steps.exprs.into_iter().map(Ok));
         self.key("exprs").array(columns.chain(exprs), |this, step| {

@@ -12,7 +12,7 @@ use super::write::Writer;
 use crate::Result;
 use crate::plan::{
     AggFunc, BigDecimal, Exclusion, Expr, Frame, FrameBound, Func, Over, Sarg, Scalar, Type,
-    TypeDetail, TypeKind, Value, WindowCall,
+    TypeDetail, TypeKind, Value, WindowCall, print,
 };
 use crate::util::deep;
 
@@ -218,11 +218,13 @@ impl Writer<'_> {
                 format!("{number:?}")
             }
             Value::Double(number) if *number == 0.0 => json!("-0.0").to_string(),
-            Value::Double(_) => json!(self.graph.value_text(value, Type::DOUBLE)).to_string(),
+            Value::Double(_) => {
+                json!(print::value_text(self.graph, value, Type::DOUBLE)).to_string()
+            }
             Value::Date(date) => (date.duration_since(EPOCH.date()).as_hours() / 24).to_string(),
             Value::Time(time) => milliseconds(EPOCH.date().to_datetime(*time)),
             Value::Timestamp(moment) => milliseconds(*moment),
-            _ => self.graph.value_text(value, Type::UNKNOWN),
+            _ => print::value_text(self.graph, value, Type::UNKNOWN),
         }
     }
 
@@ -257,7 +259,7 @@ impl Writer<'_> {
         let wrapped = |key| format!("{{\"{key}\":{}}}", self.value_json(value));
         match value {
             Value::String(text) => {
-                let charset = self.graph.shown_charset(ty).unwrap_or("ISO-8859-1");
+                let charset = print::shown_charset(self.graph, ty).unwrap_or("ISO-8859-1");
                 let collation = json!({
                     "collationName": "ISO-8859-1$en_US$primary", "coercibility": "IMPLICIT", "locale": "en_US",
                 });
@@ -318,7 +320,8 @@ impl Writer<'_> {
             self.key("precision").raw(precision)?;
         }
         ty.scale().map_or(Ok(()), |scale| self.key("scale").raw(scale))?;
-        graph.shown_charset(ty).map_or(Ok(()), |charset| self.key("charset").string(charset))
+        print::shown_charset(graph, ty)
+            .map_or(Ok(()), |charset| self.key("charset").string(charset))
     }
 
     fn interval_entries(&mut self, ty: Type) -> Result<()> {

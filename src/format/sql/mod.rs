@@ -23,7 +23,7 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 use self::resolve::Refusal;
 use super::sql_tokens::byte_range;
 use crate::plan::{
-    Catalog, Dialect, Graph, HOLE, Plan, Row, Settings, TableFunction, Traits, Type,
+    Catalog, Dialect, Graph, HOLE, Plan, Row, Settings, TableFunction, Traits, Type, native,
 };
 use crate::{Result, Source};
 
@@ -101,8 +101,8 @@ fn read_over(
 
 /// The plan that is a query's own text, since it has a `feature` that plans have no place for.
 fn as_written(mut graph: Graph, text: &str, feature: &str) -> Plan {
-    let query = graph.native(text, Traits::SYNTAX | Traits::QUERY);
-    let call = graph.native_call(query, Type::UNKNOWN, &[]);
+    let query = native::new(&graph, text, Traits::SYNTAX | Traits::QUERY);
+    let call = native::call(&mut graph, query, Type::UNKNOWN, &[]);
     let row = Row { types: [Type::UNKNOWN_COLUMNS].into(), names: [graph.name("*")].into() };
     let root = graph.add(TableFunction::new(call, row), &[]);
     let mut plan = Plan::new(graph, root);

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use super::literal::{Literal, convert};
 use super::outline::Line;
 use super::widths::Width;
-use crate::plan::{Kind, Rel, Row, Scan, Type, TypeKind, Value, Values};
+use crate::plan::{Kind, Rel, Row, Scan, Type, TypeKind, Value, Values, unify};
 use crate::{Error, Result};
 
 /// The most columns that a row is given merely because they are referred to.
@@ -115,7 +115,7 @@ impl<'s> Binder<'s> {
             [] => Some(Type::new(TypeKind::Null)),
             [only] => Some(only),
             // Strings of one CHAR type would have been padded to one length.
-            _ => self.draft.graph.least_restrictive(&types).map(Type::varying),
+            _ => unify::least_restrictive(&mut self.draft.graph, &types).map(Type::varying),
         }
     }
 }

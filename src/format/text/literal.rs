@@ -9,7 +9,7 @@ use super::Binder;
 use super::cursor::Cursor;
 use crate::Result;
 use crate::format::spelling::{bytes_from_hex, exact_number};
-use crate::plan::{BigDecimal, Func, Sarg, Type, TypeKind, UnknownAs, Value, ValueRange};
+use crate::plan::{BigDecimal, Func, Sarg, Type, TypeKind, UnknownAs, Value, ValueRange, print};
 
 /// A literal as it is written.
 pub(super) struct Literal {
@@ -45,7 +45,7 @@ impl<'s> Binder<'s> {
         let (precision, scale) = other.digits();
         let is_compared = func.reversed().is_some();
         let adopts = match (ty.kind, other.kind) {
-            _ if self.draft.graph.shows_type(value, *ty) => true,
+            _ if print::shows_type(&self.draft.graph, value, *ty) => true,
             (_, kind) if kind.is_interval() => {
                 is_compared || matches!(func, Func::Add | Func::Subtract)
             }
@@ -54,7 +54,7 @@ impl<'s> Binder<'s> {
             (TypeKind::Char, TypeKind::Varchar) => {
                 let graph = &self.draft.graph;
                 other.precision().is_none_or(|length| Some(length) >= ty.precision())
-                    && graph.shown_charset(*ty) == graph.shown_charset(other)
+                    && print::shown_charset(graph, *ty) == print::shown_charset(graph, other)
             }
             (own, kind) => {
                 own.is_time() && kind.is_time() || own.is_timestamp() && kind.is_timestamp()

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::cursor::Cursor;
 use super::literal::Literal;
 use super::{Binder, paste, word_length};
-use crate::plan::{Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value, check_sub_query};
+use crate::plan::{Expr, Exprs, Func, SubQueryKind, Type, TypeKind, Value, check_sub_query, print};
 use crate::util::deep;
 use crate::{Error, Result};
 
@@ -153,7 +153,8 @@ impl<'s> Binder<'s> {
                         expected = ty
                     }
                     Operand::Literal(literal) if func.is_simple_binary() && !literal.is_typed => {
-                        let is_plain = !self.draft.graph.shows_type(&literal.value, literal.ty);
+                        let is_plain =
+                            !print::shows_type(&self.draft.graph, &literal.value, literal.ty);
                         if !(is_plain && beside_literal) {
                             self.adopt_type(literal, func, ty);
                         }
@@ -170,7 +171,7 @@ impl<'s> Binder<'s> {
         match operand {
             Operand::Typed(expr) => Some(self.draft.graph.ty(*expr)),
             Operand::Literal(Literal { value, ty, .. }) => {
-                (!self.draft.graph.shows_type(value, *ty)).then_some(*ty)
+                (!print::shows_type(&self.draft.graph, value, *ty)).then_some(*ty)
             }
             Operand::Parameter(index) => {
                 Some(self.parameters.get(index).copied().unwrap_or(Type::UNKNOWN))

@@ -9,7 +9,7 @@ use super::{Dialect, Writer};
 use crate::Result;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Exclusion, Expr, Frame, FrameBound, Func, HOLE, Is,
-    Native, Nulls, Over, Rel, Scalar, SortKey, Traits, Type, TypeKind, Value, WindowCall,
+    Native, Nulls, Over, Rel, Scalar, SortKey, Traits, Type, TypeKind, Value, WindowCall, native,
 };
 
 /// An aggregate or window function with its arguments and clauses written.
@@ -414,7 +414,7 @@ impl Writer<'_> {
     }
 
     fn native_aggregate(&self, native: Native, call: &Call) -> Result<Sql> {
-        let text = self.graph.native_text(native);
+        let text = native::text(self.graph, native);
         let (Some((before, _)), Some(window)) = (text.split_once(" OVER ("), &call.window) else {
             return self.with_clauses(text, &call.args, call);
         };

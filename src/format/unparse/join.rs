@@ -6,7 +6,9 @@ use super::fragment::{BREAK, Holds, Level, Sql, indented, sql};
 use super::select::{Select, Tables};
 use super::{Binding, Dialect, MAX_QUERY_DEPTH, Writer, too_deep};
 use crate::Result;
-use crate::plan::{Columns, Correlate, Expr, Func, Join, JoinType, MultiJoin, Rel, Variable};
+use crate::plan::{
+    Columns, Correlate, Expr, Func, Join, JoinType, MultiJoin, Rel, Variable, native,
+};
 use crate::util::HashSet;
 
 /// Where the columns of a MultiJoin are among those that have been joined so far.
@@ -210,7 +212,7 @@ impl Writer<'_> {
     fn equates_sides(&self, term: Expr, is_left: impl Fn(usize) -> bool) -> bool {
         let graph = self.graph;
         let is_equality = match graph.func(term) {
-            Some(Func::Native(native)) => graph.native_infix(native) == Some("="),
+            Some(Func::Native(native)) => native::infix(graph, native) == Some("="),
             func => func == Some(Func::Eq),
         };
         let side =

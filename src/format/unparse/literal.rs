@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::fragment::{Holds, Level, Sql, sql, string};
 use super::{Dialect, Writer};
 use crate::Result;
-use crate::plan::{BigDecimal, Sarg, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{BigDecimal, Sarg, Type, TypeKind, UnknownAs, Value, print};
 
 fn number(text: String) -> Sql {
     Sql::new(if text.starts_with('-') { Level::Sign } else { Level::Atom }, text)
@@ -52,7 +52,7 @@ impl Writer<'_> {
     pub(super) fn plain_literal(&self, value: &Value, ty: Type) -> Result<Sql> {
         let source = self.graph.dialect();
         let is_sqlite = self.dialect == Dialect::Sqlite;
-        let datetime = |keyword: &str| match self.graph.value_text(value, ty) {
+        let datetime = |keyword: &str| match print::value_text(self.graph, value, ty) {
             _ if !matches!(
                 ty.kind,
                 TypeKind::Date | TypeKind::Time | TypeKind::Timestamp | TypeKind::Unknown
@@ -105,9 +105,8 @@ impl Writer<'_> {
             Value::Interval(amount) if is_sqlite => number(amount.to_plain_string()),
             Value::Interval(amount) => self.interval(amount, ty),
             Value::Symbol(_) | Value::Sarg(_) => {
-                return Err(
-                    self.cannot(format_args!("`{}` here", self.graph.value_text(value, ty)))
-                );
+                return Err(self
+                    .cannot(format_args!("`{}` here", print::value_text(self.graph, value, ty))));
             }
         })
     }
@@ -138,7 +137,7 @@ impl Writer<'_> {
             Dialect::Sqlite if value.is_nan() => return Err(self.cannot("NaN")),
             Dialect::Sqlite => number(if value < 0.0 { "-9E999" } else { "9E999" }.into()),
             _ => self
-                .string(&self.graph.value_text(&Value::Double(value), Type::DOUBLE))?
+                .string(&print::value_text(self.graph, &Value::Double(value), Type::DOUBLE))?
                 .cast("DOUBLE PRECISION"),
         })
     }

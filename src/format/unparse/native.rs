@@ -3,7 +3,7 @@
 use super::fragment::{Level, Sql};
 use super::{Dialect, Writer};
 use crate::Result;
-use crate::plan::{Expr, HOLE, Native, Traits, Type, TypeKind};
+use crate::plan::{Expr, HOLE, Native, Traits, Type, TypeKind, native};
 
 impl Writer<'_> {
     /// Whether the plan has the meaning of the engine that it is written for.
@@ -25,7 +25,7 @@ impl Writer<'_> {
         self.has_own_text |= native.has(Traits::QUERY);
         let typed =
             args.into_iter().zip(exprs).map(|(arg, &expr)| self.typed(arg, self.graph.ty(expr)));
-        Ok(filled(&self.graph.native_pattern(native, exprs.len()), &typed.collect::<Vec<_>>()))
+        Ok(filled(&native::pattern(self.graph, native, exprs.len()), &typed.collect::<Vec<_>>()))
     }
 
     /// An argument of type `ty`. Where text has come to be a string, the engine must not take that

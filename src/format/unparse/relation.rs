@@ -7,7 +7,7 @@ use super::{
 };
 use crate::Result;
 use crate::plan::{
-    Expr, Nulls, Op, Rel, SetKind, SetOp, Sort, SortKey, TypeKind, Variable, Window,
+    Expr, Nulls, Op, Rel, SetKind, SetOp, Sort, SortKey, TypeKind, Variable, Window, fence,
 };
 use crate::util::deep;
 
@@ -66,7 +66,7 @@ impl Writer<'_> {
             Op::Window(window) => self.window(&window, inputs[0]),
             // Where rows are makes no difference to which they are.
             Op::Exchange(_) => self.relation(inputs[0]),
-            Op::Custom(_) if graph.is_fence(rel) => {
+            Op::Custom(_) if fence::is_fence(graph, rel) => {
                 Ok(Select { is_sealed: true, ..self.relation(inputs[0])? })
             }
             Op::Sample(sample) => self.sample(&sample, inputs[0]),

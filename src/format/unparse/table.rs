@@ -9,7 +9,7 @@ use super::select::{Select, Tables};
 use super::{Dialect, Writer};
 use crate::plan::{
     Expr, Func, Kind, Names, Rel, Row, Sample, Table, TableFunction, Traits, TypeKind, Uncollect,
-    Value, Values,
+    Value, Values, native,
 };
 use crate::{Error, Result};
 
@@ -149,7 +149,9 @@ impl Writer<'_> {
 
     /// The text of a query that was kept whole, if that is the plan under `root`.
     pub(super) fn whole_query(&mut self, root: Rel) -> Result<Option<String>> {
-        self.graph.whole_query(root).map(|call| Ok(self.scalar(call, &[])?.to_string())).transpose()
+        native::whole_query(self.graph, root)
+            .map(|call| Ok(self.scalar(call, &[])?.to_string()))
+            .transpose()
     }
 
     pub(super) fn uncollect(&mut self, uncollect: &Uncollect, rel: Rel) -> Result<Select> {

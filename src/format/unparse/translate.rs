@@ -10,7 +10,7 @@ use super::Writer;
 use super::fragment::{Level, Sql, sql};
 use super::native::filled;
 use crate::plan::{
-    AggFunc, Expr, Func, Graph, HOLE, Native, Traits, Type, TypeDetail, TypeKind, Value,
+    AggFunc, Expr, Func, Graph, HOLE, Native, Traits, Type, TypeDetail, TypeKind, Value, native,
 };
 use crate::{Error, Result};
 
@@ -37,7 +37,7 @@ impl Writer<'_> {
         args: &[Sql],
         ty: Type,
     ) -> Result<Sql> {
-        let (graph, text) = (self.graph, self.graph.native_text(native));
+        let (graph, text) = (self.graph, native::text(self.graph, native));
         // A string that was left for the engine to type is text unless it meets something else.
         let type_of = |&expr: &Expr| match graph.as_literal(expr) {
             Some(Value::String(_)) => crate::plan::TEXT,
@@ -45,7 +45,7 @@ impl Writer<'_> {
             _ => graph.ty(expr),
         };
         let call = Call { exprs, args, types: exprs.iter().map(type_of).collect(), ty };
-        let written = match graph.native_infix(native) {
+        let written = match native::infix(graph, native) {
             _ if native.has(Traits::QUERY) => None,
             Some(operator) => self.translated_operator(operator, &call)?,
             None if native.has(Traits::SYNTAX) => self.translated_syntax(text, &call)?,
@@ -55,7 +55,7 @@ impl Writer<'_> {
     }
 
     pub(super) fn untranslatable(&self, native: Native) -> Error {
-        let text = self.graph.native_text(native).replace(HOLE, "...");
+        let text = native::text(self.graph, native).replace(HOLE, "...");
         let source = self.graph.dialect().title();
         self.cannot(format_args!("`{text:.60}` with the meaning that it has in {source}"))
     }
@@ -275,7 +275,7 @@ impl Writer<'_> {
     pub(super) fn translated_aggregate(&self, native: Native) -> Result<AggFunc> {
         use AggFunc::*;
         let is_mysql = self.graph.dialect() == MySql;
-        Ok(match self.graph.native_text(native) {
+        Ok(match native::text(self.graph, native) {
             "string_agg" | "group_concat" if !native.has(Traits::WITHIN_GROUP) => ListAgg,
             "std" | "stddev" if is_mysql => StddevPop,
             "variance" if is_mysql => VarPop,

@@ -9,7 +9,7 @@ use crate::builder::{Builder, Projection, call_type};
 use crate::metadata::Metadata;
 use crate::plan::{
     AggCall, AggFunc, Aggregate, Columns, Correlate, Expr, Exprs, Filter, Func, Graph, JoinType,
-    Kind, Project, Rel, Scalar, Type, Value, Variable,
+    Kind, Project, Rel, Scalar, Type, Value, Variable, typing,
 };
 use crate::rule::toolkit::scope::lends_row;
 use crate::rule::{Call, Operand, RuleSpec, SharedRule};
@@ -136,7 +136,7 @@ impl Lift {
         let Some(func) = graph.func(expr).filter(|_| args != old) else {
             return graph.with_args(expr, args);
         };
-        let (own, inferred) = (graph.ty(expr), graph.return_type(func, &args));
+        let (own, inferred) = (graph.ty(expr), typing::return_type(graph, func, &args));
         let ty = match func {
             Func::Cast | Func::SafeCast => own,
             _ if inferred.equals_sans_nullability(own) => inferred,

@@ -220,7 +220,7 @@ macro_rules! functions {
             }
 
             /// The built-in one called `name`, in any letter case. `+` and `-` give the binary
-            /// operators on numbers; [`Graph::function`](crate::plan::Graph::function) tells
+            /// operators on numbers; [`function`](crate::plan::typing::function) tells
             /// overloads apart.
             pub fn from_name(name: &str) -> Option<Self> {
                 use $crate::util::HashMap;

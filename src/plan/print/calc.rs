@@ -14,39 +14,37 @@ pub(crate) struct Steps {
     pub numbers: HashMap<Expr, usize>,
 }
 
-impl Graph {
-    /// The steps of `calc` over an input of `width` columns.
-    pub(crate) fn calc_steps(&self, calc: &Calc, width: usize) -> Steps {
-        let mut steps = Steps { exprs: Vec::new(), numbers: HashMap::default() };
-        for &expr in calc.exprs.iter().chain(&calc.condition) {
-            self.add_step(expr, width, &mut steps);
-        }
-        steps
+/// The steps of `calc` over an input of `width` columns.
+pub(crate) fn calc_steps(graph: &Graph, calc: &Calc, width: usize) -> Steps {
+    let mut steps = Steps { exprs: Vec::new(), numbers: HashMap::default() };
+    for &expr in calc.exprs.iter().chain(&calc.condition) {
+        add_step(graph, expr, width, &mut steps);
     }
+    steps
+}
 
-    fn add_step(&self, expr: Expr, width: usize, steps: &mut Steps) {
-        if self.as_column(expr).is_some() || steps.numbers.contains_key(&self.normal(expr)) {
-            return;
-        }
-        let operands = match self.scalar(expr) {
-            Scalar::Lambda(..) => Vec::new(),
-            // Calcite visits a window's order before its partition.
-            Scalar::Over(over) => (over.call.args.iter().copied())
-                .chain(over.order.iter().map(|key| key.key))
-                .chain(self.args(expr).iter().copied())
-                .collect(),
-            _ => self.args(expr).to_vec(),
-        };
-        deep(|| operands.into_iter().for_each(|operand| self.add_step(operand, width, steps)));
-        steps.numbers.insert(self.normal(expr), width + steps.exprs.len());
-        steps.exprs.push(expr);
+fn add_step(graph: &Graph, expr: Expr, width: usize, steps: &mut Steps) {
+    if graph.as_column(expr).is_some() || steps.numbers.contains_key(&graph.normal(expr)) {
+        return;
     }
+    let operands = match graph.scalar(expr) {
+        Scalar::Lambda(..) => Vec::new(),
+        // Calcite visits a window's order before its partition.
+        Scalar::Over(over) => (over.call.args.iter().copied())
+            .chain(over.order.iter().map(|key| key.key))
+            .chain(graph.args(expr).iter().copied())
+            .collect(),
+        _ => graph.args(expr).to_vec(),
+    };
+    deep(|| operands.into_iter().for_each(|operand| add_step(graph, operand, width, steps)));
+    steps.numbers.insert(graph.normal(expr), width + steps.exprs.len());
+    steps.exprs.push(expr);
 }
 
 impl Printer<'_> {
     pub(super) fn calc(&mut self, calc: &Calc, width: usize) -> fmt::Result {
         let graph = self.graph;
-        let Steps { exprs, numbers } = graph.calc_steps(calc, width);
+        let Steps { exprs, numbers } = calc_steps(graph, calc, width);
         self.steps = Some(numbers);
         match width {
             0 | 1 => self.write_str("expr#0=[{inputs}], ")?,

@@ -4,29 +4,27 @@ use std::fmt::{self, Write};
 use std::ops::Bound;
 
 use super::Printer;
-use crate::plan::{BigDecimal, Graph, Sarg, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{BigDecimal, Graph, Sarg, Type, TypeKind, UnknownAs, Value, print};
 
-impl Graph {
-    /// Whether plan text follows a literal with its type, where nothing around it says otherwise.
-    pub(crate) fn shows_type(&self, value: &Value, ty: Type) -> bool {
-        match (ty.kind, value) {
-            (TypeKind::Unknown, _) => self.type_table().detail(ty).is_some(),
-            _ if ty.nullable => true,
-            (TypeKind::Boolean | TypeKind::Integer | TypeKind::Symbol, _) => false,
-            (TypeKind::Char, Value::String(text)) => {
-                i32::try_from(text.encode_utf16().count()) != Ok(ty.precision().unwrap_or(1))
-            }
-            (TypeKind::Date | TypeKind::Time | TypeKind::Timestamp, _) => {
-                ty.precision().unwrap_or(0) != 0
-            }
-            _ => true,
+/// Whether plan text follows a literal with its type, where nothing around it says otherwise.
+pub(crate) fn shows_type(graph: &Graph, value: &Value, ty: Type) -> bool {
+    match (ty.kind, value) {
+        (TypeKind::Unknown, _) => graph.type_table().detail(ty).is_some(),
+        _ if ty.nullable => true,
+        (TypeKind::Boolean | TypeKind::Integer | TypeKind::Symbol, _) => false,
+        (TypeKind::Char, Value::String(text)) => {
+            i32::try_from(text.encode_utf16().count()) != Ok(ty.precision().unwrap_or(1))
         }
+        (TypeKind::Date | TypeKind::Time | TypeKind::Timestamp, _) => {
+            ty.precision().unwrap_or(0) != 0
+        }
+        _ => true,
     }
+}
 
-    /// A value of type `ty` as plan text spells it, without the type.
-    pub(crate) fn value_text(&self, value: &Value, ty: Type) -> String {
-        Printer::new(self).print(|printer| printer.value(value, ty))
-    }
+/// A value of type `ty` as plan text spells it, without the type.
+pub(crate) fn value_text(graph: &Graph, value: &Value, ty: Type) -> String {
+    Printer::new(graph).print(|printer| printer.value(value, ty))
 }
 
 impl Printer<'_> {
@@ -36,7 +34,7 @@ impl Printer<'_> {
     }
 
     fn literal_type(&mut self, value: &Value, ty: Type) -> fmt::Result {
-        if !self.graph.shows_type(value, ty) {
+        if !shows_type(self.graph, value, ty) {
             return Ok(());
         }
         self.write_str(":")?;
@@ -50,7 +48,7 @@ impl Printer<'_> {
             Value::Exact(number) | Value::Interval(number) => self.decimal(number),
             Value::Double(number) => self.double(*number),
             Value::String(text) => {
-                if let Some(charset) = self.graph.shown_charset(ty) {
+                if let Some(charset) = print::shown_charset(self.graph, ty) {
                     write!(self, "_{charset}")?;
                 }
                 write!(self, "'{}'", text.replace('\'', "''"))

@@ -6,6 +6,10 @@ mod operator;
 mod scalar;
 mod types;
 
+pub(crate) use calc::calc_steps;
+pub(crate) use literal::{shows_type, value_text};
+pub(crate) use types::shown_charset;
+
 use std::fmt::{self, Write};
 
 use super::{Expr, Graph, Kind, Plan, Rel, Type};

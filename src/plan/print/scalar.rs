@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{MAX_TEXT, Printer};
 use crate::plan::{
     AggFunc, Direction, Exclusion, Expr, Frame, FrameBound, Func, Graph, HOLE, Nulls, Over, Scalar,
-    SubQuery, SubQueryKind, Traits, TypeKind,
+    SubQuery, SubQueryKind, Traits, TypeKind, native, print,
 };
 use crate::util::deep;
 
@@ -16,7 +16,7 @@ impl Graph {
     pub fn func_name(&self, func: Func) -> &str {
         match func {
             Func::Named(name) => self.text(name),
-            Func::Native(native) => self.native_text(native),
+            Func::Native(native) => native::text(self, native),
             _ => func.stock_name().unwrap_or_default(),
         }
     }
@@ -25,7 +25,7 @@ impl Graph {
     pub fn agg_func_name(&self, func: AggFunc) -> &str {
         match func {
             AggFunc::Named(name) => self.text(name),
-            AggFunc::Native(native) => self.native_text(native),
+            AggFunc::Native(native) => native::text(self, native),
             _ => func.stock_name().unwrap_or_default(),
         }
     }
@@ -207,7 +207,7 @@ impl Printer<'_> {
         let other = args[1 - index];
         ty.equals_sans_nullability(self.graph.ty(other))
             && (self.graph.as_literal(other))
-                .is_none_or(|value| !self.graph.shows_type(value, self.graph.ty(other)))
+                .is_none_or(|value| !print::shows_type(self.graph, value, self.graph.ty(other)))
     }
 
     fn sub_query(&mut self, query: &SubQuery) -> fmt::Result {

@@ -9,15 +9,13 @@ use crate::util::deep;
 /// The character set that Calcite leaves unsaid, whatever its type factory's default is.
 const SILENT_CHARSET: &str = "ISO-8859-1";
 
-impl Graph {
-    /// The character set of a string type, if plan text shows it.
-    pub(crate) fn shown_charset(&self, ty: Type) -> Option<&str> {
-        let charset = match self.type_table().detail(ty) {
-            Some(TypeDetail::Charset(charset)) => charset,
-            _ => &self.settings().types.charset,
-        };
-        (ty.kind.is_character() && **charset != *SILENT_CHARSET).then_some(charset)
-    }
+/// The character set of a string type, if plan text shows it.
+pub(crate) fn shown_charset(graph: &Graph, ty: Type) -> Option<&str> {
+    let charset = match graph.type_table().detail(ty) {
+        Some(TypeDetail::Charset(charset)) => charset,
+        _ => &graph.settings().types.charset,
+    };
+    (ty.kind.is_character() && **charset != *SILENT_CHARSET).then_some(charset)
 }
 
 impl TypeKind {
@@ -85,7 +83,7 @@ impl Printer<'_> {
         }
         self.write_str(ty.kind.name())?;
         self.parameters(ty.precision(), ty.scale())?;
-        match self.graph.shown_charset(ty) {
+        match shown_charset(self.graph, ty) {
             Some(charset) if full => write!(self, " CHARACTER SET \"{charset}\""),
             _ => Ok(()),
         }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Translated, Translator, Typed};
 use crate::eval::{self, Datum};
-use crate::plan::{Dialect, Expr, Func, Graph, Traits, Type, TypeDetail, TypeKind};
+use crate::plan::{Dialect, Expr, Func, Graph, Traits, Type, TypeDetail, TypeKind, native};
 use crate::prove::algebra::{Domain, Nulls, Symbol, Term};
 
 /// Stands for the scale of an engine's DECIMAL that keeps every digit.
@@ -359,7 +359,7 @@ impl Translator<'_, '_> {
         let name = match func {
             Func::Named(_) => format!("\"{}\"", graph.func_name(func)),
             Func::Native(native) => {
-                format!("`{}`", graph.native_pattern(native, args.len()).escape_debug())
+                format!("`{}`", native::pattern(graph, native, args.len()).escape_debug())
             }
             _ => graph.func_name(func).into(),
         };

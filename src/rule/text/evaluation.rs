@@ -14,7 +14,7 @@ use crate::builder::call_type;
 use crate::eval::Choices;
 use crate::plan::{
     AggCall, Calc, Columns, Exprs, Func, Graph, List, Names, Op, Over, Project, Rel, SubQueryKind,
-    Type, uniquify,
+    Type, typing, uniquify,
 };
 use crate::rule::Call;
 use crate::{Error, ErrorKind};
@@ -394,7 +394,7 @@ impl<'r> Evaluation<'r> {
         if is_new {
             over.call.func.takes(over.call.args.len()).then_some(())?;
             let types: Vec<_> = over.call.args.iter().map(|&arg| self.graph.ty(arg)).collect();
-            over.call.ty = self.graph.aggregate_type(over.call.func, &types, true);
+            over.call.ty = typing::aggregate_type(self.graph, over.call.func, &types, true);
         }
         Some(self.graph.over(over).wrap())
     }

@@ -22,6 +22,7 @@ pub(super) use term::{comparison, constant, is_pattern};
 use crate::metadata::Metadata;
 use crate::plan::{
     Aggregate, Columns, Expr, Graph, JoinType, Kind, Op, Rel, SetKind, Table, TypeKind, Value,
+    fence,
 };
 use crate::saturate::memo::memo;
 use crate::util::{HashMap, deep};
@@ -161,7 +162,7 @@ impl Estimator {
                 with_count(input, input.count * rate)
             }
             (Op::Window(_) | Op::Exchange(_), [input]) => Rows::clone(input),
-            (Op::Custom(_), [input]) if graph.is_fence(rel) => Rows::clone(input),
+            (Op::Custom(_), [input]) if fence::is_fence(graph, rel) => Rows::clone(input),
             // These stand for joins that have no order yet, so nothing is known to shrink them.
             (Op::MultiJoin(_) | Op::HyperGraph(_), _) => Rows::unknown(counts.product(), 0),
             (Op::Custom(_) | Op::Declared, _) | (_, []) => Rows::unknown(graph.row_count(rel), 0),

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::plan::{Expr, Func, Graph, Sarg, TypeKind, Value, ValueRange};
+use crate::plan::{Expr, Func, Graph, Sarg, TypeKind, Value, ValueRange, native};
 use crate::util::deep;
 
 /// A formula with more alternatives is not worth comparing.
@@ -20,7 +20,7 @@ const MOST_PAIRS: usize = 10_000;
 /// The function that `term` calls. An engine's own operator is estimated as the usual one.
 fn usual_func(graph: &Graph, term: Expr) -> Option<Func> {
     match graph.func(term)? {
-        Func::Native(native) => Func::from_name(graph.native_infix(native)?),
+        Func::Native(native) => Func::from_name(native::infix(graph, native)?),
         func => Some(func),
     }
 }

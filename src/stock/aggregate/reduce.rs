@@ -7,7 +7,7 @@ use super::{Extended, every_call, has_empty_set};
 use crate::builder::{Builder, GroupKey};
 use crate::plan::{
     AggCall, AggFunc, Aggregate, BigDecimal, Dialect, Expr, Func, Graph, List, Rel, Traits, Type,
-    TypeKind, Value,
+    TypeKind, Value, native, typing,
 };
 use crate::rule::Call;
 use crate::rule::fault;
@@ -134,8 +134,12 @@ impl Reducer<'_> {
     fn like(&mut self, like: &AggCall, func: AggFunc, args: impl Into<List<usize>>) -> AggCall {
         let args = args.into();
         let types: Vec<_> = args.iter().map(|&arg| self.graph.ty(self.arguments[arg])).collect();
-        let ty =
-            self.graph.aggregate_type(func, &types, self.may_be_empty || like.filter.is_some());
+        let ty = typing::aggregate_type(
+            self.graph,
+            func,
+            &types,
+            self.may_be_empty || like.filter.is_some(),
+        );
         AggCall { func, args, ty, name: None, ..like.clone() }
     }
 
@@ -210,7 +214,7 @@ impl Reducer<'_> {
             sum = self.as_type(sum, call.ty);
         }
         let args = [sum, self.apply(call, AggFunc::Count, [x])];
-        let divide = self.graph.native_operator("/", Traits::STRICT);
+        let divide = native::operator(self.graph, "/", Traits::STRICT);
         let quotient = self.graph.typed_call(divide, call.ty, args);
         Some(ensure_type(self.graph, quotient, call.ty, false))
     }

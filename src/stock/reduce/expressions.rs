@@ -4,7 +4,7 @@ use super::folding::{Reducer, Replacements, verdict};
 use crate::builder::{Builder, Projection};
 use crate::metadata::Metadata;
 use crate::plan::{
-    Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Project, Rel, UnknownAs, Window,
+    Calc, Expr, Exprs, Filter, Graph, Join, JoinType, Project, Rel, UnknownAs, Window, print,
 };
 use crate::rule::Call;
 use crate::rule::fault;
@@ -89,7 +89,7 @@ pub fn reduce_calc(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let calc: Calc = graph.get(call[0])?;
     let input = graph.input(call[0]);
     // Calcite reduces every step, and spells equal results as the first, even if that is unused.
-    let mut steps = graph.calc_steps(&calc, graph.width(input)).exprs;
+    let mut steps = print::calc_steps(graph, &calc, graph.width(input)).exprs;
     steps.retain(|&step| graph.size(step) <= LARGEST_RESPELT_STEP);
     let count = steps.len();
     steps.extend(calc.exprs.iter().chain(&calc.condition));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::group::window_over;
 use crate::builder::{Builder, is_identity};
-use crate::plan::{Calc, Expr, Exprs, Graph, Name, Names, Rel, Scalar};
+use crate::plan::{Calc, Expr, Exprs, Graph, Name, Names, Rel, Scalar, print};
 use crate::rule::Call;
 use crate::rule::fault;
 use crate::rule::toolkit::scope::lends_row;
@@ -53,7 +53,7 @@ impl Layers {
     fn of(graph: &mut Graph, calc: &Calc, input: Rel) -> Self {
         let mut exprs = graph.columns_of(input);
         let width = exprs.len();
-        let listed = graph.calc_steps(calc, width);
+        let listed = print::calc_steps(graph, calc, width);
         exprs.extend(listed.exprs);
         let mut layers =
             Self { steps: Vec::new(), numbers: listed.numbers, width, starts_with_window: false };

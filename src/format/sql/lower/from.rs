@@ -7,7 +7,7 @@ use crate::builder::{Builder, Projection, correlation_columns};
 use crate::format::sql::tree::{self, Form, From, Term};
 use crate::plan::{
     Correlate, Expr, Exprs, Field, Filter, Join, JoinType, Names, Rel, Row, Sample, Scan, SetKind,
-    TableFunction, Type, TypeKind, Types, Uncollect, Value, Values, Variable,
+    TableFunction, Type, TypeKind, Types, Uncollect, Value, Values, Variable, unify,
 };
 use crate::util::deep;
 use crate::{Error, Result, simplify};
@@ -144,7 +144,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn cell_types(&mut self, cells: &[Expr], width: usize) -> Types {
         let common = |position: usize| {
             let types = cells[position..].iter().step_by(width).map(|&cell| self.graph.ty(cell));
-            self.graph.least_restrictive(&types.collect_vec()).unwrap_or(Type::UNKNOWN)
+            unify::least_restrictive(self.graph, &types.collect_vec()).unwrap_or(Type::UNKNOWN)
         };
         (0..width).map(common).collect()
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use super::tree::{Body, QueryId, ScopeId, Term, Tree};
 use crate::builder::{Builder, Draft};
-use crate::plan::{BuilderOptions, Expr, Graph, Kind, Rel, SetKind, SetOp, Type, Types};
+use crate::plan::{BuilderOptions, Expr, Graph, Kind, Rel, SetKind, SetOp, Type, Types, fence};
 use crate::util::{HashMap, deep};
 use crate::{Error, Result};
 
@@ -111,7 +111,7 @@ impl<'a> Lowering<'a> {
                 Ok(self.graph.add(SetOp::new(kind, all), &inputs))
             }
         })?;
-        let rel = if source.is_fenced && !outermost { self.graph.fence(rel) } else { rel };
+        let rel = if source.is_fenced && !outermost { fence::over(self.graph, rel) } else { rel };
         if self.owners.len() == variables {
             self.built.insert(query, rel);
         }

@@ -7,7 +7,8 @@ use crate::Result;
 use crate::builder::Builder;
 use crate::format::sql::tree::{Form, Has, LONG_LIST, Node, QueryId, Term};
 use crate::plan::{
-    Expr, Func, Kind, Names, Rel, Row, Scalar, SetKind, Sort, SubQueryKind, Type, TypeKind,
+    Expr, Func, Kind, Names, Rel, Row, Scalar, SetKind, Sort, SubQueryKind, Type, TypeKind, native,
+    typing, unify,
 };
 use crate::simplify;
 use crate::util::deep;
@@ -108,7 +109,7 @@ impl Lowering<'_> {
                 graph.call(Func::And, bounds)
             }
             (Form::TypedCall(Func::Cast), &[value]) => self.cast(value, ty),
-            (&Form::TypedCall(Func::Native(native)), _) => graph.native_call(native, ty, &args),
+            (&Form::TypedCall(Func::Native(native)), _) => native::call(graph, native, ty, &args),
             (&Form::TypedCall(func @ (Func::SafeCast | Func::JsonValue | Func::JsonQuery)), _) => {
                 graph.typed_call(func, ty, args)
             }
@@ -118,8 +119,10 @@ impl Lowering<'_> {
             }
             (Form::Call(Func::Case), _) => self.case(args),
             (Form::Call(Func::Nvl), &[value, default]) => {
-                let (ty, test) =
-                    (graph.return_type(Func::Nvl, &args), graph.call(Func::IsNotNull, [value]));
+                let (ty, test) = (
+                    typing::return_type(graph, Func::Nvl, &args),
+                    graph.call(Func::IsNotNull, [value]),
+                );
                 let [value, default] = [value, default].map(|result| self.cast(result, ty));
                 self.graph.typed_call(Func::Case, ty, [test, value, default])
             }
@@ -158,7 +161,7 @@ impl Lowering<'_> {
         if ty == Type::UNKNOWN {
             return value;
         }
-        let ty = self.graph.with_nullability_of(ty, self.graph.ty(value));
+        let ty = unify::with_nullability_of(self.graph, ty, self.graph.ty(value));
         if self.graph.is_null(value) {
             self.graph.null(ty)
         } else {
@@ -168,7 +171,7 @@ impl Lowering<'_> {
 
     /// CASE, with each result cast to the type of the whole.
     pub(super) fn case(&mut self, mut args: Vec<Expr>) -> Expr {
-        let (ty, last) = (self.graph.return_type(Func::Case, &args), args.len() - 1);
+        let (ty, last) = (typing::return_type(self.graph, Func::Case, &args), args.len() - 1);
         for position in (1..last).step_by(2).chain([last]).filter(|_| !ty.kind.is_unknown()) {
             args[position] = simplify::ensure_type(self.graph, args[position], ty, false);
         }

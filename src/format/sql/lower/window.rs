@@ -6,6 +6,7 @@ use super::Lowering;
 use crate::format::sql::tree::{Aggregate, Bound, Window};
 use crate::plan::{
     AggFunc, BigDecimal, Expr, Frame, FrameBound, Func, Over, Type, TypeKind, Value, WindowCall,
+    typing, unify,
 };
 use crate::{Result, simplify};
 
@@ -70,7 +71,7 @@ impl Lowering<'_> {
             && matches!(upper, CurrentRow | UnboundedFollowing)
             && matches!(exclude, crate::plan::Exclusion::NoOthers | crate::plan::Exclusion::Ties);
         let types = args.iter().map(|&arg| self.graph.ty(arg)).collect_vec();
-        self.graph.aggregate_type(func, &types, !has_current_row)
+        typing::aggregate_type(self.graph, func, &types, !has_current_row)
     }
 
     /// `func(args)` over the window of `over`. A SUM that may be NULL says when it is.
@@ -112,7 +113,7 @@ impl Lowering<'_> {
         let (func, ty) = (over.call.func.kind(), self.window_type(over, over.call.func, &[arg]));
         let wide = match (ty.kind, ty.digits()) {
             (TypeKind::Decimal, (precision, scale)) => {
-                self.graph.derived_decimal(2 * precision, 2 * scale, &[ty])
+                unify::derived_decimal(self.graph, 2 * precision, 2 * scale, &[ty])
             }
             _ => ty,
         };

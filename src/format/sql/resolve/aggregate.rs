@@ -12,7 +12,7 @@ use super::{At, Mark, Resolver};
 use crate::Result;
 use crate::format::sql::respell::{EXCLUDE, WITHIN_DISTINCT};
 use crate::format::sql::tree::{Aggregate, Bound, Form, Has, Term, Window};
-use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name};
+use crate::plan::{AggFunc, Exclusion, Func, SortKey, Type, TypeKind, Value, same_name, typing};
 
 impl<'a> Resolver<'a> {
     /// The aggregate or window function that `name`, in capitals, stands for.
@@ -40,7 +40,12 @@ impl<'a> Resolver<'a> {
             } else if window.bounds.is_some() && !func.allows_frame() {
                 return Err(self.error(call, format!("{name} cannot have a frame")));
             }
-            let ty = self.graph.aggregate_type(aggregate.func, &self.types(&aggregate.args), true);
+            let ty = typing::aggregate_type(
+                self.graph,
+                aggregate.func,
+                &self.types(&aggregate.args),
+                true,
+            );
             let term = self.add_over(aggregate, window, ty, call)?;
             self.mentions.push((term, call.name.span()));
             return Ok(term);
@@ -56,7 +61,7 @@ impl<'a> Resolver<'a> {
             };
             typed.push(key.key);
         }
-        let ty = self.graph.aggregate_type(aggregate.func, &self.types(&typed), true);
+        let ty = typing::aggregate_type(self.graph, aggregate.func, &self.types(&typed), true);
         self.add_aggregate(aggregate, ty, call, before)
     }
 

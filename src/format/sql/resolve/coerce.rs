@@ -3,7 +3,7 @@
 use super::{At, Resolver};
 use crate::Result;
 use crate::format::sql::tree::{Body, Form, QueryId, Term};
-use crate::plan::{Func, Type, TypeKind, Value};
+use crate::plan::{Func, Type, TypeKind, Value, unify};
 use crate::util::deep;
 
 /// Types whose values can be compared without a cast.
@@ -166,7 +166,7 @@ impl Resolver<'_> {
         let first = types.iter().map(|&ty| Family::of(ty)).find(|&family| family != Family::Open);
         let are_kin =
             types.iter().all(|&ty| first.is_none_or(|first| first.goes_with(Family::of(ty))));
-        are_kin.then(|| self.graph.least_restrictive(types))?
+        are_kin.then(|| unify::least_restrictive(self.graph, types))?
     }
 
     /// The type that the branches of a set operation or CASE are cast to. If they are of different
@@ -181,7 +181,7 @@ impl Resolver<'_> {
                 (Family::Day, Family::Day) if ty.kind == TypeKind::Date => Some(wide),
                 (Family::Day, Family::Day) if wide.kind == TypeKind::Date => Some(ty),
                 (a @ (Family::Number | Family::Text | Family::Binary), b) if a == b => {
-                    self.graph.least_restrictive(&[ty, wide])
+                    unify::least_restrictive(self.graph, &[ty, wide])
                 }
                 (Family::Text, other) | (other, Family::Text) if other.is_atomic() => Some(VARCHAR),
                 _ => None,
@@ -194,11 +194,11 @@ impl Resolver<'_> {
         let wider = if a.digits().0 > b.digits().0 { a } else { b };
         Some(match (Family::of(a), Family::of(b)) {
             (Family::Row, _) | (_, Family::Row) => return None,
-            _ if a.kind == b.kind => self.graph.least_restrictive(&[a, b])?,
+            _ if a.kind == b.kind => unify::least_restrictive(self.graph, &[a, b])?,
             _ if a.kind == TypeKind::Null => b,
             _ if b.kind == TypeKind::Null => a,
             (Family::Text, Family::Text) | (Family::Binary, Family::Binary) => {
-                self.graph.least_restrictive(&[a, b])?
+                unify::least_restrictive(self.graph, &[a, b])?
             }
             (Family::Text, other) | (other, Family::Text) if other.is_atomic() => {
                 let other = if a.kind.is_character() { b } else { a };
@@ -213,7 +213,12 @@ impl Resolver<'_> {
                 _ => {
                     let ((p1, s1), (p2, s2)) = (a.digits(), b.digits());
                     let scale = s1.max(s2);
-                    self.graph.derived_decimal((p1 - s1).max(p2 - s2) + scale, scale, &[a, b])
+                    unify::derived_decimal(
+                        self.graph,
+                        (p1 - s1).max(p2 - s2) + scale,
+                        scale,
+                        &[a, b],
+                    )
                 }
             },
             _ => return None,

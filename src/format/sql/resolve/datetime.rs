@@ -6,7 +6,7 @@ use super::coerce::Family;
 use super::{At, Resolver, bare};
 use crate::Result;
 use crate::format::sql::tree::{Form, Term};
-use crate::plan::{BigDecimal, Func, INTERVAL_UNITS, Type, TypeKind, Value};
+use crate::plan::{BigDecimal, Func, INTERVAL_UNITS, Type, TypeKind, Value, unify};
 
 /// The months or milliseconds in each of [`INTERVAL_UNITS`].
 const LENGTHS: [i64; 6] = [12, 1, 86_400_000, 3_600_000, 60_000, 1000];
@@ -148,7 +148,7 @@ impl<'a> Resolver<'a> {
         let shift = if func == Func::Add { Func::DatetimeAdd } else { Func::DatetimeSubtract };
         match (self.family(a), self.family(b)) {
             (Day | Time, Months | Seconds | Open) => {
-                let ty = self.graph.least_restrictive(&[self.ty(a), self.ty(b)])?;
+                let ty = unify::least_restrictive(self.graph, &[self.ty(a), self.ty(b)])?;
                 Some(self.tree.add(Form::TypedCall(shift), ty, vec![a, b]))
             }
             (Day, Number) if self.ty(a).kind == TypeKind::Date && self.ty(b).kind.is_integer() => {

@@ -35,7 +35,7 @@ use super::tree::{Form, QueryId, ScopeId, Term, Tree};
 use crate::format::limits::CombinedColumns;
 use crate::format::sql_tokens::byte_range;
 use crate::plan::Dialect;
-use crate::plan::{Func, Graph, Type};
+use crate::plan::{Func, Graph, Type, typing};
 use crate::util::HashMap;
 use crate::{Error, Result, Source};
 
@@ -210,7 +210,7 @@ impl Resolver<'_> {
     /// A call of arguments that are known to fit.
     fn call(&mut self, func: Func, args: impl Into<Vec<Term>>) -> Term {
         let args = args.into();
-        let ty = self.graph.call_type(func, &self.types(&args));
+        let ty = typing::call_type(self.graph, func, &self.types(&args));
         self.tree.add(Form::Call(func), ty, args)
     }
 

@@ -7,7 +7,7 @@ use super::scope::Scope;
 use super::{At, Known, Resolver};
 use crate::Result;
 use crate::format::sql::tree::{Body, Form, From, Has, Query, QueryId, ScopeId, Select, Term};
-use crate::plan::{AggFunc, Dialect, Field, Func, SetKind, Type, TypeKind, Value};
+use crate::plan::{AggFunc, Dialect, Field, Func, SetKind, Type, TypeKind, Value, native};
 use crate::util::deep;
 
 /// ORDER BY, OFFSET and FETCH, which sqlparser keeps outside the SELECT that they belong to.
@@ -82,7 +82,7 @@ impl<'a> Resolver<'a> {
             self.tree.visit(item.term, |part| {
                 has_quotient |= match &self.tree[part].form {
                     Form::TypedCall(Func::Native(native)) => {
-                        self.graph.native_infix(*native) == Some("/")
+                        native::infix(self.graph, *native) == Some("/")
                     }
                     Form::Aggregate(call) | Form::Over(call, _) => call.func == AggFunc::Avg,
                     _ => false,

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::format::sql::syntax::spelling;
 use crate::format::sql::tree::{Form, From, QueryId, Term};
 use crate::format::sql_tokens::byte_range;
-use crate::plan::{Dialect, Field, Func, HOLE, Traits, Type, same_name};
+use crate::plan::{Dialect, Field, Func, HOLE, Traits, Type, native, same_name};
 
 pub(super) struct WithQuery<'a> {
     name: Arc<str>,
@@ -100,7 +100,7 @@ impl<'a> Resolver<'a> {
             return Err(self.unsupported(&Known(span), "WITH RECURSIVE with `?` or a search path"));
         }
         let text = format!("{text} SELECT * FROM {}", spelling(name));
-        let func = Func::Native(self.graph.native(&text, Traits::SYNTAX | Traits::QUERY));
+        let func = Func::Native(native::new(self.graph, &text, Traits::SYNTAX | Traits::QUERY));
         Ok(self.tree.add(Form::TypedCall(func), Type::UNKNOWN, Vec::new()))
     }
 

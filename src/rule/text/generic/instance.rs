@@ -14,6 +14,7 @@ use super::model::{
 use crate::plan::{
     Catalog, Correlate, Direction, Expr, Field, Filter, Func, Graph, Join, JoinType, Kind, Names,
     Project, Rel, Row, Scan, SetOp, Settings, Sort, SortKey, Table, Traits, Type, Value, Values,
+    native,
 };
 use crate::util::HashMap;
 
@@ -129,7 +130,11 @@ impl Instance<'_> {
     }
 
     fn apply(&mut self, name: &str, ty: Type, args: &[Expr]) -> Expr {
-        self.graph.typed_call(Func::Native(self.graph.native(name, Traits::empty())), ty, args)
+        self.graph.typed_call(
+            Func::Native(native::new(&self.graph, name, Traits::empty())),
+            ty,
+            args,
+        )
     }
 
     /// A table with one more column, which orders it. If it has a key, that is yet another.
@@ -477,7 +482,8 @@ impl Instance<'_> {
             }
             (Gt | Le, &[a, b]) => self.call(if func == Gt { Lt } else { Ge }, &[b, a]),
             (Eq | Lt, &[a, b]) => {
-                let strict = self.graph.native_operator(self.graph.func_name(func), Traits::STRICT);
+                let strict =
+                    native::operator(&self.graph, self.graph.func_name(func), Traits::STRICT);
                 let [straight, swapped] =
                     [[a, b], [b, a]].map(|it| self.graph.typed_call(strict, TRUTH, it));
                 let is_symmetric = func == Eq && !self.graph.is_volatile(straight);

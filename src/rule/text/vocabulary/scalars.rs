@@ -6,7 +6,7 @@ use super::{G, Vocabulary};
 use crate::builder::{compares_with_null, is_identity, merge_projections};
 use crate::plan::{
     Columns, Expr, Exprs, Func, Graph, List, Rel, Scalar, Type, TypeKind, Value, Variable,
-    Variables,
+    Variables, typing,
 };
 use crate::rule::toolkit::scope::{evaluates_measure, is_correlated, rebase};
 use crate::rule::toolkit::steps::{keep_spellings, simplify_steps};
@@ -211,10 +211,10 @@ fn over_columns(graph: G, expr: Expr, columns: &[Expr]) -> Expr {
 fn passes_null_on(graph: G, expr: Expr, args: &[Expr]) -> bool {
     match graph.scalar(expr) {
         Scalar::Call(Func::Named(_), _) => true,
-        Scalar::Call(func, _) => graph.return_type(func, args).nullable,
+        Scalar::Call(func, _) => typing::return_type(graph, func, args).nullable,
         Scalar::Over(over) => {
             let types: Vec<_> = over.call.args.iter().map(|&arg| graph.ty(arg)).collect();
-            graph.aggregate_type(over.call.func, &types, false).nullable
+            typing::aggregate_type(graph, over.call.func, &types, false).nullable
         }
         _ => true,
     }

@@ -12,7 +12,7 @@ use super::holes;
 use crate::Result;
 use crate::format::sql::tree::{Aggregate, Form, Has, Term, Window};
 use crate::plan::Dialect::{DuckDb, Postgres, Sqlite};
-use crate::plan::{AggFunc, HOLE, NUMBER, Role, Traits, Type, TypeKind};
+use crate::plan::{AggFunc, HOLE, NUMBER, Role, Traits, Type, TypeKind, native, typing};
 
 impl<'a> Resolver<'a> {
     pub(super) fn engine_aggregate(
@@ -97,7 +97,7 @@ impl<'a> Resolver<'a> {
         let stock = AggFunc::from_name(&callee.name)
             .filter(|_| is_own && aggregate.within_group.is_empty());
         if let Some(func) = stock.and_then(|func| self.built_in(func, &mut aggregate.args, call)) {
-            let ty = self.graph.aggregate_type(func, &self.types(&aggregate.args), true);
+            let ty = typing::aggregate_type(self.graph, func, &self.types(&aggregate.args), true);
             return Ok((Aggregate { func, ..aggregate }, ty));
         }
         let ty = match (callee.role, &*callee.declared) {
@@ -108,7 +108,7 @@ impl<'a> Resolver<'a> {
             (_, [only]) => only.ty,
             _ => Type::UNKNOWN,
         };
-        aggregate.func = AggFunc::Native(self.graph.native(&callee.written, traits));
+        aggregate.func = AggFunc::Native(native::new(self.graph, &callee.written, traits));
         for arg in &mut aggregate.args {
             if self.tree[*arg].form != Form::Call(crate::plan::Func::Row) {
                 *arg = self.as_written(*arg);
@@ -199,7 +199,7 @@ impl<'a> Resolver<'a> {
             pattern += &format!(" GROUPS BETWEEN {lower} AND {upper} {}", window.exclude.clause());
             *window = Window::new(window.partition.clone(), window.order.clone());
         }
-        aggregate.func = AggFunc::Native(self.graph.native(&(pattern + ")"), Traits::SYNTAX));
+        aggregate.func = AggFunc::Native(native::new(self.graph, &(pattern + ")"), Traits::SYNTAX));
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ use itertools::Itertools;
 
 use super::Resolver;
 use crate::format::sql::tree::{Form, Has, Term};
-use crate::plan::{Facts, Func, Gives, HOLE, TEXT, Traits, Type, TypeKind, Value};
+use crate::plan::{Facts, Func, Gives, HOLE, TEXT, Traits, Type, TypeKind, Value, native};
 
 /// `count` holes with commas between them.
 fn holes(count: usize) -> String {
@@ -32,7 +32,7 @@ impl Resolver<'_> {
     /// The call of the native function `name`.
     fn native_call(&mut self, name: &str, traits: Traits, ty: Type, args: &[Term]) -> Term {
         let args = args.iter().map(|&arg| self.as_written(arg)).collect();
-        let func = Func::Native(self.graph.native(name, traits));
+        let func = Func::Native(native::new(self.graph, name, traits));
         self.volatile_count += usize::from(traits.contains(Traits::VOLATILE));
         self.tree.add(Form::TypedCall(func), ty.with_nullable(true), args)
     }
