@@ -46,7 +46,9 @@ static INDEX: LazyLock<(Vec<Entry>, Vec<Definition>)> = LazyLock::new(|| {
         for line in source.text().split_inclusive('\n') {
             let name =
                 |rest: &'static str| rest.split([' ', ')', ':', '\n', '\r']).next().unwrap_or(rest);
-            if let Some(rest) = line.strip_prefix("rewrite ").or(line.strip_prefix("converter ")) {
+            if let Some(rest) =
+                line.strip_prefix("rewrite ").or_else(|| line.strip_prefix("converter "))
+            {
                 entries.push(Entry { name: name(rest), source, start, rule: OnceLock::new() });
             } else if let Some(rest) = line.strip_prefix("define (") {
                 definitions.push(Definition::at(name(rest), source, start));

@@ -255,6 +255,7 @@ impl Datum {
     pub(super) fn items(&self) -> Data {
         match self {
             Self::Columns(columns) => columns.iter().map(usize::wrap).collect(),
+            Self::Scalars(scalars) => scalars.iter().copied().map(Self::Scalar).collect(),
             list => (0..list.len()).filter_map(|at| list.item(at)).collect(),
         }
     }
@@ -262,7 +263,18 @@ impl Datum {
     /// A list of the given sort. A part that is a list itself is spliced in.
     pub(super) fn concatenate(graph: &mut Graph, sort: Sort, parts: &[Self]) -> Option<Self> {
         fn all<T: Sorted, L: FromIterator<T>>(parts: &[Datum]) -> Option<L> {
-            parts.iter().flat_map(Datum::items).map(T::unwrap).collect()
+            let mut all = SmallVec::<[T; 8]>::new();
+            for part in parts {
+                if let Datum::Columns(columns) = part {
+                    columns
+                        .iter()
+                        .try_for_each(|it| T::unwrap(it.wrap()).map(|it| all.push(it)))?;
+                } else {
+                    (0..part.len())
+                        .try_for_each(|at| T::unwrap(part.item(at)?).map(|it| all.push(it)))?;
+                }
+            }
+            Some(all.into_iter().collect())
         }
         fn shared<T: Clone>(items: Vec<Arc<T>>) -> Arc<[T]> {
             items.into_iter().map(Arc::unwrap_or_clone).collect()

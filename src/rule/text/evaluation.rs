@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::attribute::{Attribute, Record};
 use super::body::{Body, Check, Guard, Outcome};
-use super::datum::{Data, Datum, Sorted};
+use super::datum::{Data, Datum, Sort, Sorted};
 use super::pattern::Pattern;
 use super::scope::Callee;
 use super::template::{Construction, Loop, LoopKind, Start, Template};
@@ -19,22 +19,23 @@ use crate::plan::{
 use crate::rule::Call;
 use crate::{Error, ErrorKind};
 
-/// How many orders of terms and choices of items are tried for one match.
-const MAX_WAYS: usize = 1_000_000;
+/// How many ways to match, and items of lists, a program's own rule may go through for one match.
+const MAX_STEPS: usize = 10_000_000;
 
 /// One application of a rule.
 pub(super) struct Evaluation<'r> {
     pub graph: &'r mut Graph,
     pub call: &'r mut Call,
     rule: &'r str,
-    /// Whether each operator is checked as it is built, because helpers may be handed it next.
+    /// Whether its steps are counted, and each operator is checked as it is built, because helpers
+    /// may be handed it next. The stock rules are spared that.
     checks: bool,
     pub slots: SmallVec<[Datum; 12]>,
     /// How many of the call's operators the pattern has been through.
     pub operands_taken: usize,
     /// Which of the ways to match is being tried.
     pub choices: Choices,
-    ways_tried: usize,
+    steps: usize,
     /// The text of the innermost guard or pattern that has just failed.
     pub unmet: Option<&'r Arc<str>>,
 }
@@ -42,8 +43,8 @@ pub(super) struct Evaluation<'r> {
 impl<'r> Evaluation<'r> {
     pub fn new(graph: &'r mut Graph, call: &'r mut Call, rule: &'r str, checks: bool) -> Self {
         let (slots, choices) = Default::default();
-        let (operands_taken, ways_tried, unmet) = (0, 0, None);
-        Self { graph, call, rule, checks, slots, operands_taken, choices, ways_tried, unmet }
+        let (operands_taken, steps, unmet) = (0, 0, None);
+        Self { graph, call, rule, checks, slots, operands_taken, choices, steps, unmet }
     }
 
     /// Offers the results of the first way of matching that has any.
@@ -82,7 +83,7 @@ impl<'r> Evaluation<'r> {
             self.unmet = None;
             if attempt(self) {
                 break true;
-            } else if !self.choices.advance() || !self.may_go_on() {
+            } else if !self.choices.advance() || self.spend(10).is_none() {
                 break false;
             }
         };
@@ -90,23 +91,37 @@ impl<'r> Evaluation<'r> {
         succeeds
     }
 
-    fn may_go_on(&mut self) -> bool {
-        self.ways_tried += 1;
-        if self.ways_tried > MAX_WAYS && self.call.error.is_none() {
-            let message = format!("rule {} has over {MAX_WAYS} ways to match", self.rule);
-            let advice = "match fewer terms at once, or go through them with `keep`";
+    /// `None` once the rule has taken too many steps, which ends the run.
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.steps += steps;
+        if self.steps > MAX_STEPS && self.checks {
+            let message = format!("rule {} takes over {MAX_STEPS} steps for one match", self.rule);
+            let advice = "match fewer terms at once, or nest fewer loops";
             self.call.fail(Error::new(ErrorKind::Rule, message).with_help(advice));
+            return None;
         }
-        self.call.error.is_none()
+        Some(())
+    }
+
+    fn list_of(&mut self, sort: Sort, parts: &[Datum]) -> Option<Datum> {
+        if self.checks {
+            self.spend(parts.iter().map(Datum::len).sum())?;
+        }
+        Datum::concatenate(self.graph, sort, parts)
     }
 
     /// Slots are a stack, so those past `slot` are no longer in use.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, slot: usize, datum: Datum) {
         if self.slots.len() != slot {
-            self.slots.resize(slot, Datum::Truth(false));
+            self.keep_slots(slot);
         }
         self.slots.push(if let Datum::Built(built) = datum { built.rel.wrap() } else { datum });
+    }
+
+    #[inline(never)]
+    fn keep_slots(&mut self, count: usize) {
+        self.slots.resize(count, Datum::Truth(false));
     }
 
     fn passes(&mut self, guard: &'r Guard) -> bool {
@@ -166,8 +181,12 @@ impl<'r> Evaluation<'r> {
         }
     }
 
+    #[inline(always)]
     fn values(&mut self, templates: &'r [Template], values: &mut Data) -> Option<()> {
-        templates.iter().try_for_each(|it| self.value(it).map(|value| values.push(value)))
+        for template in templates {
+            values.push(self.value(template)?);
+        }
+        Some(())
     }
 
     fn compute(&mut self, template: &'r Template) -> Option<Datum> {
@@ -220,7 +239,7 @@ impl<'r> Evaluation<'r> {
             Template::Setting(name, usual) => Some(self.call.setting(name, *usual).wrap()),
             Template::List(sort, parts) => {
                 self.values(parts, &mut values)?;
-                Datum::concatenate(self.graph, *sort, &values)
+                self.list_of(*sort, &values)
             }
             Template::Loop(each) => self.go_through(each),
             Template::Invocation(arguments, body) => self.invoke(arguments, body),
@@ -270,6 +289,7 @@ impl<'r> Evaluation<'r> {
         let lists = each.lists.iter().map(|(_, list)| self.value(list).map(|it| it.items()));
         let lists: SmallVec<[Data; 1]> = lists.collect::<Option<_>>()?;
         lists.iter().all(|list| list.len() == lists[0].len()).then_some(())?;
+        self.spend(lists[0].len())?;
         for (at, item) in lists[0].iter().enumerate() {
             for ((slot, _), list) in each.lists.iter().zip(&lists) {
                 self.bind(*slot, list[at].clone());
@@ -304,9 +324,9 @@ impl<'r> Evaluation<'r> {
                     whole = Some(this.value(body)?);
                 }
             }
-            Some(true)
+            this.spend(parts.last().filter(|_| this.checks).map_or(0, Datum::len)).map(|()| true)
         })?;
-        whole.or_else(|| Datum::concatenate(self.graph, each.sort, &parts))
+        whole.or_else(|| self.list_of(each.sort, &parts))
     }
 
     fn partition(&mut self, first_slot: usize, keep: &'r Loop) -> Option<()> {
@@ -348,9 +368,12 @@ impl<'r> Evaluation<'r> {
             let value = self.value(value)?;
             attribute.set(self.graph, &mut record, value)?;
         }
-        let changes_call = attributes
-            .iter()
-            .any(|(attribute, _)| matches!(attribute, Attribute::Function | Attribute::Arguments));
+        let changes_call = attributes.iter().any(|(attribute, _)| {
+            matches!(
+                attribute,
+                Attribute::Function | Attribute::Arguments | Attribute::ArgumentColumns
+            )
+        });
         let mut op = match record {
             Record::Op(op) => op,
             Record::Call(call) => return self.finish_call(call, changes_call),
@@ -383,7 +406,7 @@ impl<'r> Evaluation<'r> {
         Some(rel.wrap())
     }
 
-    /// A call of another function has its type inferred when it is put in an aggregate.
+    /// A call of another function, or on other columns, has its type inferred when it is put in an aggregate.
     fn finish_call(&self, call: AggCall, is_new: bool) -> Option<Datum> {
         let fits = !is_new || call.func.takes(call.args.len() + call.constants.len());
         let ty = if is_new { Type::UNKNOWN } else { call.ty };

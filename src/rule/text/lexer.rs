@@ -123,9 +123,13 @@ impl<'s> Lexer<'s> {
             }
             Some(_) if rest.starts_with("=>") => (Token::Word("=>"), 2),
             Some(_) => {
-                let ends_word = |c| is_blank(c) || "\n(){}:#\"'".contains(c);
+                let ends_word = |c| {
+                    is_blank(c)
+                        || matches!(c, '\n' | '(' | ')' | '{' | '}' | ':' | '#' | '"' | '\'')
+                };
                 let word = rest.split(ends_word).next().unwrap_or(rest);
-                let word = word.split("=>").next().unwrap_or(word);
+                let arrow = word.as_bytes().windows(2).position(|pair| pair == b"=>");
+                let word = &word[..arrow.unwrap_or(word.len())];
                 (Token::Word(word), word.len())
             }
         };

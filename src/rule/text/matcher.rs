@@ -113,6 +113,13 @@ impl<'r> Evaluation<'r> {
             self.has_attributes(pattern, &Record::Op(self.graph.op(rel)))?;
         }
         let fits = match &pattern.inputs {
+            Inputs::Listed(Items { first, rest: None }) => {
+                self.graph.inputs(rel).len() == first.len()
+                    && first.iter().enumerate().all(|(at, input)| {
+                        matches!(input, Pattern::Anything)
+                            || self.matches(input, self.graph.inputs(rel)[at].wrap())
+                    })
+            }
             Inputs::Listed(items) => {
                 let inputs = Datum::Plans(self.graph.inputs(rel).into());
                 self.matches_in_order(items, &inputs, Sort::Plans)

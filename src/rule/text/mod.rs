@@ -8,7 +8,7 @@
 //! | `datum`, `helpers`, `vocabulary` | typed values, the registry of helpers, the built-in ones |
 //! | `shape`, `attribute` | what operators, aggregate calls and windows look like in a rule |
 //! | `scope`, `pattern`, `template`, `forms`, `body` | checking a rule and the definitions it calls |
-//! | `matcher`, `evaluation` | running it |
+//! | `matcher`, `evaluation`, `shortcut` | running it |
 //! | `rewrite` | a whole rule |
 //! | `generic` | plans that stand for all of a rule's matches, for a proof |
 
@@ -25,6 +25,7 @@ mod pattern;
 mod rewrite;
 mod scope;
 mod shape;
+mod shortcut;
 mod template;
 mod vocabulary;
 

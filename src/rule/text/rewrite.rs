@@ -11,6 +11,7 @@ use super::evaluation::Evaluation;
 use super::lexer::{Form, Lexer, Sexp, Token};
 use super::pattern::Pattern;
 use super::scope::{Context, Scope, Variable};
+use super::shortcut::Shortcut;
 use crate::builder::Builder;
 use crate::plan::{Convention, Graph, Rel, Type};
 use crate::rule::call::DeclaredSettings;
@@ -27,7 +28,7 @@ struct Rewrite {
 }
 
 enum Code {
-    Text(Pattern, Body),
+    Text(Pattern, Body, Option<Shortcut>),
     /// The function, and the settings that it has unless a variant says otherwise.
     Rust(Algorithm, Option<DeclaredSettings>),
 }
@@ -160,7 +161,9 @@ fn read_code<'s>(lexer: &mut Lexer<'s>, scope: &mut Scope<'s>, pattern: Pattern)
         return Err(lexer.expected("`=>`, `if`, `unless` or `let`", token));
     };
     let Some(("rust", [name, settings @ ..])) = results[0].as_call() else {
-        return Ok(Code::Text(pattern, scope.body(&syntax, Some(Sort::Plan), true)?.0));
+        let (body, _) = scope.body(&syntax, Some(Sort::Plan), true)?;
+        let shortcut = Shortcut::of(&pattern, &body);
+        return Ok(Code::Text(pattern, body, shortcut));
     };
     if syntax.has_guards() || syntax.outcomes.len() + results.len() > 2 || condition.is_some() {
         let message = "a rule that ends in a Rust function has no guard and no other result";
@@ -192,13 +195,15 @@ impl Rule for Rewrite {
     }
 
     fn generic_matches(&self) -> Option<Result<GenericMatches, String>> {
-        let Code::Text(pattern, body) = self.code() else { return None };
+        let Code::Text(pattern, body, _) = self.code() else { return None };
         Some(GenericMatches::of(pattern, body))
     }
 
     fn apply(&self, graph: &mut Graph, call: &mut Call) {
         match self.code() {
-            Code::Text(pattern, body) => {
+            Code::Text(_, _, Some(first))
+                if call.waiver.is_none() && first.declines(graph, call) => {}
+            Code::Text(pattern, body, _) => {
                 let checks = self.stock.is_none() || call.waiver.is_some();
                 Evaluation::new(graph, call, self.spec.name(), checks).run(pattern, body);
             }
@@ -208,7 +213,7 @@ impl Rule for Rewrite {
                 call.results.extend(result);
             }
         }
-        if self.casts {
+        if self.casts && !call.results.is_empty() {
             let results = std::mem::take(&mut call.results).into_iter();
             call.results = results.filter_map(|it| with_matched_types(graph, call, it)).collect();
         }

@@ -138,7 +138,8 @@ impl<'s> Scope<'s> {
 
     /// The variable that `word` names. `?xs...` is `?xs`.
     pub fn variable(&self, word: &str) -> Option<&Variable<'s>> {
-        self.variables.iter().rfind(|variable| variable.name == word.trim_end_matches("..."))
+        let name = word.strip_suffix("...").unwrap_or(word);
+        self.variables.iter().rfind(|variable| variable.name == name)
     }
 
     pub fn new_slot(&mut self) -> usize {
@@ -165,7 +166,7 @@ impl<'s> Scope<'s> {
                 Err(self.error(sexp, format!("`{word}` is bound already")))
             }
             Some(word) if word.starts_with('?') => {
-                let name = word.trim_end_matches("...");
+                let name = word.strip_suffix("...").unwrap_or(word);
                 self.variables.push(Variable { name, slot, sort, shape });
                 Ok(())
             }

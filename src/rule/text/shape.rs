@@ -26,6 +26,12 @@ pub(super) enum Family {
     Window,
 }
 
+impl Family {
+    pub fn has_fixed_arity(self) -> bool {
+        matches!(self, Self::Kind(kind) if kind.arity().start() == kind.arity().end())
+    }
+}
+
 const OTHER_NAMES: [(&str, Family); 7] = [
     ("set-op", Family::SetOp),
     ("any-scan", Family::AnyScan),
