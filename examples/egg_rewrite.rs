@@ -43,6 +43,6 @@ fn main() -> hepegg::Result<()> {
     println!("At a cost of {cost:.0}:\n{}", best.to_text()?);
     println!("{}", to_sql(&best, Dialect::Standard)?);
     println!("{}", egraph.dot());
-    assert!(best.to_text()?.contains("  LogicalFilter(condition=[OR(>($1, 900), <($1, 0))])"));
+    assert!(best.to_text()?.contains("LogicalJoin(condition=[=($2, $0)]"));
     Ok(())
 }

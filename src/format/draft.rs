@@ -151,6 +151,10 @@ impl<'r> Draft<'r> {
     fn function(&mut self, name: &str, args: &[Expr]) -> Result<Func> {
         let func = typing::function(&self.graph, name, args);
         let count = args.len();
+        let compares = func.is(Is::PREDICATE) && !func.is(Is::TRUTH_TEST);
+        if compares && args.iter().any(|&arg| self.is_collated(self.graph.ty(arg))) {
+            return Ok(Func::Named(self.graph.name(name)));
+        }
         if func.stock_name() == Some(name) {
             let is_syntax = (func.is(Is::PREDICATE) && func.is(Is::TOTAL))
                 || matches!(func, Func::Case | Func::Cast)
@@ -166,6 +170,12 @@ impl<'r> Draft<'r> {
             self.note_function(name);
         }
         Ok(Func::Named(self.graph.name(name)))
+    }
+
+    /// Whether `ty` is text under a collation of Calcite's, by which no rule can compare.
+    fn is_collated(&self, ty: Type) -> bool {
+        let detail = self.graph.type_table().detail(ty);
+        matches!(detail, Some(TypeDetail::Spelling(spelling)) if spelling.contains(" COLLATE \""))
     }
 
     /// As [`Self::function`], for an aggregate or window function.
