@@ -191,7 +191,7 @@ fn text_under_a_collation_keeps_it_and_is_not_compared_by_its_bytes() {
         format!("AND(=(CAST($0):{ty} NOT NULL, 'a'), =(CAST($0):{ty} NOT NULL, 'A'))"),
     ] {
         let text = format!(
-            "LogicalFilter(condition=[{condition}])\n  LogicalValues(tuples=[[{{ 'a' }}]])\n"
+            "LogicalFilter(condition=[{condition}])\n  LogicalValues(tuples=[[{{ 'a' }}, {{ 'b' }}]])\n"
         );
         let program = hepegg::program::Program::parse("rule FILTER_REDUCE_EXPRESSIONS").unwrap();
         let plan = hepegg::format::Reader::new().read(text.as_str()).unwrap();

@@ -2,11 +2,7 @@
 
 use super::attribute::{Attribute, Record};
 use super::datum::Sort;
-use crate::plan::{
-    AggCall, AggFunc, Aggregate, Calc, Class, Columns, Correlate, Expr, Filter, Frame, FrameBound,
-    Join, JoinType, Kind, List, Op, Over, Project, SetKind, SetOp, Sort as SortOp, Type, Variable,
-    WindowCall,
-};
+use crate::plan::{AggCall, AggFunc, Class, Frame, FrameBound, Kind, Op, Over, Type, WindowCall};
 use crate::rule::Operand;
 
 /// What a name matches, whatever its class.
@@ -150,7 +146,7 @@ impl Shape {
 
     /// What is filled in to build one, if the attributes are enough for that.
     pub fn blank(&self) -> Option<Record> {
-        let (expr, count) = (Expr::default(), AggFunc::Count);
+        let count = AggFunc::Count;
         let op: Op = match self.family {
             Family::Call => return Some(Record::Call(AggCall::new(count, [], Type::UNKNOWN))),
             Family::Over => {
@@ -158,18 +154,18 @@ impl Shape {
                 let over = Over::new(call, [].into(), [].into(), frame_named(frame)?);
                 return Some(Record::Over(over.into()));
             }
-            Family::Kind(Kind::Filter) => Filter::new(expr).into(),
-            Family::Kind(Kind::Project) => Project::new([], []).into(),
-            Family::Kind(Kind::Calc) => Calc::new([], [], None).into(),
-            Family::Kind(Kind::Join) => Join::new(JoinType::Inner, expr).into(),
-            Family::Kind(Kind::Correlate) => {
-                Correlate::new(JoinType::Inner, Variable(0), Columns::new()).into()
-            }
-            Family::Kind(Kind::Aggregate) => Aggregate::new(Columns::new(), []).into(),
-            Family::Kind(Kind::Union) => SetOp::new(SetKind::Union, false).into(),
-            Family::Kind(Kind::Intersect) => SetOp::new(SetKind::Intersect, false).into(),
-            Family::Kind(Kind::Minus) => SetOp::new(SetKind::Minus, false).into(),
-            Family::Kind(Kind::Sort) => SortOp::new(List::default(), None, None).into(),
+            Family::Kind(
+                kind @ (Kind::Filter
+                | Kind::Project
+                | Kind::Calc
+                | Kind::Join
+                | Kind::Correlate
+                | Kind::Aggregate
+                | Kind::Union
+                | Kind::Intersect
+                | Kind::Minus
+                | Kind::Sort),
+            ) => Op::blank(kind),
             Family::Kind(Kind::Other) => Op::Declared,
             _ => return None,
         };
