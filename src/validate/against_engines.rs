@@ -116,6 +116,7 @@ fn compare_with(dialect: Dialect) {
     let listed = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()))
         .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/databases/list_results.py"))
         .args([dialect.name(), "--count", &count])
+        .args(["--seed", &std::env::var("SEED").unwrap_or("0".into())])
         .stderr(Stdio::inherit())
         .output()
         .unwrap();

@@ -26,6 +26,7 @@ from typed.tables import ENGINES, inserts, schema, tables
 
 QUERIES_FOR_EACH_DATABASE = 250
 LONGEST_QUERY = 1200
+MOST_REJECTIONS = 1000
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ def generate(engine: Engine, args: argparse.Namespace) -> Iterator[Case]:
     random = Random(args.seed)
     queries = Queries(args.engine, random)
     seen: set[str] = set()
+    rejected: list[str] = []
     for first in range(0, args.count, QUERIES_FOR_EACH_DATABASE):
         rows = tuple(inserts(args.engine, random))
         fill(engine, args.engine, rows)
@@ -69,8 +71,12 @@ def generate(engine: Engine, args: argparse.Namespace) -> Iterator[Case]:
                 continue
             try:
                 expected = engine.run(query.sql)
-            except ERRORS:
+            except ERRORS as error:
+                rejected.append(f"{query.sql}\n{error}")
+                if len(rejected) == MOST_REJECTIONS:
+                    sys.exit(f"the engine has answered nothing since:\n{rejected[0]}")
                 continue
+            rejected.clear()
             if expected or random.random() < 0.1:
                 seen.add(query.sql)
                 yield Case(query, rows, expected)
