@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::engine::Use;
 use super::run::{Run, order};
 use super::{Datum, Failure, Outcome, Tuple};
-use crate::plan::{AggCall, AggFunc, Aggregate, BigDecimal, Columns, Rel, Type};
+use crate::plan::{AggCall, AggFunc, Aggregate, BigDecimal, Columns, Dialect, Rel, Type};
 
 pub(super) const SEVERAL_VALUES: Failure =
     Failure::Error("more than one row where one value is expected");
@@ -162,6 +162,14 @@ impl Run<'_> {
             }
             Sum | Avg | ListAgg if rows.is_empty() => None,
             Sum | Sum0 => Some(sum(values())?),
+            // Beside a float, SQLite adds its integers as floats.
+            Avg if self.graph.dialect() == Dialect::Sqlite
+                && !values().all(|it| matches!(it, Datum::Int(_))) =>
+            {
+                let floats: Vec<_> =
+                    values().map(|it| it.double().map(Datum::Double)).try_collect()?;
+                return self.engine_average(&sum(floats.iter())?, rows.len(), ty);
+            }
             Avg if self.graph.dialect().is_engine() => {
                 return self.engine_average(&sum(values())?, rows.len(), ty);
             }

@@ -60,9 +60,7 @@ pub fn reduce_on_keys(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     let mut exprs = graph.columns_of(call[0]);
     let (keys, mut kept) = (Keys::of(graph, call[0], &aggregate), Vec::new());
     for (agg, expr) in aggregate.calls.iter().zip(&mut exprs[aggregate.group.len()..]) {
-        let value = constant_argument(agg).and_then(|arg| keys.express(graph, arg));
-        let value =
-            value.filter(|&it| agg.func != AggFunc::Avg || sums_exactly(graph, graph.ty(it)));
+        let value = constant_argument(graph, call[0], agg).and_then(|arg| keys.express(graph, arg));
         *expr = match value {
             Some(value) if graph.ty(value) == agg.ty => value,
             Some(value) => simplify::cast(graph, value, agg.ty),
@@ -88,10 +86,12 @@ fn sums_exactly(graph: &Graph, ty: Type) -> bool {
 }
 
 /// The argument of a call that gives just that, if it is the same in every row of the group.
-pub(super) fn constant_argument(call: &AggCall) -> Option<usize> {
+pub(super) fn constant_argument(graph: &Graph, aggregate: Rel, call: &AggCall) -> Option<usize> {
     use AggFunc::{AnyValue, Avg, Max, Min};
     let passes_on = matches!(call.func.kind(), Avg | Min | Max | AnyValue);
-    call.columns().exactly_one().ok().filter(|_| passes_on && call.args.len() == 1)
+    let arg = call.columns().exactly_one().ok().filter(|_| passes_on && call.args.len() == 1)?;
+    let ty = graph.peek_types(graph.input(aggregate))[arg];
+    (call.func != Avg || sums_exactly(graph, ty)).then_some(arg)
 }
 
 /// An aggregate's keys, and what they decide of the Project beneath it.

@@ -50,7 +50,8 @@ pub fn reduce_functions(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
     call.require(has_wanted, "some call is of a function that it is set to reduce")?;
     let mut reduced_any = false;
     for (agg, output) in aggregate.calls.iter().zip(aggregate.group.len()..) {
-        let key = constant_argument(agg).and_then(|arg| aggregate.group.position(arg));
+        let key = constant_argument(reducer.graph, call[0], agg)
+            .and_then(|arg| aggregate.group.position(arg));
         let reduced = match key.filter(|_| aggregate.is_simple()) {
             Some(key) => Some(ensure_type(reducer.graph, exprs[key], agg.ty, false)),
             None if !call.takes_function(agg.func) => None,
