@@ -9,31 +9,51 @@ pub(crate) type IndexSet<T> = indexmap::IndexSet<T, BuildHasher>;
 
 /// A map that nearly always has a few keys. Searching those is quicker than making a table.
 pub(crate) struct SmallMap<K, V> {
+    /// A bit for the hash of each key, so that most of those that are absent need no search.
+    hashes: u64,
     first: arrayvec::ArrayVec<(K, V), 32>,
-    others: HashMap<K, V>,
+    others: Option<HashMap<K, V>>,
 }
 
 impl<K, V> Default for SmallMap<K, V> {
+    #[inline]
     fn default() -> Self {
-        Self { first: Default::default(), others: HashMap::default() }
+        Self { hashes: 0, first: Default::default(), others: None }
     }
 }
 
 impl<K: Copy + Eq + std::hash::Hash, V: Copy> SmallMap<K, V> {
     #[inline]
+    fn bit(key: K) -> u64 {
+        1 << (fxhash::hash64(&key) >> 58)
+    }
+
+    #[inline]
     pub fn get(&self, key: K) -> Option<V> {
+        if self.hashes & Self::bit(key) == 0 { None } else { self.search(key) }
+    }
+
+    fn search(&self, key: K) -> Option<V> {
         let listed = self.first.iter().find(|entry| entry.0 == key).map(|entry| entry.1);
-        listed.or_else(|| self.others.get(&key).copied())
+        listed.or_else(|| self.others.as_ref()?.get(&key).copied())
     }
 
     /// Sets the value of `key`, and says whether the key is new.
     #[inline]
     pub fn insert(&mut self, key: K, value: V) -> bool {
+        let is_absent = self.hashes & Self::bit(key) == 0;
+        self.hashes |= Self::bit(key);
+        is_absent && self.first.try_push((key, value)).is_ok() || self.replace(key, value)
+    }
+
+    #[inline(never)]
+    fn replace(&mut self, key: K, value: V) -> bool {
         if let Some(entry) = self.first.iter_mut().find(|entry| entry.0 == key) {
             entry.1 = value;
             return false;
         }
-        self.first.try_push((key, value)).is_ok() || self.others.insert(key, value).is_none()
+        self.first.try_push((key, value)).is_ok()
+            || self.others.get_or_insert_default().insert(key, value).is_none()
     }
 }
 

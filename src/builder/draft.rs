@@ -1,7 +1,5 @@
 //! A plan under construction, and the names that its columns go by.
 
-use smallvec::{SmallVec, smallvec};
-
 use crate::plan::{Graph, Name, Names, Rel};
 
 /// A plan with the names that a later projection would give its columns.
@@ -11,7 +9,8 @@ use crate::plan::{Graph, Name, Names, Rel};
 #[derive(Clone, Debug)]
 pub struct Draft {
     pub(super) rel: Rel,
-    runs: SmallVec<[Run; 2]>,
+    first: Run,
+    others: Vec<Run>,
 }
 
 /// The names of consecutive columns. Most are never asked for, so they are derived late.
@@ -22,26 +21,28 @@ enum Run {
 }
 
 impl From<Rel> for Draft {
+    #[inline]
     fn from(rel: Rel) -> Self {
-        Self { rel, runs: smallvec![Run::Of(rel)] }
+        Self { rel, first: Run::Of(rel), others: Vec::new() }
     }
 }
 
 impl Draft {
     pub(super) fn named(rel: Rel, names: Names) -> Self {
-        Self { rel, runs: smallvec![Run::Given(names)] }
+        Self { rel, first: Run::Given(names), others: Vec::new() }
     }
 
     /// Becomes `join`, which has the columns of `right` after this plan's.
     pub(super) fn append(&mut self, join: Rel, right: Self) {
         self.rel = join;
-        self.runs.extend(right.runs);
+        self.others.push(right.first);
+        self.others.extend(right.others);
     }
 
     /// The name that a column goes by.
     pub(super) fn alias(&self, graph: &Graph, column: usize) -> Option<Name> {
         let mut index = column;
-        for run in &self.runs {
+        for run in [&self.first].into_iter().chain(&self.others) {
             let names = match run {
                 Run::Of(rel) => graph.names(*rel),
                 Run::Given(names) => names,

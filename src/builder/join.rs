@@ -236,16 +236,19 @@ pub(crate) fn correlation_columns(graph: &Graph, variable: Variable, rel: Rel) -
 }
 
 /// Turns the OR and CASE spellings of IS NOT DISTINCT FROM back into it.
+#[inline]
 pub(crate) fn collapse_not_distinct(graph: &mut Graph, condition: Expr) -> Expr {
     collapse(graph, condition, true)
 }
 
 /// `as_condition` says that UNKNOWN counts as FALSE here.
+#[inline]
 fn collapse(graph: &mut Graph, expr: Expr, as_condition: bool) -> Expr {
-    const SMALLEST_SPELLING: usize = 9;
-    if graph.size(expr) < SMALLEST_SPELLING {
-        return expr;
-    }
+    let may_be_spelt_out = graph.contents(expr).contains(Contents::NULL_TEST);
+    if may_be_spelt_out { collapse_within(graph, expr, as_condition) } else { expr }
+}
+
+fn collapse_within(graph: &mut Graph, expr: Expr, as_condition: bool) -> Expr {
     let passes_on = match graph.func(expr) {
         Some(Func::And | Func::Or) => as_condition,
         func => matches!(func, Some(Func::IsTrue | Func::IsNotTrue)),

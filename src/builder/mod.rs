@@ -54,6 +54,7 @@ pub struct Builder<'g> {
 
 impl<'g> Builder<'g> {
     /// Starts from an existing plan, with the options in the graph's settings.
+    #[inline]
     pub fn on(graph: &'g mut Graph, input: impl Into<Draft>) -> Self {
         let top = input.into();
         graph.read_row_type(top.rel);
@@ -172,6 +173,7 @@ impl<'g> Builder<'g> {
     }
 
     /// Goes on from `rel`, whose columns go by its own names.
+    #[inline]
     fn restart(&mut self, rel: Rel) -> &mut Self {
         self.graph.read_row_type(rel);
         self.top = rel.into();

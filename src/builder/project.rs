@@ -2,7 +2,7 @@
 
 use super::{Builder, Draft};
 use crate::plan::{
-    Aggregate, Expr, Exprs, Func, Graph, Kind, Name, NameSet, Names, Project, Rel, Row, Scalar,
+    Aggregate, Expr, Exprs, Func, Graph, Kind, Label, Name, NameSet, Names, Project, Rel, Row,
     Type, TypeKind, Values, Variables,
 };
 use crate::simplify::{self, Simplifier};
@@ -43,7 +43,20 @@ impl Projection {
 impl Builder<'_> {
     /// Computes `exprs` from each row. The names that `names` leaves out are inferred.
     pub fn project(&mut self, exprs: impl Into<Exprs>, names: &[Name]) -> &mut Self {
-        self.project_with(Projection::new(exprs).names(names.iter().copied()))
+        self.project_as(Project::new(exprs, names), false)
+    }
+
+    /// As [`Self::project_with`]. Most of the projections that rules make have all their names, and
+    /// nothing to merge with.
+    pub(crate) fn project_as(&mut self, project: Project, force: bool) -> &mut Self {
+        let (top, Project { exprs, names, .. }) = (self.top.rel, &project);
+        let may_merge = !top.is_opaque() && self.graph.kind(top) == Kind::Project;
+        if !may_merge && names.len() == exprs.len() && NameSet::are_distinct(names) {
+            let exprs = self.simplified(project.exprs);
+            return self.stack_project(Project { exprs, ..project }, force);
+        }
+        let projection = Projection::new(project.exprs).names(project.names.iter().copied());
+        self.project_with(projection.variables(project.variables).force(force))
     }
 
     /// Keeps these columns, in this order.
@@ -66,37 +79,46 @@ impl Builder<'_> {
         }
         projection.names.resize(projection.exprs.len(), None);
         while self.absorb_top(&mut projection) {}
-        let Projection { mut exprs, mut names, force, variables } = projection;
-        if self.options.simplify {
-            let simplifier = Simplifier::new().predicates(&self.predicates);
-            for index in 0..exprs.len() {
-                if self.graph.as_column(exprs[index]).is_some() {
-                    continue;
-                }
-                let simpler = simplifier.simplify_preserving_type(self.graph, exprs[index]);
-                if simpler != exprs[index] {
-                    exprs.make_mut()[index] = simpler;
-                }
-            }
-        }
+        let Projection { exprs, mut names, force, variables } = projection;
+        let exprs = self.simplified(exprs);
         for (name, &expr) in names.iter_mut().zip(&exprs) {
             *name = name.or_else(|| self.inferred_name(expr));
         }
         let names = number_clashes(self.graph, &names, Numbering::FromZero);
+        self.stack_project(Project { variables, ..Project::new(exprs, names) }, force)
+    }
+
+    #[inline]
+    fn simplified(&mut self, mut exprs: Exprs) -> Exprs {
+        let is_computed = |graph: &Graph, expr| graph.as_column(expr).is_none();
+        if self.options.simplify && exprs.iter().any(|&expr| is_computed(self.graph, expr)) {
+            let simplifier = Simplifier::new().predicates(&self.predicates);
+            for expr in exprs.make_mut() {
+                if is_computed(self.graph, *expr) {
+                    *expr = simplifier.simplify_preserving_type(self.graph, *expr);
+                }
+            }
+        }
+        exprs
+    }
+
+    /// Adds `project`, unless it does nothing or its rows are evident.
+    fn stack_project(&mut self, project: Project, force: bool) -> &mut Self {
         let input = self.top.rel;
-        if !force && is_identity(self.graph, &exprs, input) {
-            if names != *self.graph.names(input) {
-                self.top = Draft::named(input, names);
+        if !force && is_identity(self.graph, &project.exprs, input) {
+            if project.names != *self.graph.names(input) {
+                self.top = Draft::named(input, project.names);
             }
             return self;
         }
-        let rel = match self.constant_row_count(&exprs) {
+        let rel = match self.constant_row_count(&project.exprs) {
             Some(count) => {
+                let Project { exprs, names, .. } = project;
                 let row = Row { types: exprs.iter().map(|&e| self.graph.ty(e)).collect(), names };
                 let cells: Exprs = (0..count).flat_map(|_| exprs.iter().copied()).collect();
                 self.graph.add(Values::new(row, count, cells), &[])
             }
-            None => self.graph.add(Project { variables, ..Project::new(exprs, names) }, &[input]),
+            None => self.graph.add(project, &[input]),
         };
         self.restart(rel)
     }
@@ -109,7 +131,8 @@ impl Builder<'_> {
         let names = distinct_names(self.graph, &projection.names);
         let top = self.top.rel;
         if projection.force || !is_identity(self.graph, &projection.exprs, top) {
-            return self.project_with(projection.names(names.iter().copied()));
+            let Projection { exprs, variables, force, .. } = projection;
+            return self.project_as(Project { variables, ..Project::new(exprs, names) }, force);
         }
         if is_named && let Some(project) = self.graph.get::<Project>(top) {
             let input = self.graph.input(top);
@@ -219,6 +242,7 @@ fn alike(a: Type, b: Type) -> bool {
 }
 
 /// Whether `exprs` are the columns of `input`, in order and with their types.
+#[inline]
 pub(crate) fn is_identity(graph: &Graph, exprs: &[Expr], input: Rel) -> bool {
     let types = graph.types(input);
     let passes =
@@ -278,12 +302,9 @@ fn reads_random(
 fn node_count(graph: &Graph, expr: Expr) -> usize {
     let mut count = graph.size(expr);
     graph.visit(expr, |part| {
-        if graph.size(part) == 1 && !graph.has_over(part) || graph.func(part).is_some() {
-            return true;
-        }
-        match graph.scalar(part) {
-            Scalar::Over(_) => count += 2,
-            Scalar::Field(..) | Scalar::Lambda(..) => {
+        match graph.label(part) {
+            Label::Over(_) => count += 2,
+            Label::Field(_) | Label::Lambda => {
                 count = count.saturating_sub(graph.size(part) - 1);
                 return false;
             }

@@ -33,7 +33,14 @@ pub(super) struct Run<'a> {
 
 impl Run<'_> {
     /// Logs the corrections that `rule` has just made.
+    #[inline]
     pub fn note_departures(&mut self, rule: &SharedRule, fired: bool) {
+        if !self.graph.memos().corrections.is_empty() {
+            self.log_departures(rule, fired);
+        }
+    }
+
+    fn log_departures(&mut self, rule: &SharedRule, fired: bool) {
         for correction in self.graph.take_corrections() {
             let is_same = |it: &Departure| {
                 it.correction == correction && it.rule.spec().name() == rule.spec().name()
@@ -187,8 +194,7 @@ impl<'r, 'a> Planner<'r, 'a> {
     fn report(&mut self, rule: &SharedRule, call: &Call, result: AttemptResult) -> Result<()> {
         let (operators, unmet) = (&call.bound, call.failed_guard.as_deref().or(call.unmet));
         let (instruction, root) = (self.instruction, self.dag[self.dag.root].rel);
-        // Whether a result is a no-op depends on the sharing table, too.
-        if tracking::looked_far(self.run.graph) || result == AttemptResult::NoOp {
+        if tracking::looked_far(self.run.graph) {
             self.sight = Sight::Far;
         }
         let attempt = Attempt { rule, operators, root, instruction, result, unmet };
@@ -197,18 +203,15 @@ impl<'r, 'a> Planner<'r, 'a> {
 
     fn run_body(&mut self, rule: &SharedRule, call: &mut Call) -> Result<AttemptResult> {
         let graph = &mut *self.run.graph;
-        let key = self.fired_cache.is_some().then(|| {
+        let mut key = None;
+        if let Some(cache) = &self.fired_cache {
             let origins = call.bound.iter().filter_map(|&rel| self.dag.vertex_of(rel));
             let origins = origins.map(|v| self.dag[v].origin).map(|v| (v, self.dag[v].deletions));
-            (rule.spec().description().to_owned(), origins.collect())
-        });
-        if self
-            .fired_cache
-            .as_ref()
-            .zip(key.as_ref())
-            .is_some_and(|(cache, key)| cache.contains(key))
-        {
-            return Ok(AttemptResult::Cached);
+            let own = (rule.spec().description().to_owned(), origins.collect());
+            if cache.contains(&own) {
+                return Ok(AttemptResult::Cached);
+            }
+            key = Some(Box::new(own));
         }
         if self.has_unknown_widths {
             call.bound.iter().try_for_each(|&rel| require_input_widths(graph, rule, rel))?;
@@ -216,7 +219,9 @@ impl<'r, 'a> Planner<'r, 'a> {
         if rule.matches(graph, call) {
             rule.apply(graph, call);
             call.keep_typed_results(graph);
-            self.fired_cache.iter_mut().zip(key).for_each(|(cache, key)| _ = cache.insert(key));
+            if let (Some(key), Some(cache)) = (key, &mut self.fired_cache) {
+                cache.insert(*key);
+            }
         }
         if let Some(error) = call.error.take() {
             return Err(error);
@@ -237,8 +242,8 @@ impl<'r, 'a> Planner<'r, 'a> {
         seen: &mut SmallMap<Rel, ()>,
     ) -> Result<()> {
         let graph = &*self.run.graph;
-        if self.dag.vertex_of(rel).is_some() || graph.inputs(rel).len() > 1 && !seen.insert(rel, ())
-        {
+        let (inputs, is_new) = (graph.peek_inputs(rel), |rel| self.dag.vertex_of(rel).is_none());
+        if !is_new(rel) || inputs.len() > 1 && !seen.insert(rel, ()) {
             return Ok(());
         }
         let complain =
@@ -247,12 +252,12 @@ impl<'r, 'a> Planner<'r, 'a> {
         if graph.own_contents(rel).contains(Contents::UNKNOWN_COLUMNS) {
             return Err(unknown_width(graph, rule, rel));
         }
-        deep(|| {
-            graph.inputs(rel).iter().try_for_each(|&input| self.check_operators(rule, input, seen))
-        })
+        let mut new_inputs = inputs.iter().filter(|&&input| is_new(input));
+        new_inputs.try_for_each(|&input| deep(|| self.check_operators(rule, input, seen)))
     }
 
     /// Puts `result` in the place of `v`, under the parents that have the `wanted` convention if any.
+    #[inline(never)]
     fn fire(
         &mut self,
         rule: &SharedRule,
@@ -261,15 +266,23 @@ impl<'r, 'a> Planner<'r, 'a> {
         result: Rel,
         wanted: Option<&Convention>,
     ) -> Result<Option<V>> {
-        let parents = self.dag.parents(v);
-        let parents: SmallVec<[V; 4]> =
-            parents.filter(|&parent| wanted.is_none_or(|to| self.wants(parent, to))).collect();
-        let (first_new, mut interning) = (self.dag.len(), Interning::default());
+        let mut parents = SmallVec::<[V; 4]>::new();
+        for parent in self.dag.parents(v) {
+            if wanted.is_none_or(|to| self.wants(parent, to)) {
+                parents.push(parent);
+            }
+        }
+        let (first_new, mut interning) =
+            (self.dag.len(), Interning::new(&self.dag, self.run.graph));
         self.dag.clock += 1;
         let new = self.dag.intern(self.run.graph, result, &mut interning)?;
         if new == v {
             // Links are made only for a new vertex, so without one no time has passed.
             self.dag.clock -= u32::from(self.dag.len() == first_new);
+            // Being a no-op rests on the vertices that the table found, which may lie deep.
+            if interning.found > self.dag.operand_height || interning.met_stale_answer {
+                self.sight = Sight::Far;
+            }
             self.dag.sweep(self.run.graph, self.dag.since(first_new).collect());
             return self.report(rule, call, AttemptResult::NoOp).map(|()| None);
         }
@@ -277,7 +290,7 @@ impl<'r, 'a> Planner<'r, 'a> {
 
         let firing = self.log_entry(rule, v, new, interning.met_stale_answer);
         self.note_change(call, first_new);
-        self.run.room.check(self.run.graph, &self.run.change, rule.spec().name())?;
+        self.run.room.check(self.run.graph, &self.run.change, rule)?;
         let mut garbage = SmallVec::new();
         if !parents.contains(&new) {
             let may_hold_ancestor = interning.shared_a_parent || !call.parents.is_empty();
@@ -295,7 +308,10 @@ impl<'r, 'a> Planner<'r, 'a> {
                 &mut garbage,
             );
         }
-        garbage.extend(self.dag.since(first_new));
+        self.dag
+            .since(first_new)
+            .filter(|&v| self.dag[v].parent_count == 0)
+            .for_each(|v| garbage.push(v));
         self.dag.sweep(self.run.graph, garbage);
 
         self.run.observer.fired(self.run.graph, &firing, self.dag[self.dag.root].rel)?;
@@ -305,17 +321,16 @@ impl<'r, 'a> Planner<'r, 'a> {
 
     fn note_change(&mut self, call: &Call, first_new: usize) {
         let (now, mut oldest, graph) = (self.dag.clock, 0, &*self.run.graph);
-        let matched: SmallVec<_> =
-            call.bound.iter().filter_map(|&it| self.dag.vertex_of(it)).collect();
-        for &v in &matched {
+        let change = &mut self.run.change;
+        change.matched.clear();
+        for &rel in &call.bound {
+            let Some(v) = self.dag.vertex_of(rel) else { continue };
+            change.matched.push(v);
             oldest = oldest.max(now - std::mem::replace(&mut self.dag[v].touched, now));
         }
+        change.bulk_before = largest(graph, call.bound.iter().copied()).0;
+        change.largest = largest(graph, self.dag.since(first_new).map(|v| self.dag[v].rel));
         self.run.ages.push(oldest);
-        self.run.change = Change {
-            matched,
-            bulk_before: largest(graph, call.bound.iter().copied()).0,
-            largest: largest(graph, self.dag.since(first_new).map(|v| self.dag[v].rel)),
-        };
     }
 
     fn log_entry(&mut self, rule: &SharedRule, old: V, new: V, met_stale_answer: bool) -> Firing {

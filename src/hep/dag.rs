@@ -6,17 +6,21 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::sharing::SharingTable;
-use super::vertex::{Link, Links, Memo, NEVER, Time, V, Vertex};
-use crate::plan::Rel;
+use super::vertex::{Link, Links, Memo, NEVER, Period, Time, V, Vertex};
+use crate::plan::{Kind, Rel};
 use crate::program::{PlannerOption, PlannerSetup};
-use crate::util::HashSet;
+use crate::util::{HashMap, HashSet};
 
 /// Room for an ordinary run from the start, since growing would copy and rehash several times.
 pub(super) const USUAL_VERTICES: usize = 100;
 
 pub(super) struct Dag {
     pub vertices: Vec<Vertex>,
-    links: Vec<Link>,
+    pub links: Vec<Link>,
+    /// For a link that stands for several inputs, the positions of all but the first.
+    pub more_positions: HashMap<u32, Vec<u32>>,
+    /// How many of the links could be retired.
+    pub spent_links: usize,
     /// The vertex of each handle that is one.
     by_handle: Vec<Option<V>>,
     pub table: SharingTable,
@@ -28,6 +32,8 @@ pub(super) struct Dag {
     pub generation: u32,
     /// The levels of the highest operand tree among the running rules.
     pub operand_height: usize,
+    /// The bits of the kinds that the running rules can match.
+    pub top_kinds: u64,
     /// Kept while an agenda follows the dag.
     pub journal: Option<Journal>,
     pub no_dag: bool,
@@ -64,6 +70,8 @@ impl Dag {
         Self {
             vertices: Vec::with_capacity(USUAL_VERTICES),
             links: Vec::with_capacity(USUAL_VERTICES),
+            more_positions: HashMap::default(),
+            spent_links: 0,
             by_handle: Vec::with_capacity(4 * USUAL_VERTICES),
             table: SharingTable::with_capacity(USUAL_VERTICES),
             root: V(0),
@@ -71,6 +79,7 @@ impl Dag {
             clock: 0,
             generation: 1,
             operand_height: 0,
+            top_kinds: 0,
             journal: None,
             no_dag: setup.options.contains(&PlannerOption::NoDag),
             caches_firings: setup.options.contains(&PlannerOption::FiredRulesCache),
@@ -89,7 +98,7 @@ impl Dag {
         (first as u32..self.len() as u32).map(V)
     }
 
-    /// How many links there have been.
+    /// How many links there are, cut ones too.
     pub fn link_count(&self) -> usize {
         self.links.len()
     }
@@ -105,8 +114,11 @@ impl Dag {
         self.by_handle.get(rel.index()).copied().flatten()
     }
 
+    #[inline]
     pub fn uncut<'a>(&'a self, links: &'a Links) -> impl Iterator<Item = (u32, &'a Link)> {
-        links.iter().map(|&index| (index, self.link(index))).filter(|(_, link)| link.cut == NEVER)
+        let links =
+            links.iter().filter_map(|&index| Some((index, self.links.get(index as usize)?)));
+        links.filter(|(_, link)| link.cut == NEVER)
     }
 
     pub fn children(&self, v: V) -> impl Iterator<Item = V> {
@@ -119,7 +131,17 @@ impl Dag {
 
     /// The parents, once for each input that is `v`.
     pub fn uses(&self, v: V) -> impl Iterator<Item = V> {
-        self.uncut(&self[v].up).flat_map(|(_, link)| link.positions.iter().map(|_| link.parent))
+        self.uncut(&self[v].up).flat_map(|(_, link)| (0..link.uses).map(|_| link.parent))
+    }
+
+    /// The inputs of the link's parent that are its child.
+    pub fn positions(&self, index: u32) -> SmallVec<[u32; 2]> {
+        let (link, mut positions) = (self.link(index), SmallVec::new());
+        positions.push(link.position);
+        if link.uses > 1 {
+            positions.extend_from_slice(&self.more_positions[&index]);
+        }
+        positions
     }
 
     /// Whether any of `targets` is `from` or beneath it.
@@ -136,12 +158,15 @@ impl Dag {
     }
 
     /// Adds a vertex, with no links yet.
-    pub fn add(&mut self, rel: Rel, hash: u64, copy_of: Option<V>) -> V {
+    #[inline]
+    pub fn add(&mut self, rel: Rel, kind: Kind, hash: u64, copy_of: Option<V>) -> V {
         let v = V(self.len() as u32);
         let origin = copy_of.map_or(v, |original| self[original].origin);
         self.vertices.push(Vertex {
             rel,
+            kind,
             alive: true,
+            life: Period { from: self.clock, until: NEVER },
             down: Links::new(),
             up: Links::new(),
             parent_count: 0,
@@ -154,8 +179,12 @@ impl Dag {
             memo: Memo::default(),
         });
         self.live += 1;
-        self[origin].copied |= origin != v;
-        self.by_handle.resize(self.by_handle.len().max(rel.index() + 1), None);
+        if origin != v {
+            self[origin].copied = true;
+        }
+        if self.by_handle.len() <= rel.index() {
+            self.by_handle.resize(rel.index() + USUAL_VERTICES, None);
+        }
         self.by_handle[rel.index()] = Some(v);
         v
     }
@@ -168,25 +197,26 @@ impl Dag {
     }
 
     /// Links `parent` to `child` at the end of both lists, unless `existing` links them already.
-    pub fn attach(
-        &mut self,
-        parent: V,
-        child: V,
-        existing: Option<u32>,
-        positions: SmallVec<[u32; 2]>,
-    ) {
-        if let Some(link) = existing {
-            self.links[link as usize].positions.extend(positions);
-            return;
+    #[inline]
+    pub fn attach(&mut self, (parent, child): (V, V), existing: Option<u32>, position: u32) -> u32 {
+        if let Some(index) = existing {
+            self.links[index as usize].uses += 1;
+            self.more_positions.entry(index).or_default().push(position);
+            return index;
         }
-        let (index, rank) = (self.links.len() as u32, self[parent].down.len() as u32);
-        self.links.push(Link { parent, child, made: self.clock, cut: NEVER, rank, positions });
-        self[parent].down.push(index);
-        self[parent].child_count += 1;
-        self[child].up.push(index);
-        self[child].parent_count += 1;
+        let (index, made) = (self.links.len() as u32, self.clock);
+        let Vertex { down, child_count, .. } = &mut self[parent];
+        let rank = down.len() as u32;
+        down.push(index);
+        *child_count += 1;
+        let Vertex { up, parent_count, .. } = &mut self[child];
+        up.push(index);
+        *parent_count += 1;
+        self.links.push(Link { parent, child, made, cut: NEVER, rank, position, uses: 1 });
+        index
     }
 
+    #[inline]
     pub fn cut(&mut self, index: u32) {
         self.journal.iter_mut().for_each(|journal| journal.cut.push(index));
         let link = &mut self.links[index as usize];

@@ -1,10 +1,10 @@
 //! Changing the dag: interning an expression, replacing one vertex by another, deleting garbage.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::dag::{Dag, USUAL_VERTICES};
 use super::sharing;
-use super::vertex::{NEVER, V};
+use super::vertex::{Link, NEVER, V};
 use crate::plan::{Graph, Rel, tracking};
 use crate::program::PlannerSetup;
 use crate::util::{SmallMap, deep};
@@ -12,27 +12,41 @@ use crate::{Error, Result};
 
 /// Deleted ones count too. With `no_dag`, a small shared plan can stand for a tree too large to build.
 const MAX_VERTICES: usize = 4_000_000;
-/// Deleted ones count too. Merging a chain of set operations makes one of each width.
+/// How many vertices a plan may have beyond its operators, once it is written out as a tree.
+const MAX_COPIES: usize = 1_000_000;
+/// Cut ones count too, unless they are retired.
 const MAX_LINKS: usize = 10_000_000;
 /// Flattening shared set operations doubles the inputs at each level.
 const MAX_INPUTS: usize = 2_000_000;
 
 /// The progress and findings of interning one expression.
-#[derive(Default)]
 pub(super) struct Interning {
+    most_vertices: usize,
     /// Whether this is a whole new plan, in which no input is a vertex yet, opaque or not.
     is_root: bool,
     done: SmallMap<Rel, V>,
+    /// How many of its operators the table has found.
+    pub found: usize,
     /// Whether a vertex stood for a form that it no longer has.
     pub met_stale_answer: bool,
     /// Whether the expression holds a vertex that the table found rather than one it was given.
     pub shared_a_parent: bool,
 }
 
+impl Interning {
+    #[inline]
+    pub fn new(dag: &Dag, graph: &Graph) -> Self {
+        let most_vertices = MAX_VERTICES.min(dag.len() + graph.handle_count() + MAX_COPIES);
+        let (is_root, done, found, met_stale_answer, shared_a_parent) = Default::default();
+        Self { most_vertices, is_root, done, found, met_stale_answer, shared_a_parent }
+    }
+}
+
 impl Dag {
     /// Interns the plan under `root`, as Calcite's `setRoot`.
     pub fn new(graph: &mut Graph, root: Rel, setup: &PlannerSetup) -> Result<Self> {
-        let (mut dag, mut whole) = (Self::empty(setup), Interning::default());
+        let mut dag = Self::empty(setup);
+        let mut whole = Interning::new(&dag, graph);
         whole.is_root = true;
         graph.make_room(USUAL_VERTICES);
         dag.root = dag.intern(graph, root, &mut whole)?;
@@ -41,49 +55,46 @@ impl Dag {
 
     /// The vertex for an expression: an opaque input is its vertex, and an operator is looked up
     /// once its inputs are, or else gets a new vertex.
+    #[inline]
     pub fn intern(&mut self, graph: &mut Graph, rel: Rel, state: &mut Interning) -> Result<V> {
-        let holder = self.vertex_of(rel);
-        if let Some(v) = holder.filter(|&v| rel.is_opaque() && self[v].alive && !state.is_root) {
-            return Ok(v);
+        match self.vertex_of(rel) {
+            Some(v) if rel.is_opaque() && self[v].alive && !state.is_root => Ok(v),
+            _ => deep(|| self.intern_operator(graph, rel, state)),
         }
+    }
+
+    fn intern_operator(&mut self, graph: &mut Graph, rel: Rel, state: &mut Interning) -> Result<V> {
         if let Some(v) = state.done.get(rel) {
             return Ok(v);
         }
-        let mut inputs = SmallVec::<[Rel; 2]>::from_slice(graph.inputs(rel));
+        let (holder, mut inputs) = (self.vertex_of(rel), graph.peek_inputs(rel).clone());
         if inputs.len() > MAX_INPUTS {
             return Err(Error::input(format!("an operator has over {MAX_INPUTS} inputs")));
         }
-        for input in &mut inputs {
-            let v = deep(|| self.intern(graph, *input, state))?;
-            *input = self[v].rel.opaque();
+        let mut has_own_inputs = inputs.is_empty() || !state.is_root;
+        for position in 0..inputs.len() {
+            let v = self.intern(graph, inputs[position], state)?;
+            if inputs[position] != self[v].rel.opaque() {
+                (inputs.make_mut()[position], has_own_inputs) = (self[v].rel.opaque(), false);
+            }
         }
         let hash = sharing::hash(graph, rel, &inputs);
         let found = if self.no_dag { None } else { self.look_up(graph, hash, rel, &inputs) };
         let v = match found {
             Some(v) => {
+                state.found += 1;
                 state.met_stale_answer |= self[v].hash != hash;
                 state.shared_a_parent |= !inputs.is_empty();
                 v
             }
-            None if self.len() >= MAX_VERTICES => {
-                let error = Error::input(format!("the run needs over {MAX_VERTICES} vertices"));
-                return Err(error.with_help(match self.no_dag {
-                    true => "without `option no_dag`, equal operators are shared",
-                    false => "lower the program's limits",
-                }));
-            }
-            None if self.link_count() >= MAX_LINKS => {
-                let error = Error::input(format!("the run needs over {MAX_LINKS} links to inputs"));
-                return Err(error.with_help(
-                    "merging a chain of set operations takes quadratic space; give it as one",
-                ));
+            None if self.len() >= state.most_vertices || self.link_count() >= MAX_LINKS => {
+                return Err(self.too_large(state));
             }
             None => {
-                let same_operator =
-                    inputs.is_empty() || !state.is_root && *inputs == *graph.inputs(rel);
-                let reusable = same_operator && holder.is_none();
-                let own = if reusable { rel.stripped() } else { graph.with_inputs(rel, &inputs) };
-                self.create(graph, own, hash, holder.filter(|_| same_operator))
+                let is_reusable = has_own_inputs && holder.is_none();
+                let own =
+                    if is_reusable { rel.stripped() } else { graph.with_inputs(rel, &inputs) };
+                self.create(graph, own, hash, holder.filter(|_| has_own_inputs))
             }
         };
         if !self.no_dag && !inputs.is_empty() {
@@ -92,14 +103,34 @@ impl Dag {
         Ok(v)
     }
 
+    #[cold]
+    fn too_large(&self, state: &Interning) -> Error {
+        let error = Error::input(match self.len() >= state.most_vertices {
+            true => format!("the run needs over {} vertices", state.most_vertices),
+            false => format!("the run needs over {MAX_LINKS} links to inputs"),
+        });
+        error.with_help(match self.no_dag {
+            true => "without `option no_dag`, equal operators are shared",
+            false => "lower the program's limits",
+        })
+    }
+
+    /// Makes the vertex of an operator for which the table has no answer.
+    #[inline]
     fn create(&mut self, graph: &mut Graph, rel: Rel, hash: u64, copy_of: Option<V>) -> V {
-        let v = self.add(rel, hash, copy_of);
-        self.register(graph, v);
-        for (position, &input) in graph.inputs(rel).iter().enumerate() {
+        let v = self.add(rel, graph.kind(rel), hash, copy_of);
+        if !self.no_dag {
+            self.table.insert(&self.vertices, v);
+        }
+        let (inputs, first_link) = (graph.peek_inputs(rel), self.link_count() as u32);
+        if inputs.len() > 4 {
+            self[v].down.reserve_exact(inputs.len());
+        }
+        for (position, &input) in inputs.iter().enumerate() {
             let child = self.vertex_of(input).expect("inputs are interned first");
             // If it is linked already, that was a moment ago.
-            let newest = self[child].up.last().copied().filter(|&link| self.link(link).parent == v);
-            self.attach(v, child, newest, smallvec![position as u32]);
+            let newest = self[child].up.last().copied().filter(|&link| link >= first_link);
+            self.attach((v, child), newest, position as u32);
         }
         tracking::set_fenced(graph, rel, true);
         v
@@ -120,7 +151,7 @@ impl Dag {
         for &parent in parents {
             // A parent may be gone already, if merging twins reached it by another path.
             let Some(link) = self.find_link(parent, old) else { continue };
-            let positions = self.link(link).positions.clone();
+            let positions = self.positions(link);
             for position in positions.iter().map(|&position| position as usize) {
                 tracking::set_input(graph, self[parent].rel, position, new_rel);
                 self[parent].hash = sharing::rehash(self[parent].hash, position, old_rel, new_rel);
@@ -136,7 +167,10 @@ impl Dag {
                 let one_way = one_way || !equal;
                 deep(|| self.replace(graph, (parent, twin), &grandparents, one_way, replaced));
             } else {
-                self.attach(parent, new, self.find_link(parent, new), positions);
+                let mut link = self.find_link(parent, new);
+                for position in positions {
+                    link = Some(self.attach((parent, new), link, position));
+                }
                 self.register(graph, parent);
             }
         }
@@ -165,7 +199,7 @@ impl Dag {
             {
                 self.report_lost_answer(graph, answer);
             }
-            self[v].alive = false;
+            (self[v].alive, self[v].life.until) = (false, self.clock);
             self.live -= 1;
             let origin = self[v].origin;
             self[origin].deletions += 1;
@@ -173,14 +207,17 @@ impl Dag {
             self.generation += u32::from(self.caches_firings && self[origin].copied);
             for rank in (0..self[v].down.len()).rev() {
                 let link = self[v].down[rank];
-                if self.link(link).cut == NEVER {
+                let Link { child, made, cut, .. } = *self.link(link);
+                if cut == NEVER {
                     self.cut(link);
-                    candidates.push(self.link(link).child);
+                    self.spent_links += usize::from(made == self[v].life.from);
+                    candidates.push(child);
                 }
             }
         }
     }
 
+    #[inline]
     fn look_up(&mut self, graph: &Graph, hash: u64, rel: Rel, inputs: &[Rel]) -> Option<V> {
         self.table.look_up(&self.vertices, graph, hash, rel, inputs)
     }

@@ -8,12 +8,15 @@ use super::dag::Dag;
 use super::vertex::{Time, V};
 use crate::plan::size;
 use crate::plan::{Footprint, Graph, Rel};
+use crate::rule::SharedRule;
 use crate::{Error, Result};
 
 /// The bytes that a run may add to its graph: so many, and so many for each node that was there.
 const ROOM: (usize, usize) = (700 << 20, 8 << 10);
 /// The most parts of an operator that a rule has made larger. It is the limit of a query, too.
 const MOST_PARTS: usize = 5_000_000;
+/// The graph is measured after firings whose largest operators have so many parts together.
+const COUNTED_EVERY: usize = 512;
 /// An operator is suspect once it has so many parts, and has doubled so often.
 const SWOLLEN: (usize, usize) = (1_024, 4);
 
@@ -39,15 +42,28 @@ pub(super) fn largest(graph: &Graph, operators: impl Iterator<Item = Rel>) -> (u
 pub(super) struct Room {
     footprint: Footprint,
     bytes: usize,
+    /// The work since the footprint was last brought up to date.
+    uncounted: usize,
 }
 
 impl Room {
     pub fn new(graph: &Graph) -> Self {
         let bytes = ROOM.0 + ROOM.1 * graph.egraph().nodes().len();
-        Self { footprint: Footprint::since(graph), bytes }
+        Self { footprint: Footprint::since(graph), bytes, uncounted: 0 }
     }
 
-    pub fn check(&mut self, graph: &Graph, change: &Change, rule: &str) -> Result<()> {
+    #[inline]
+    pub fn check(&mut self, graph: &Graph, change: &Change, rule: &SharedRule) -> Result<()> {
+        self.uncounted += 1 + change.largest.0;
+        if self.uncounted < COUNTED_EVERY {
+            Ok(())
+        } else {
+            self.count(graph, change, rule.spec().name())
+        }
+    }
+
+    fn count(&mut self, graph: &Graph, change: &Change, rule: &str) -> Result<()> {
+        self.uncounted = 0;
         self.footprint.catch_up(graph);
         let excess = if change.largest.0 > MOST_PARTS.max(change.bulk_before) {
             format!("an operator of over {MOST_PARTS} parts")

@@ -6,7 +6,7 @@
 //!
 //! | file | job |
 //! |---|---|
-//! | `vertex`, `dag` | vertices and their ordered links |
+//! | `vertex`, `dag`, `retire` | vertices and their ordered links; shrinking those of deleted ones |
 //! | `sharing` | the table by which equal operators become one vertex |
 //! | `edit` | interning, replacing and deleting vertices |
 //! | `quiet` | remembering where no rule can fire |
@@ -26,6 +26,7 @@ mod observer;
 mod outcome;
 mod plan_pass;
 mod quiet;
+mod retire;
 mod schedule;
 mod sharing;
 mod spot;

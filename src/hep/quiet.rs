@@ -8,12 +8,14 @@ use super::vertex::{Link, Memo, NEVER, Sight, V};
 use crate::plan::{Graph, Rel, tracking};
 
 impl Dag {
-    /// Forgets all memos, for rules whose operand trees are at most `height` levels high.
-    pub fn begin_pass(&mut self, height: usize) {
+    /// Forgets all memos, for rules whose operand trees are at most `height` levels high, and
+    /// have one of `top_kinds` at the top.
+    pub fn begin_pass(&mut self, height: usize, top_kinds: u64) {
         self.generation += 1;
-        self.operand_height = height;
+        (self.operand_height, self.top_kinds) = (height, top_kinds);
     }
 
+    #[inline]
     pub fn memo(&mut self, v: V) -> &mut Memo {
         let generation = self.generation;
         let memo = &mut self[v].memo;
@@ -24,10 +26,12 @@ impl Dag {
     }
 
     /// Whether every rule is known to fail on `v`.
+    #[inline]
     pub fn is_quiet(&self, v: V) -> bool {
         self[v].memo.generation == self.generation && self[v].memo.quiet.is_some()
     }
 
+    #[inline]
     pub fn mark_quiet(&mut self, graph: &mut Graph, v: V, sight: Sight) {
         if sight == Sight::Far {
             // From now on, a change anywhere beneath is reported up to here.
@@ -37,6 +41,7 @@ impl Dag {
     }
 
     /// Has `v` tried again, if its rules looked at least as far as `sight`.
+    #[inline]
     fn wake(&mut self, v: V, sight: Sight) {
         if self.is_quiet(v) && self[v].memo.quiet >= Some(sight) {
             self[v].memo.quiet = None;
@@ -46,6 +51,16 @@ impl Dag {
 
     /// Wakes the vertices whose operands can match `v`.
     fn wake_near(&mut self, v: V) {
+        if self.operand_height <= 2 {
+            self.wake(v, Sight::Near);
+            for position in 0..if self.operand_height == 2 { self[v].up.len() } else { 0 } {
+                let &Link { parent, cut, .. } = self.link(self[v].up[position]);
+                if cut == NEVER {
+                    self.wake(parent, Sight::Near);
+                }
+            }
+            return;
+        }
         let (mut near, mut level): (SmallVec<[V; 8]>, _) = (smallvec![v], 0..1);
         for _ in 1..self.operand_height {
             for index in level.clone() {
@@ -71,7 +86,7 @@ impl Dag {
 
     /// The sharing table no longer answers with `v`, so a rule that was a no-op may now count.
     pub fn report_lost_answer(&mut self, graph: &mut Graph, v: V) {
-        self.wake(v, Sight::Far);
+        self.wake_near(v);
         if tracking::report_change(graph, self[v].rel, self[v].rel, false) {
             self.report_above(graph, v, false);
         }

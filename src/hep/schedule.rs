@@ -134,11 +134,16 @@ impl<'r> Planner<'r, '_> {
         let gate_optional = matches!(selection, Selection::Converters { .. });
         let follows = matches!(order, MatchOrder::Arbitrary | MatchOrder::DepthFirst);
         let watch = self.watch_unless(limit < NO_LIMIT);
-        let sifted = rules.iter().map(|rule| (rule.spec().operand().first_kinds(), rule)).collect();
+        let (mut sifted, mut height, mut top_kinds) = (Vec::with_capacity(rules.len()), 0, 0);
+        for rule in rules.iter() {
+            let operand = rule.spec().operand();
+            sifted.push((operand.first_kinds(), rule));
+            (height, top_kinds) =
+                (height.max(operand.height()), top_kinds | operand.first_kinds()[0]);
+        }
         let mut pass =
             Progress { rules: sifted, gate_optional, memory, limit, count: 0, follows, watch };
-        let heights = rules.iter().map(|rule| rule.spec().operand().height());
-        self.dag.begin_pass(heights.max().unwrap_or(0));
+        self.dag.begin_pass(height, top_kinds);
         loop {
             let before = pass.count;
             self.round(&mut pass, order)?;
@@ -167,14 +172,18 @@ impl<'r> Planner<'r, '_> {
         }
     }
 
-    /// Calcite starts again after each firing. The agenda does so only if the memos are lost.
+    /// Calcite starts again after each firing. The agenda does so only if the memos are lost, or
+    /// the links get new numbers.
     fn ordered_round(&mut self, pass: &mut Progress, mut agenda: impl Agenda) -> Result<()> {
         self.dag.journal = Some(Journal::default());
         let generation = self.dag.generation;
         while let Some(v) = agenda.next(&self.dag) {
             if self.try_rules(pass, v)?.is_none() {
                 continue;
-            } else if pass.is_spent() || self.dag.generation != generation {
+            } else if pass.is_spent()
+                || self.dag.generation != generation
+                || self.dag.retire_links()
+            {
                 break;
             }
             let mut journal = self.dag.journal.take().unwrap_or_default();
@@ -219,6 +228,7 @@ impl<'r> Planner<'r, '_> {
     fn next_firing(&mut self, pass: &mut Progress, walk: &mut Walk) -> Result<Option<V>> {
         while let Some(v) = walk.next(&mut self.dag, self.run.graph) {
             if let Some(new) = self.try_rules(pass, v)? {
+                self.dag.retire_links();
                 return Ok(Some(new));
             }
         }

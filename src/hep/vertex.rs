@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::plan::Rel;
+use crate::plan::{Kind, Rel};
 
 /// A vertex's number. They are numbered in order of creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +14,7 @@ pub(super) const NEVER: Time = Time::MAX;
 
 /// A parent's use of a child, however many of its inputs that child is.
 /// Cut links are kept, so that a walk can go on through the plan as it was when the walk began.
+#[derive(Clone, Copy)]
 pub(super) struct Link {
     pub parent: V,
     pub child: V,
@@ -21,8 +22,9 @@ pub(super) struct Link {
     pub cut: Time,
     /// Its index in the parent's `down`.
     pub rank: u32,
-    /// The inputs of the parent that are the child.
-    pub positions: SmallVec<[u32; 2]>,
+    /// The first input of the parent that is the child, and how many are.
+    pub position: u32,
+    pub uses: u32,
 }
 
 /// The numbers of links, which are given in order of creation.
@@ -30,8 +32,11 @@ pub(super) type Links = SmallVec<[u32; 4]>;
 
 pub(super) struct Vertex {
     pub rel: Rel,
+    pub kind: Kind,
     pub alive: bool,
-    /// Links to children, oldest first.
+    /// When it was made and deleted.
+    pub life: Period,
+    /// Links to children, oldest first. Those of a deleted vertex may be [retired](super::retire).
     pub down: Links,
     /// Links from parents, oldest first.
     pub up: Links,
@@ -77,13 +82,16 @@ pub(super) enum Sight {
 }
 
 /// The times at which a walk would have seen the same links beneath a vertex.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Period {
     pub from: Time,
     pub until: Time,
 }
 
 impl Period {
+    pub const ALWAYS: Self = Self { from: 0, until: NEVER };
+
+    #[inline]
     pub fn narrow(&mut self, from: Time, until: Time) {
         (self.from, self.until) = (self.from.max(from), self.until.min(until));
     }

@@ -5,23 +5,25 @@
 //! as they were when it began, and leaves out the parts in which nothing can fire.
 
 use super::dag::Dag;
-use super::vertex::{Memo, NEVER, Period, Time, V};
+use super::vertex::{Memo, NEVER, Period, Time, V, Vertex};
 use crate::plan::Graph;
 use crate::util::HashSet;
 
-const USUAL_DEPTH: usize = 8;
+const USUAL_DEPTH: usize = 16;
+/// A vertex with more links than this remembers how many of the first are settled.
+const FEW_LINKS: usize = 4;
 
 impl Dag {
     /// The period for which `v` is known to be settled, if `time` is in it.
-    fn settled_at(&mut self, graph: &mut Graph, v: V, time: Time) -> Option<Period> {
-        let memo = *self.memo(v);
-        let unchanged = |graph: &mut Graph| {
-            memo.settled.until == NEVER
-                && self[v].alive
-                && memo.settled_version == graph.version(self[v].rel)
-        };
-        let within = (memo.settled.from..memo.settled.until).contains(&time);
-        (within && (memo.settled_clock == self.clock || unchanged(graph))).then_some(memo.settled)
+    #[inline]
+    fn settled_at(&self, graph: &mut Graph, v: V, time: Time) -> Option<Period> {
+        let Vertex { memo, alive, rel, .. } = &self[v];
+        let Period { from, until } = memo.settled;
+        let is_settled = memo.generation == self.generation
+            && (from..until).contains(&time)
+            && (memo.settled_clock == self.clock
+                || until == NEVER && *alive && memo.settled_version == graph.version(*rel));
+        is_settled.then_some(memo.settled)
     }
 }
 
@@ -48,11 +50,15 @@ impl Walk {
     /// Goes on from a new vertex. Only large-plan mode comes back to what was left.
     pub fn continue_from(&mut self, dag: &Dag, v: V) {
         match self {
-            Self::PreOrder(_) => *self = Self::new(dag, v),
+            Self::PreOrder(walk) => {
+                walk.path.clear();
+                (walk.time, walk.start) = (dag.clock, Some(v));
+            }
             Self::Stack { pending, .. } => pending.push(v),
         }
     }
 
+    #[inline]
     pub fn next(&mut self, dag: &mut Dag, graph: &mut Graph) -> Option<V> {
         match self {
             Self::PreOrder(walk) => walk.next(dag, graph),
@@ -80,6 +86,7 @@ struct Frame {
     /// The clock and the generation when it was entered. While they stand, all attempts failed.
     entered: (Time, u32),
     period: Period,
+    is_wide: bool,
 }
 
 impl PreOrder {
@@ -87,45 +94,57 @@ impl PreOrder {
         let mut candidate = self.start.take();
         loop {
             if let Some(v) = candidate.take() {
-                match dag.settled_at(graph, v, self.time) {
-                    Some(period) => self.pass_child(dag, period),
-                    None => return Some(self.enter(dag, v)),
+                let may_fire = dag[v].alive && dag.top_kinds & dag[v].kind.bit() != 0;
+                if !may_fire && dag[v].down.is_empty() {
+                    self.pass_child(dag, Period::ALWAYS);
+                } else if let Some(period) = dag.settled_at(graph, v, self.time) {
+                    self.pass_child(dag, period);
+                } else {
+                    self.enter(dag, v);
+                    if may_fire && !dag.is_quiet(v) {
+                        return Some(v);
+                    }
                 }
             }
             let frame = self.path.last_mut()?;
-            let Some(&link) = dag[frame.vertex].down.get(frame.next as usize) else {
+            let Some((child, link)) = dag.step(frame.vertex, frame.next) else {
                 self.leave(dag, graph);
                 continue;
             };
             frame.next += 1;
-            let link = dag.link(link);
-            if self.time < link.made {
+            if self.time < link.from {
                 // Links are in order of age, so all the rest are too new as well.
-                frame.period.narrow(0, link.made);
+                frame.period.narrow(0, link.from);
                 frame.next = u32::MAX;
-            } else if self.time < link.cut {
-                frame.period.narrow(link.made, link.cut);
-                candidate = Some(link.child);
+            } else if self.time < link.until {
+                frame.period.narrow(link.from, link.until);
+                candidate = Some(child);
             } else {
-                let period = Period { from: link.cut, until: NEVER };
-                self.pass_child(dag, period);
+                self.pass_child(dag, Period { from: link.until, until: NEVER });
             }
         }
     }
 
-    fn enter(&mut self, dag: &mut Dag, vertex: V) -> V {
-        let Memo { prefix, prefix_from, .. } = *dag.memo(vertex);
-        let usable = prefix_from <= self.time && dag[vertex].alive;
-        let (next, from) = if usable { (prefix, prefix_from) } else { (0, 0) };
-        let period = Period { from, until: NEVER };
-        self.path.push(Frame { vertex, next, entered: (dag.clock, dag.generation), period });
-        vertex
+    #[inline]
+    fn enter(&mut self, dag: &mut Dag, vertex: V) {
+        let (entered, is_wide) = ((dag.clock, dag.generation), dag[vertex].down.len() > FEW_LINKS);
+        let mut frame = Frame { vertex, next: 0, entered, period: Period::ALWAYS, is_wide };
+        if is_wide && dag[vertex].alive {
+            let Memo { prefix, prefix_from, .. } = *dag.memo(vertex);
+            if prefix_from <= self.time {
+                (frame.next, frame.period.from) = (prefix, prefix_from);
+            }
+        }
+        self.path.push(frame);
     }
 
+    #[inline]
     fn leave(&mut self, dag: &mut Dag, graph: &mut Graph) {
         let Some(frame) = self.path.pop() else { return };
         if frame.entered == (dag.clock, dag.generation) {
-            let (clock, version) = (dag.clock, graph.version(dag[frame.vertex].rel));
+            let Vertex { alive, rel, .. } = dag[frame.vertex];
+            // Only a live vertex stays settled once the clock ticks.
+            let (clock, version) = (dag.clock, if alive { graph.version(rel) } else { 0 });
             let memo = dag.memo(frame.vertex);
             (memo.settled, memo.settled_clock, memo.settled_version) =
                 (frame.period, clock, version);
@@ -134,14 +153,19 @@ impl PreOrder {
     }
 
     /// Nothing can fire behind the link just followed, as it is seen from within `period`.
+    #[inline]
     fn pass_child(&mut self, dag: &mut Dag, period: Period) {
         let Some(frame) = self.path.last_mut() else { return };
         frame.period.narrow(period.from, period.until);
-        let is_current =
-            frame.period.until == NEVER && frame.entered == (dag.clock, dag.generation);
-        let memo = dag.memo(frame.vertex);
-        if is_current && memo.prefix + 1 == frame.next {
-            (memo.prefix, memo.prefix_from) = (frame.next, memo.prefix_from.max(frame.period.from));
+        if frame.is_wide
+            && frame.period.until == NEVER
+            && frame.entered == (dag.clock, dag.generation)
+        {
+            let memo = dag.memo(frame.vertex);
+            if memo.prefix + 1 == frame.next {
+                (memo.prefix, memo.prefix_from) =
+                    (frame.next, memo.prefix_from.max(frame.period.from));
+            }
         }
     }
 }

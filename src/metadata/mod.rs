@@ -145,11 +145,11 @@ impl Metadata for Graph {
     }
 
     fn columns_unique(&mut self, rel: Rel, columns: &Columns) -> bool {
-        uniqueness::unique(self, rel, columns, false) == Some(true)
+        uniqueness::is_unique(self, rel, columns, false)
     }
 
     fn columns_unique_ignoring_nulls(&mut self, rel: Rel, columns: &Columns) -> bool {
-        uniqueness::unique(self, rel, columns, true) == Some(true)
+        uniqueness::is_unique(self, rel, columns, true)
     }
 
     fn rows_unique(&mut self, rel: Rel) -> bool {

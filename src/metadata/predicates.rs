@@ -10,7 +10,7 @@ use super::memo::{derive, remember};
 use super::terms::{lasting_terms, restatements};
 use crate::plan::memo::Inference;
 use crate::plan::{
-    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Kind, Op, Rel, Sarg, Scalar,
+    AggFunc, Aggregate, Columns, Expr, Exprs, Func, Graph, Join, Kind, Label, Op, Rel, Sarg,
     SetKind, SubQueryKind, UnknownAs, Value, Values,
 };
 use crate::simplify::{self, Simplifier, is_always_true, strong};
@@ -200,6 +200,7 @@ fn united(graph: &mut Graph, rel: Rel) -> Exprs {
     for (index, mut list) in lists.into_iter().enumerate() {
         let run = |predicate: &Expr| runs.get(&graph.normal(*predicate)).map_or(0, |it| it.1);
         list.retain(|predicate| run(predicate) < count);
+        list.retain(|&predicate| !is_long_list(graph, predicate));
         list.sort_by_key(|predicate| run(predicate).max(index));
         alternatives.push(simplify::and(graph, list));
     }
@@ -207,6 +208,21 @@ fn united(graph: &mut Graph, rel: Rel) -> Exprs {
     let either = Simplifier::new().unknown_as(UnknownAs::False).simplify(graph, either);
     let common = runs.into_values().filter(|&(_, run)| run == count).map(|(common, _)| common);
     common.chain((!is_always_true(graph, either)).then_some(either)).collect()
+}
+
+/// Whether `predicate` lists so many alternatives that a nest of unions would take quadratic time
+/// to add its own to them.
+fn is_long_list(graph: &Graph, predicate: Expr) -> bool {
+    let mut alternatives = 0;
+    graph.visit(predicate, |part| {
+        alternatives += match (graph.func(part), graph.as_literal(part)) {
+            (Some(Func::Or), _) => graph.args(part).len(),
+            (_, Some(Value::Sarg(sarg))) => sarg.ranges.len(),
+            _ => 0,
+        };
+        alternatives <= MAX_INHERITED
+    });
+    alternatives > MAX_INHERITED
 }
 
 /// The predicates of all the inputs, less those that another implies.
@@ -266,11 +282,9 @@ pub(super) fn constant_columns(graph: &mut Graph, rel: Rel) -> Columns {
 }
 
 fn is_one_value(graph: &Graph, expr: Expr) -> bool {
-    match graph.scalar(expr) {
-        Scalar::Literal(_) => true,
-        Scalar::SubQuery(query) => {
-            query.kind == SubQueryKind::Scalar && graph.free_fields(expr).is_empty()
-        }
+    match graph.label(expr) {
+        Label::Literal(_) => true,
+        Label::SubQuery(SubQueryKind::Scalar, _) => graph.free_fields(expr).is_empty(),
         _ => false,
     }
 }

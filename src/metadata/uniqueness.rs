@@ -7,10 +7,52 @@ use super::memo::{answers, expanded};
 use super::predicates::constant_columns;
 use super::{JoinKeys, sides, split};
 use crate::plan::{
-    AggCall, AggFunc, Aggregate, Class, Columns, Expr, Func, Graph, Join, JoinType, Op, Rel,
-    SetKind, Value, Values,
+    AggCall, AggFunc, Aggregate, Class, Columns, Expr, Exprs, Func, Graph, Join, JoinType, Op, Rel,
+    SetKind, SetOp, Value, Values,
 };
 use crate::util::{HashSet, deep};
+
+/// How many operators are searched for a quick answer.
+const MOST_STEPS: usize = 64;
+
+/// Whether it is known that no two rows agree on `columns`.
+pub(super) fn is_unique(
+    graph: &mut Graph,
+    rel: Rel,
+    columns: &Columns,
+    ignore_nulls: bool,
+) -> bool {
+    !lacks_key(graph, rel, columns.clone(), &mut { MOST_STEPS })
+        && unique(graph, rel, columns, ignore_nulls) == Some(true)
+}
+
+/// Whether some source of the rows has no key among `given` and the columns that conditions mention.
+/// Only those can be constant, so this spares most plans the search for their predicates.
+fn lacks_key(graph: &Graph, rel: Rel, mut given: Columns, steps: &mut usize) -> bool {
+    let Some(left) = steps.checked_sub(1) else { return false };
+    *steps = left;
+    match graph.op(rel) {
+        Op::Scan(scan) => !scan.table.keys.iter().any(|key| key.is_subset(&given)),
+        Op::SetOp(set) => set.kind == SetKind::Union && set.all,
+        Op::Filter(filter) => {
+            given = given.union(&graph.columns_used(&[filter.condition]));
+            lacks_key(graph, graph.input(rel), given, steps)
+        }
+        Op::Project(project) => {
+            let exprs: Exprs =
+                given.iter().filter_map(|it| project.exprs.get(it).copied()).collect();
+            lacks_key(graph, graph.input(rel), graph.columns_used(&exprs), steps)
+        }
+        Op::Join(join) => {
+            let (left, right, left_width) = sides(graph, rel);
+            let [of_left, of_right] =
+                split(&given.union(&graph.columns_used(&[join.condition])), left_width);
+            lacks_key(graph, left, of_left, steps)
+                || join.join_type.projects_right() && lacks_key(graph, right, of_right, steps)
+        }
+        _ => false,
+    }
+}
 
 /// `None` says that an operator beneath has no answer, on which Calcite's joins give up.
 pub(super) fn unique(
@@ -30,6 +72,11 @@ pub(super) fn unique(
 
 fn decide(graph: &mut Graph, rel: Rel, columns: &Columns, ignore_nulls: bool) -> Option<bool> {
     let rel = expanded(graph, rel);
+    let op = graph.op(rel);
+    if op == Op::SetOp(SetOp::new(SetKind::Union, true)) {
+        // This spares finding the predicates of every branch.
+        return Some(false);
+    }
     let columns = columns.union(&constant_columns(graph, rel));
     let of_input = |graph: &mut Graph, index: usize, columns: &Columns| {
         unique(graph, *graph.inputs(rel).get(index)?, columns, ignore_nulls)
@@ -39,7 +86,7 @@ fn decide(graph: &mut Graph, rel: Rel, columns: &Columns, ignore_nulls: bool) ->
         let sources = exprs.filter_map(|&expr| source(graph, expr, ignore_nulls)).collect();
         of_input(graph, 0, &sources)
     };
-    match graph.op(rel) {
+    match op {
         Op::Scan(scan) => Some(scan.table.keys.iter().any(|key| key.is_subset(&columns))),
         Op::Values(values) => Some(distinct_rows(graph, &values, &columns) == values.count),
         Op::Sort(_) | Op::Aggregate(_) if at_most_one(graph, rel) => Some(true),

@@ -10,10 +10,10 @@ use symbol_table::SymbolTable;
 
 use super::handle::Handles;
 use super::memo::Memos;
-use super::row::Numbered;
+use super::names::NumberedNames;
 use super::{
-    Behaviour, Catalog, Class, EGraph, Func, Label, List, Name, Names, Node, Op, Over, Rel,
-    Settings, TypeKind, TypeTable, Types, Value, Variable,
+    Behaviour, Catalog, Class, EGraph, Func, JoinType, Kind, Label, List, Names, Node, Op, Over,
+    Rel, Settings, TypeKind, TypeTable, Types, Value, Variable,
 };
 use crate::util::{HashMap, IndexMap, IndexSet, deep};
 
@@ -62,11 +62,13 @@ bitflags::bitflags! {
         const UNKNOWN_COLUMNS = 1 << 5;
         /// Something that Calcite takes to equal another spelling, such as `a = b`.
         const RESPELLABLE = 1 << 6;
+        /// IS NULL.
+        const NULL_TEST = 1 << 7;
     }
 }
 
 /// What is known of the one term that an id was made for. For an operator, `contents`, `size`
-/// and `columns_end` speak of its own scalars.
+/// and the columns speak of its own scalars.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Term {
     pub signature: Signature,
@@ -77,6 +79,8 @@ pub(super) struct Term {
     pub size: u32,
     /// One more than the highest column that it refers to.
     pub columns_end: u32,
+    /// The lowest column that it refers to, or `u32::MAX`.
+    pub columns_start: u32,
 }
 
 /// An operator without its scalars, names and inputs.
@@ -95,6 +99,28 @@ pub(super) struct HeadFacts {
     pub normal: u32,
     /// For a scan, the names of its table's columns, which all scans of it share.
     pub columns: Names,
+    pub kind: Kind,
+    /// Whether its class is the logical one of its kind.
+    pub is_logical: bool,
+    /// Whether it promises an order, over an input that does not and over one that does.
+    pub ordered: [bool; 2],
+    pub chooses_rows: bool,
+}
+
+impl HeadFacts {
+    pub fn new(head: &Head, scalar_count: usize, normal: u32, columns: Names) -> Self {
+        let (op, kind) = (&head.op, head.op.kind());
+        let (ordered, chooses_rows) = match op {
+            Op::Sort(sort) => {
+                ([!sort.collation.is_empty(), true], sort.fetch.is_some() || sort.offset.is_some())
+            }
+            _ => ([false, kind.has(Behaviour::KEEPS_ORDER)], kind.has(Behaviour::CHOOSES_ROWS)),
+        };
+        let is_logical = head.class.is_none()
+            && kind != Kind::Other
+            && op.logical_class() == kind.logical_class();
+        Self { scalar_count, normal, columns, kind, is_logical, ordered, chooses_rows }
+    }
 }
 
 /// A field of a correlation variable, or with `None` the whole of it.
@@ -106,11 +132,15 @@ pub struct Store {
     pub(super) catalog: Arc<Catalog>,
     pub(super) settings: Settings,
     pub(super) symbols: Arc<SymbolTable<2>>,
-    pub(super) numbered_names: RefCell<HashMap<Name, Numbered>>,
+    pub(super) numbered_names: RefCell<NumberedNames>,
     pub(super) types: TypeTable,
     pub(super) values: IndexSet<Arc<Value>>,
     pub(super) rows: IndexSet<Types>,
+    /// The row of a join, by its type and the rows of its inputs.
+    pub(super) joined_rows: HashMap<(JoinType, [u32; 2]), u32>,
     pub(super) heads: IndexMap<Head, HeadFacts>,
+    /// For each kind, the head that was last asked for. Most Filters, Projects and Joins share one.
+    pub(super) last_heads: [u32; Kind::STOCK.len() + 1],
     pub(super) overs: IndexSet<Over>,
     pub(super) free_sets: IndexSet<Vec<FreeField>>,
     pub(super) terms: Vec<Term>,
@@ -139,7 +169,9 @@ impl Store {
             numbered_names: RefCell::default(),
             values: IndexSet::default(),
             rows: [Types::default()].into_iter().collect(),
+            joined_rows: HashMap::default(),
             heads: IndexMap::default(),
+            last_heads: Default::default(),
             overs: IndexSet::default(),
             free_sets: [Vec::new()].into_iter().collect(),
             terms: Vec::new(),
@@ -156,7 +188,7 @@ impl Store {
         self.handles.reserve(operators);
         self.terms.reserve(2 * operators);
         self.normal_forms.reserve(operators / 2);
-        self.rows.reserve(operators / 4);
+        self.rows.reserve(operators / 2);
     }
 
     #[inline]
@@ -179,67 +211,70 @@ impl Store {
     }
 
     /// Everything about a new term but its normal form.
+    #[inline]
     fn describe(&mut self, node: &Node, id: Id) -> Term {
-        let (scalars, mut reads_variables) = (self.scalar_count(node), false);
         let mut term = Term {
             signature: Signature::default(),
-            contents: self.own_contents(node),
+            contents: Contents::empty(),
             normal: id,
-            size: (node.label != Label::List).into(),
+            size: 1,
             columns_end: 0,
+            columns_start: u32::MAX,
         };
-        term.signature.volatile = term.contents.contains(Contents::NON_DETERMINISTIC);
-        for (position, &child) in node.children.iter().enumerate() {
+        let (children, mut reads_variables) = (&*node.children, false);
+        let mut scalars = children.len();
+        match node.label {
+            Label::Operator { head, row } => {
+                let facts = self.head(head).1;
+                scalars = facts.scalar_count;
+                let is_over_order = children.get(scalars).is_some_and(|&it| self.is_ordered(it));
+                let ordered = facts.ordered[usize::from(is_over_order)];
+                term.signature = Signature { row, free: 0, ordered, volatile: facts.chooses_rows };
+                let has_spellings = matches!(facts.kind, Kind::Project | Kind::Join);
+                term.contents.set(Contents::RESPELLABLE, has_spellings);
+            }
+            Label::List => term.size = 0,
+            Label::Column(index) => {
+                (term.columns_start, term.columns_end) = (index, index.saturating_add(1));
+                let is_marker = node.ty.kind == TypeKind::UnknownColumns;
+                term.contents.set(Contents::UNKNOWN_COLUMNS, is_marker);
+            }
+            Label::Call(func) => {
+                term.signature.volatile = self.is_volatile(func);
+                term.contents.set(Contents::NON_DETERMINISTIC, term.signature.volatile);
+                term.contents.set(Contents::NULL_TEST, func == Func::IsNull);
+                term.contents.set(Contents::RESPELLABLE, scalars == 2 && mirror(func).is_some());
+            }
+            Label::SubQuery(..) => {
+                (term.contents, scalars) =
+                    (Contents::SUB_QUERY | Contents::RESPELLABLE, scalars - 1);
+            }
+            Label::Over(_) => term.contents = Contents::OVER,
+            Label::Variable(_) => (term.contents, reads_variables) = (Contents::VARIABLE, true),
+            Label::Parameter(_) => term.contents = Contents::PARAMETER,
+            _ => {}
+        }
+        for (position, &child) in children.iter().enumerate() {
             let child = self.term(child);
             reads_variables |= child.signature.free != 0;
             term.signature.volatile |= child.signature.volatile;
-            term.contents |= child.contents & Contents::RESPELLABLE;
             if position < scalars {
                 term.contents |= child.contents;
                 term.size = term.size.saturating_add(child.size);
+                term.columns_start = term.columns_start.min(child.columns_start);
                 term.columns_end = term.columns_end.max(child.columns_end);
+            } else {
+                term.contents |= child.contents & Contents::RESPELLABLE;
             }
         }
-        match node.label {
-            Label::Column(index) => term.columns_end = index.saturating_add(1),
-            Label::Operator { head, row } => {
-                let op = &self.head(head).0.op;
-                let input = node.children.get(scalars).map(|&input| self.term(input).signature);
-                term.signature.row = row;
-                term.signature.ordered = promises_order(op, input.is_some_and(|s| s.ordered));
-                term.signature.volatile |= chooses_rows(op);
-            }
-            _ => {}
-        }
-        if reads_variables || matches!(node.label, Label::Variable(_)) {
+        if reads_variables {
             term.signature.free = self.free_fields(node);
         }
         term
     }
 
-    fn own_contents(&self, node: &Node) -> Contents {
-        let when = |condition, contents| if condition { contents } else { Contents::empty() };
-        match node.label {
-            Label::SubQuery(..) => Contents::SUB_QUERY | Contents::RESPELLABLE,
-            Label::Over(_) => Contents::OVER,
-            Label::Variable(_) => Contents::VARIABLE,
-            Label::Parameter(_) => Contents::PARAMETER,
-            Label::Column(_) => {
-                when(node.ty.kind == TypeKind::UnknownColumns, Contents::UNKNOWN_COLUMNS)
-            }
-            Label::Call(func) => {
-                when(self.is_volatile(func), Contents::NON_DETERMINISTIC)
-                    | when(
-                        node.children.len() == 2 && mirror(func).is_some(),
-                        Contents::RESPELLABLE,
-                    )
-            }
-            Label::Operator { head, .. } => {
-                let op = &self.head(head).0.op;
-                when(matches!(op, Op::Project(_) | Op::Join(_)), Contents::RESPELLABLE)
-            }
-            _ => Contents::empty(),
-        }
+    fn is_ordered(&self, id: Id) -> bool {
+        self.term(id).signature.ordered
     }
 
     fn is_volatile(&self, func: Func) -> bool {
@@ -249,6 +284,7 @@ impl Store {
     }
 
     /// The index of the correlation fields that `node` reads and does not bind.
+    #[cold]
     fn free_fields(&mut self, node: &Node) -> u32 {
         let sets = node.children.iter().map(|&child| self.term(child).signature.free);
         let mut fields: Vec<FreeField> = (sets.filter(|&set| set != 0))
@@ -280,27 +316,16 @@ fn mirror(func: Func) -> Option<Func> {
     }
 }
 
-fn promises_order(op: &Op, input_is_ordered: bool) -> bool {
-    match op {
-        Op::Sort(sort) => !sort.collation.is_empty() || input_is_ordered,
-        op => op.kind().has(Behaviour::KEEPS_ORDER) && input_is_ordered,
-    }
-}
-
-fn chooses_rows(op: &Op) -> bool {
-    match op {
-        Op::Sort(sort) => sort.fetch.is_some() || sort.offset.is_some(),
-        op => op.kind().has(Behaviour::CHOOSES_ROWS),
-    }
-}
-
 /// The first term that Calcite takes to equal `node`, whose id is `id`.
 fn normal_term(egraph: &mut EGraph, node: &Node, id: Id, scalars: usize) -> Id {
-    let normal = |(position, &child): (usize, &Id)| match position < scalars {
+    let normal = |egraph: &mut EGraph, (position, &child): (usize, &Id)| match position < scalars {
         true => egraph.analysis.term(child).normal,
         false => normal_plan(egraph, child),
     };
-    let children = node.children.iter().enumerate().map(normal).collect();
+    let children = match *node.children {
+        [a, b] if scalars == 2 => [a, b].map(|arg| egraph.analysis.term(arg).normal).into(),
+        _ => node.children.iter().enumerate().map(|it| normal(egraph, it)).collect(),
+    };
     let form = normal_form(egraph, node, children);
     *egraph.analysis.normal_forms.entry(form).or_insert(id)
 }
@@ -353,9 +378,11 @@ impl Analysis<Node> for Store {
         if is_scalar && term.contents.contains(Contents::RESPELLABLE) {
             term.normal = normal_term(egraph, node, id, egraph.analysis.scalar_count(node));
         }
-        // With explanations on, egg also makes ids without calling this; they keep a filler.
         let terms = &mut egraph.analysis.terms;
-        terms.resize(terms.len().max(usize::from(id) + 1), term);
+        // With explanations on, egg also makes ids without calling this; they keep a filler.
+        while terms.len() <= usize::from(id) {
+            terms.push(term);
+        }
         terms[usize::from(id)] = term;
         term.signature
     }

@@ -11,7 +11,7 @@ const BITS: usize = u64::BITS as usize;
 /// A set of column positions, as Calcite's `ImmutableBitSet`. It displays as `{0, 2}`.
 ///
 /// Sets are ordered as their ascending lists of members are.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Default, PartialEq, Eq, Hash)]
 pub struct Columns {
     /// Never ends in a zero word, so that equal sets are stored alike.
     words: SmallVec<[u64; 2]>,
@@ -25,15 +25,31 @@ impl Columns {
 
     /// All the positions in `range`.
     pub fn range(range: Range<usize>) -> Self {
-        range.collect()
+        let below = |end: usize, word: usize| match end.saturating_sub(word * BITS) {
+            count @ ..BITS => (1 << count) - 1,
+            _ => u64::MAX,
+        };
+        let words = if range.is_empty() { 0 } else { range.end.div_ceil(BITS) };
+        Self {
+            words: (0..words).map(|at| below(range.end, at) & !below(range.start, at)).collect(),
+        }
     }
 
     /// Adds a column.
+    #[inline]
     pub fn insert(&mut self, column: usize) {
-        if self.words.len() <= column / BITS {
-            self.words.resize(column / BITS + 1, 0);
+        match self.words.get_mut(column / BITS) {
+            Some(word) => *word |= 1 << (column % BITS),
+            None => self.insert_past_end(column),
         }
-        self.words[column / BITS] |= 1 << (column % BITS);
+    }
+
+    #[inline(never)]
+    fn insert_past_end(&mut self, column: usize) {
+        while self.words.len() < column / BITS {
+            self.words.push(0);
+        }
+        self.words.push(1 << (column % BITS));
     }
 
     /// Takes a column out.
@@ -45,6 +61,7 @@ impl Columns {
     }
 
     /// Whether `column` is a member.
+    #[inline]
     pub fn contains(&self, column: usize) -> bool {
         self.word(column / BITS) >> (column % BITS) & 1 == 1
     }
@@ -65,20 +82,18 @@ impl Columns {
     }
 
     /// The members, ascending.
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = usize> + Clone + '_ {
-        self.words.iter().enumerate().flat_map(|(index, &word)| {
-            let nonzero = |word: u64| (word != 0).then_some(word);
-            std::iter::successors(nonzero(word), move |word| nonzero(word & (word - 1)))
-                .map(move |word| index * BITS + word.trailing_zeros() as usize)
-        })
+        Members { words: &self.words, rest: 0, end: 0 }
     }
 
     /// How many members come before `column`, if it is a member.
+    #[inline]
     pub fn position(&self, column: usize) -> Option<usize> {
         self.contains(column).then(|| {
             let partial = self.words[column / BITS] & ((1 << (column % BITS)) - 1);
             let whole = self.words[..column / BITS].iter();
-            whole.chain([&partial]).map(|word| word.count_ones() as usize).sum()
+            whole.fold(partial.count_ones(), |sum, word| sum + word.count_ones()) as usize
         })
     }
 
@@ -116,6 +131,7 @@ impl Columns {
         self.iter().filter_map(|column| column.checked_add_signed(offset)).collect()
     }
 
+    #[inline]
     fn word(&self, index: usize) -> u64 {
         self.words.get(index).copied().unwrap_or(0)
     }
@@ -132,6 +148,28 @@ impl Columns {
         while self.words.last() == Some(&0) {
             self.words.pop();
         }
+    }
+}
+
+#[derive(Clone)]
+struct Members<'a> {
+    words: &'a [u64],
+    /// What is left of the word before `words`, and the position at which that ends.
+    rest: u64,
+    end: usize,
+}
+
+impl Iterator for Members<'_> {
+    type Item = usize;
+
+    #[inline]
+    fn next(&mut self) -> Option<usize> {
+        while self.rest == 0 {
+            (self.rest, self.end) = (*self.words.split_off_first()?, self.end + BITS);
+        }
+        let member = self.end - BITS + self.rest.trailing_zeros() as usize;
+        self.rest &= self.rest - 1;
+        Some(member)
     }
 }
 
@@ -152,6 +190,13 @@ impl FromIterator<usize> for Columns {
 impl<const N: usize> From<[usize; N]> for Columns {
     fn from(columns: [usize; N]) -> Self {
         columns.into_iter().collect()
+    }
+}
+
+impl Clone for Columns {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { words: SmallVec::from_slice(&self.words) }
     }
 }
 
@@ -188,6 +233,9 @@ mod tests {
         let set = Columns::from([1, 64, 200]);
         assert_eq!((set.len(), set.end(), set.position(200)), (3, 201, Some(2)));
         assert_eq!(set.difference(&[200].into()), [1, 64].into());
+        for range in [0..0, 70..3, 0..64, 63..65, 130..200] {
+            assert_eq!(Columns::range(range.clone()), range.collect());
+        }
         assert_eq!(set.shift(-2).to_string(), "{62, 198}");
         assert!(Columns::from([64]).is_subset(&set) && !set.is_subset(&[1, 64].into()));
     }

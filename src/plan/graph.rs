@@ -6,11 +6,10 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::analysis::{Contents, Head, HeadFacts};
-use super::handle::Inputs;
-use super::operator::Slots;
+use super::operator::{Slots, Stored};
 use super::{
-    Behaviour, Catalog, Class, Convention, Dialect, Filter, Join, Kind, Label, List, Name, Names,
-    Node, Op, Project, Rel, Settings, Signature, Store, Type, TypeTable, Variable,
+    Behaviour, Catalog, Class, Convention, Dialect, Exprs, Filter, Join, Kind, Label, List, Name,
+    Names, Node, Op, Project, Rel, Settings, Signature, Store, Type, TypeTable, Variable,
 };
 
 /// egg's e-graph over hepegg's language and analysis.
@@ -62,6 +61,7 @@ impl Graph {
     }
 
     /// The type system and the builder's options.
+    #[inline]
     pub fn settings(&self) -> &Settings {
         &self.store().settings
     }
@@ -137,7 +137,7 @@ impl Graph {
         let op = op.into();
         let class =
             if let Op::Custom(custom) = &op { Some(custom.definition.class()) } else { None };
-        self.add_head(Head { op, class, extras: None }, inputs)
+        self.add_head(&mut Head { op, class, extras: None }, inputs)
     }
 
     /// Adds an operator of any class (`None` is the logical one), with `extras`: attributes that
@@ -150,13 +150,14 @@ impl Graph {
         inputs: &[Rel],
     ) -> Rel {
         let extras = (!extras.is_empty()).then(|| extras.into());
-        self.add_head(Head { op: op.into(), class, extras }, inputs)
+        self.add_head(&mut Head { op: op.into(), class, extras }, inputs)
     }
 
     /// Adds `op`, which is of the same kind as `like`, with the class and extras of `like`.
     pub fn copy(&mut self, like: Rel, op: impl Into<Op>, inputs: &[Rel]) -> Rel {
         let Head { class, extras, .. } = self.head(like);
-        self.add_head(Head { op: op.into(), class: class.clone(), extras: extras.clone() }, inputs)
+        let (class, extras) = (class.clone(), extras.clone());
+        self.add_head(&mut Head { op: op.into(), class, extras }, inputs)
     }
 
     /// The same operator over other inputs.
@@ -167,28 +168,40 @@ impl Graph {
             return self.copy(rel, self.op(rel), inputs);
         }
         let node = self.node_over(rel, inputs);
-        self.add_handle(node, Inputs::from_slice(inputs), self.own_names(rel).cloned())
+        self.add_handle(node, inputs.into(), self.own_names(rel).cloned())
     }
 
-    fn add_head(&mut self, mut head: Head, inputs: &[Rel]) -> Rel {
+    fn add_head(&mut self, head: &mut Head, inputs: &[Rel]) -> Rel {
         let row = self.derive_row(&head.op, inputs);
         head.op.variables().iter().for_each(|&variable| self.reserve(variable));
-        let mut children = Ids::new();
-        let Slots { list, names } = head.op.slots(|scalar| children.push(std::mem::take(scalar)));
+        let mut scalars = Ids::new();
+        let Slots { list, names } = head.op.slots(|scalar| scalars.push(std::mem::take(scalar)));
         if let Some(list) = list {
-            children.push(self.list(std::mem::take(list)));
+            scalars.push(self.list(std::mem::take(list)));
         }
         let names = names.map(std::mem::take);
-        let label = Label::Operator { head: self.intern_head(head, children.len()), row };
-        self.append_inputs(&mut children, inputs);
-        let node = self.add_operator(label, &children);
-        self.add_handle(node, Inputs::from_slice(inputs), names)
+        let label = Label::Operator { head: self.intern_head(head, scalars.len()), row };
+        let children = self.children(&scalars, inputs);
+        let node = self.add_operator(label, children);
+        self.add_handle(node, inputs.into(), names)
     }
 
-    fn intern_head(&mut self, head: Head, scalar_count: usize) -> u32 {
-        if let Some(index) = self.store().heads.get_index_of(&head) {
-            return index as u32;
+    #[inline]
+    fn intern_head(&mut self, head: &Head, scalar_count: usize) -> u32 {
+        let kind = head.op.kind() as usize;
+        let last = self.store().last_heads[kind];
+        if self.store().heads.get_index(last as usize).is_some_and(|(known, _)| known == head) {
+            return last;
         }
+        let index = match self.store().heads.get_index_of(head) {
+            Some(index) => index as u32,
+            None => self.new_head(head, scalar_count),
+        };
+        self.store_mut().last_heads[kind] = index;
+        index
+    }
+
+    fn new_head(&mut self, head: &Head, scalar_count: usize) -> u32 {
         // Calcite compares a Filter's variables, but not a Project's or a Join's.
         let mut normal = head.clone();
         match &mut normal.op {
@@ -203,14 +216,17 @@ impl Graph {
             }
             _ => {}
         }
-        let normal = (normal != head).then(|| self.intern_head(normal, scalar_count));
+        let normal = (normal != *head).then(|| self.intern_head(&normal, scalar_count));
         let columns = match &head.op {
             Op::Scan(scan) => scan.table.columns.iter().map(|c| self.name(&c.name)).collect(),
             _ => Names::default(),
         };
         let heads = &mut self.store_mut().heads;
         let index = heads.len() as u32;
-        heads.insert(head, HeadFacts { scalar_count, normal: normal.unwrap_or(index), columns });
+        heads.insert(
+            head.clone(),
+            HeadFacts::new(head, scalar_count, normal.unwrap_or(index), columns),
+        );
         index
     }
 
@@ -218,26 +234,36 @@ impl Graph {
         self.egraph.add_uncanonical(Node { label: Label::List, ty: Type::UNKNOWN, children })
     }
 
-    fn add_operator(&mut self, label: Label, children: &[Id]) -> Id {
-        self.egraph.add_uncanonical(Node { label, ty: Type::UNKNOWN, children: children.into() })
+    fn add_operator(&mut self, label: Label, children: List<Id>) -> Id {
+        self.egraph.add_uncanonical(Node { label, ty: Type::UNKNOWN, children })
     }
 
-    fn append_inputs(&mut self, children: &mut Ids, inputs: &[Rel]) {
-        let first = children.len();
-        inputs.iter().for_each(|&input| children.push(self.id(input)));
-        while children.len() - first > MAX_FAN_OUT {
-            let ids: Vec<_> = children.drain(first..).collect();
-            children.extend(ids.chunks(MAX_FAN_OUT).map(|run| self.list(run.into())));
+    /// The children of an operator's node.
+    #[inline]
+    fn children(&mut self, scalars: &[Id], inputs: &[Rel]) -> List<Id> {
+        match (scalars, inputs) {
+            (&[scalar], &[input]) => [scalar, self.id(input)].into(),
+            (&[scalar], &[left, right]) => [scalar, self.id(left), self.id(right)].into(),
+            _ => self.any_children(scalars, inputs),
         }
+    }
+
+    fn any_children(&mut self, scalars: &[Id], inputs: &[Rel]) -> List<Id> {
+        let mut ids: Ids = inputs.iter().map(|&input| self.id(input)).collect();
+        while ids.len() > MAX_FAN_OUT {
+            // Merging nested set operations adds inputs at the front, and then shares the other runs.
+            ids = ids.rchunks(MAX_FAN_OUT).rev().map(|run| self.list(run.into())).collect();
+        }
+        ids.insert_from_slice(0, scalars);
+        ids[..].into()
     }
 
     /// The id of `rel`'s operator over `inputs`, which have the types of its own.
     pub(super) fn node_over(&mut self, rel: Rel, inputs: &[Rel]) -> Id {
-        let (id, mut children) =
-            (self.handle(rel).node, Ids::from_slice(self.scalar_children(rel)));
-        self.append_inputs(&mut children, inputs);
+        let (id, scalars) = (self.handle(rel).node, List::from(self.scalar_children(rel)));
+        let children = self.children(&scalars, inputs);
         let node = self.node(id);
-        if *children == *node.children { id } else { self.add_operator(node.label, &children) }
+        if children == node.children { id } else { self.add_operator(node.label, children) }
     }
 
     #[inline]
@@ -258,10 +284,12 @@ impl Graph {
     }
 
     /// The names that the operator was given, if it is one that keeps them on its handle.
+    #[inline]
     pub(super) fn own_names(&self, rel: Rel) -> Option<&Names> {
         self.handle(rel).names.get().filter(|_| self.keeps_names(rel))
     }
 
+    #[inline]
     pub(super) fn keeps_names(&self, rel: Rel) -> bool {
         self.kind(rel).has(Behaviour::OWN_NAMES)
     }
@@ -280,21 +308,41 @@ impl Graph {
 
     /// The operator, read from its node. This sees through an opaque handle.
     pub fn op(&self, rel: Rel) -> Op {
-        let mut op = self.head(rel).op.clone();
-        let mut children = self.scalar_children(rel).iter();
+        self.decode(rel, &self.head(rel).op)
+    }
+
+    /// The operator as a `T`, such as a [`Filter`](super::Filter), if it is one and is not opaque.
+    #[inline]
+    pub fn get<T: Stored>(&self, rel: Rel) -> Option<T> {
+        let blank = T::within(&self.head(rel).op).filter(|_| !rel.is_opaque())?;
+        Some(self.decode(rel, blank))
+    }
+
+    #[inline]
+    fn decode<T: Stored>(&self, rel: Rel, blank: &T) -> T {
+        let (mut op, handle) = (blank.clone(), self.handle(rel));
+        let mut children = self.node(handle.node).children.iter();
         let Slots { list, names } = op.slots(|slot| *slot = *children.next().unwrap_or(slot));
         if let (Some(slot), Some(&list)) = (list, children.next()) {
             *slot = self.node(list).children.clone();
         }
-        if let (Some(slot), Some(names)) = (names, self.handle(rel).names.get()) {
+        if let (Some(slot), Some(names)) = (names, handle.names.get()) {
             *slot = names.clone();
         }
         op
     }
 
-    /// The operator as a `T`, such as a [`Filter`](super::Filter), if it is one and is not opaque.
-    pub fn get<T: TryFrom<Op>>(&self, rel: Rel) -> Option<T> {
-        if rel.is_opaque() { None } else { self.op(rel).try_into().ok() }
+    /// The expressions of a Project. This sees through an opaque handle.
+    #[inline]
+    pub(crate) fn projected(&self, rel: Rel) -> Option<&Exprs> {
+        let is_project = self.kind(rel) == Kind::Project;
+        is_project.then(|| &self.node(self.node(self.handle(rel).node).children[0]).children)
+    }
+
+    /// Whether the operator's class is the logical one of its kind.
+    #[inline]
+    pub(crate) fn is_logical(&self, rel: Rel) -> bool {
+        self.handle(rel).is_logical
     }
 
     /// What the operator means. This sees through an opaque handle.
@@ -304,11 +352,13 @@ impl Graph {
     }
 
     /// The correlation variables that the operator binds.
+    #[inline]
     pub(crate) fn variables(&self, rel: Rel) -> &[Variable] {
         self.head(rel).op.variables()
     }
 
     /// The operator's class, or `None` for Calcite's logical one.
+    #[inline]
     pub fn class(&self, rel: Rel) -> Option<&Class> {
         self.head(rel).class.as_ref()
     }
@@ -331,6 +381,7 @@ impl Graph {
     }
 
     /// What the plan under `rel` has in common with every plan of its class.
+    #[inline]
     pub fn signature(&mut self, rel: Rel) -> Signature {
         let id = self.id(rel);
         self.store().term(id).signature
@@ -338,6 +389,7 @@ impl Graph {
 
     /// The correlation variables that a term reads and does not bind, ascending, each with the
     /// field that is read, or `None` where the variable is used whole.
+    #[inline]
     pub fn free_fields(&self, id: Id) -> &[(Variable, Option<u32>)] {
         &self.store().free_sets[self.store().term(id).signature.free as usize]
     }
@@ -349,11 +401,13 @@ impl Graph {
     }
 
     /// What occurs in the operator's own scalars.
+    #[inline]
     pub(crate) fn own_contents(&self, rel: Rel) -> Contents {
         self.contents(self.handle(rel).node)
     }
 
     /// What Calcite compares two operators by, apart from their inputs.
+    #[inline]
     pub(crate) fn digest(&self, rel: Rel) -> impl Iterator<Item = u32> + '_ {
         let (head, row) = (self.handle(rel).head, self.row_index(rel));
         let scalars = self.scalar_children(rel).iter();

@@ -6,10 +6,10 @@
 use std::cell::OnceCell;
 
 use egg::Id;
-use smallvec::SmallVec;
 
+use super::analysis::HeadFacts;
 use super::tracking::Tracking;
-use super::{Graph, Kind, Label, Names};
+use super::{Graph, Kind, Label, List, Names};
 use crate::util::{HashMap, IndexSet, deep};
 
 /// A relational operator in a [`Graph`], with its inputs and field names.
@@ -23,6 +23,7 @@ impl Rel {
     pub(crate) const NONE: Self = Self(u32::MAX);
 
     /// Whether it is an input that the rule did not match.
+    #[inline]
     pub fn is_opaque(self) -> bool {
         self.0 & 1 == 1
     }
@@ -33,6 +34,7 @@ impl Rel {
         Self(self.0 & !1)
     }
 
+    #[inline]
     pub(crate) fn opaque(self) -> Self {
         Self(self.0 | 1)
     }
@@ -47,7 +49,7 @@ impl Rel {
 /// The snapshot of each handle and version.
 pub(crate) type Snapshots = HashMap<(Rel, u32), Rel>;
 
-pub(super) type Inputs = SmallVec<[Rel; 2]>;
+pub(super) type Inputs = List<Rel>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Handle {
@@ -56,6 +58,7 @@ pub(super) struct Handle {
     pub head: u32,
     pub row: u32,
     pub kind: Kind,
+    pub is_logical: bool,
     pub inputs: Inputs,
     /// Set from the start if the operator names its own columns.
     pub names: OnceCell<Names>,
@@ -78,11 +81,12 @@ impl Handles {
 
 impl Graph {
     /// A new handle for the operator whose node is `node`.
+    #[inline]
     pub(super) fn add_handle(&mut self, node: Id, inputs: Inputs, names: Option<Names>) -> Rel {
         let Label::Operator { head, row } = self.node(node).label else {
             unreachable!("handles are only made for operators")
         };
-        let kind = self.store().head(head).0.op.kind();
+        let &HeadFacts { kind, is_logical, .. } = self.store().head(head).1;
         let Handles { all, tracking, .. } = &mut self.store_mut().handles;
         tracking.add();
         all.push(Handle {
@@ -90,10 +94,16 @@ impl Graph {
             head,
             row,
             kind,
+            is_logical,
             inputs,
             names: names.map_or_else(OnceCell::new, OnceCell::from),
         });
         Rel((all.len() as u32 - 1) << 1)
+    }
+
+    /// How many handles there have been.
+    pub(crate) fn handle_count(&self) -> usize {
+        self.store().handles.all.len()
     }
 
     #[inline]
@@ -101,6 +111,7 @@ impl Graph {
         &self.store().handles.all[rel.index()]
     }
 
+    #[inline]
     pub(super) fn handle_mut(&mut self, rel: Rel) -> &mut Handle {
         &mut self.store_mut().handles.all[rel.index()]
     }
@@ -114,7 +125,7 @@ impl Graph {
 
     /// The inputs, for matching operands, which does not count as looking far.
     #[inline]
-    pub(crate) fn peek_inputs(&self, rel: Rel) -> &[Rel] {
+    pub(crate) fn peek_inputs(&self, rel: Rel) -> &List<Rel> {
         &self.handle(rel).inputs
     }
 
@@ -170,7 +181,7 @@ impl Graph {
             return snapshot;
         }
         let mut inputs = self.handle(rel).inputs.clone();
-        for input in &mut inputs {
+        for input in inputs.make_mut() {
             *input = deep(|| self.snapshot_once(input.stripped(), done));
         }
         let key = (self.node_over(rel, &inputs), self.own_names(rel).cloned(), inputs);

@@ -1,12 +1,14 @@
 //! The egg language of operators and scalars.
 
+use std::hash::{Hash, Hasher};
+
 use egg::{Id, Language};
 
 use super::{Func, List, Name, Rel, SubQueryKind, Type, Variable};
 
 /// One e-node: a relational operator or a scalar. Anything large is an index into the
 /// [`Store`](super::Store), because egg copies nodes.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Node {
     pub(super) label: Label,
     /// A scalar's type. Operators have theirs in the label.
@@ -58,6 +60,19 @@ impl Node {
     }
 }
 
+// egg hashes a new node several times, so the common labels go as one word.
+impl Hash for Node {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.label {
+            Label::Operator { head, row } => state.write_u32(row.rotate_left(12) ^ head),
+            Label::List => {}
+            label => (label, self.ty).hash(state),
+        }
+        self.children.iter().for_each(|child| child.hash(state));
+    }
+}
+
 impl Language for Node {
     type Discriminant = std::mem::Discriminant<Label>;
 
@@ -69,6 +84,7 @@ impl Language for Node {
         (self.label, self.ty, self.children.len()) == (other.label, other.ty, other.children.len())
     }
 
+    #[inline]
     fn children(&self) -> &[Id] {
         &self.children
     }
@@ -78,6 +94,7 @@ impl Language for Node {
     }
 
     // egg canonicalises every node it is given. That seldom changes one, so keep the list shared.
+    #[inline]
     fn update_children<F: FnMut(Id) -> Id>(&mut self, mut update: F) {
         let changed = |(at, &old)| Some((at, update(old))).filter(|&(_, new)| new != old);
         if let Some((at, new)) = self.children.iter().enumerate().find_map(changed) {

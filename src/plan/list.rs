@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
+use smallvec::SmallVec;
 
 const INLINE: usize = 4;
 
@@ -13,25 +13,53 @@ const INLINE: usize = 4;
 #[derive(Clone)]
 pub struct List<T>(Repr<T>);
 
+/// With this layout the tag of a short list is its length, so reading one takes a single test.
 #[derive(Clone)]
+#[repr(usize)]
 enum Repr<T> {
-    Inline(ArrayVec<T, INLINE>),
+    Zero([T; 0]),
+    One([T; 1]),
+    Two([T; 2]),
+    Three([T; 3]),
+    Four([T; INLINE]),
     Shared(Arc<[T]>),
 }
 
 impl<T: Clone> List<T> {
     /// The items, for changing in place. Clones are not affected.
+    #[inline]
     pub fn make_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
-            Repr::Inline(items) => items,
+            Repr::Zero(items) => items,
+            Repr::One(items) => items,
+            Repr::Two(items) => items,
+            Repr::Three(items) => items,
+            Repr::Four(items) => items,
             Repr::Shared(items) => Arc::make_mut(items),
         }
     }
 }
 
+impl<T> List<T> {
+    /// The list of at most [`INLINE`] items.
+    #[inline]
+    fn of_few(mut items: impl ExactSizeIterator<Item = T>) -> Self {
+        let count = items.len();
+        let mut next = || items.next().expect("the items were counted");
+        Self(match count {
+            0 => Repr::Zero([]),
+            1 => Repr::One([next()]),
+            2 => Repr::Two([next(), next()]),
+            3 => Repr::Three([next(), next(), next()]),
+            _ => Repr::Four([next(), next(), next(), next()]),
+        })
+    }
+}
+
 impl<T> Default for List<T> {
+    #[inline]
     fn default() -> Self {
-        Self(Repr::Inline(ArrayVec::new()))
+        Self(Repr::Zero([]))
     }
 }
 
@@ -41,46 +69,51 @@ impl<T> Deref for List<T> {
     #[inline]
     fn deref(&self) -> &[T] {
         match &self.0 {
-            Repr::Inline(items) => items,
+            Repr::Zero(items) => items,
+            Repr::One(items) => items,
+            Repr::Two(items) => items,
+            Repr::Three(items) => items,
+            Repr::Four(items) => items,
             Repr::Shared(items) => items,
         }
     }
 }
 
-impl<T> FromIterator<T> for List<T> {
+impl<T: Clone> FromIterator<T> for List<T> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut items = items.into_iter();
-        if items.size_hint().0 > INLINE {
-            return Self(Repr::Shared(items.collect()));
+        // One plain loop keeps each of the many copies of this function small.
+        let mut all = SmallVec::<[T; 16]>::new();
+        for item in items {
+            all.push(item);
         }
-        let mut inline = ArrayVec::new();
-        while let Some(item) = items.next() {
-            if let Err(full) = inline.try_push(item) {
-                let all = inline.into_iter().chain([full.element()]).chain(items);
-                return Self(Repr::Shared(all.collect()));
-            }
-        }
-        Self(Repr::Inline(inline))
+        Self::from(&*all)
     }
 }
 
 impl<T: Clone> From<&[T]> for List<T> {
     #[inline]
     fn from(items: &[T]) -> Self {
-        Self(items.try_into().map_or_else(|_| Repr::Shared(items.into()), Repr::Inline))
+        match items.len() {
+            ..=INLINE => Self::of_few(items.iter().cloned()),
+            _ => Self(Repr::Shared(items.into())),
+        }
     }
 }
 
 impl<T> From<Vec<T>> for List<T> {
     fn from(items: Vec<T>) -> Self {
-        if items.len() > INLINE { Self(Repr::Shared(items.into())) } else { Self::from_iter(items) }
+        match items.len() {
+            ..=INLINE => Self::of_few(items.into_iter()),
+            _ => Self(Repr::Shared(items.into())),
+        }
     }
 }
 
 impl<T, const N: usize> From<[T; N]> for List<T> {
+    #[inline]
     fn from(items: [T; N]) -> Self {
-        items.into_iter().collect()
+        if N > INLINE { Self(Repr::Shared(items.into())) } else { Self::of_few(items.into_iter()) }
     }
 }
 
@@ -94,6 +127,7 @@ impl<'a, T> IntoIterator for &'a List<T> {
 }
 
 impl<T: PartialEq> PartialEq for List<T> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         **self == **other
     }
@@ -114,6 +148,7 @@ impl<T: Ord> Ord for List<T> {
 }
 
 impl<T: Hash> Hash for List<T> {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         (**self).hash(state);
     }

@@ -2,9 +2,7 @@
 
 use std::any::Any;
 
-use smallvec::SmallVec;
-
-use super::{Collation, Columns, Expr, Exprs, Func, Graph, Join, List, Rel, UnknownAs};
+use super::{Collation, Columns, Expr, Exprs, Graph, Join, List, Rel, UnknownAs};
 use crate::util::HashMap;
 
 /// Everything that is remembered with a graph. A clone starts empty.
@@ -16,8 +14,6 @@ pub(crate) struct Memos {
     /// leave all those as they were.
     pub inferences: HashMap<(Join, [u32; 2], [Exprs; 2]), Inference>,
     pub simplified: Simplified,
-    /// The one test that a group of them makes, if it makes one.
-    pub merged: HashMap<(Group, bool, UnknownAs), Option<Expr>>,
     /// A Calc's steps, each simplified once.
     pub simplified_steps: HashMap<Expr, Expr>,
     /// Whether some part of a scalar is not spelt as its normal form is.
@@ -73,17 +69,12 @@ pub(crate) struct Inference {
 /// What the simplifier has found. Ids mean one term for ever, so nothing here goes stale.
 #[derive(Default)]
 pub(crate) struct Simplified {
-    pub results: HashMap<(Expr, u32, UnknownAs, bool), Expr>,
+    /// By the expression, and a number for its list of predicates and its other circumstances.
+    pub results: HashMap<(Expr, u32), Expr>,
+    /// What a test becomes that is alone on its subject when ranges are gathered, in an OR or an AND.
+    pub lone_tests: HashMap<(Expr, bool, UnknownAs), Option<Expr>>,
     /// Numbers each list of predicates, by the list without its last and that last. Empty is 0.
     pub lists: HashMap<(u32, Expr), u32>,
     pub null: HashMap<Expr, bool>,
     pub safe: HashMap<Expr, bool>,
-}
-
-/// The terms of an AND or OR that test one subject against literals.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Group {
-    pub subject: Expr,
-    /// Each test with its literal, if it has one.
-    pub tests: SmallVec<[(Func, Option<Expr>); 2]>,
 }

@@ -8,7 +8,7 @@
 //! | files | job |
 //! |---|---|
 //! | `language`, `analysis` | the egg language, and the signature that a class's members share |
-//! | `graph`, `handle`, `row` | storing and reading operators; their types and names |
+//! | `graph`, `handle`, `row`, `names` | storing and reading operators; their types and names |
 //! | `tracking` | what a planner knows of the handles whose inputs it replaces |
 //! | `memo` | what the layers above remember with a graph |
 //! | `operator`, `attribute`, `class`, `custom` | what an operator is |
@@ -33,6 +33,7 @@ mod handle;
 mod language;
 mod list;
 pub(crate) mod memo;
+mod names;
 pub(crate) mod native;
 mod operator;
 mod path;
@@ -69,13 +70,13 @@ pub use handle::Rel;
 pub(crate) use handle::Snapshots;
 pub use language::{Label, Node};
 pub use list::List;
+pub(crate) use names::{NameSet, uniquify};
 pub use native::Native;
 pub(crate) use native::{HOLE, Traits};
 pub use operator::*;
 pub use path::Path;
 pub(crate) use path::children;
 pub use row::Row;
-pub(crate) use row::{NameSet, uniquify};
 pub use sarg::*;
 pub use scalar::{Over, Scalar, SubQuery, SubQueryKind};
 pub(crate) use search_path::{SearchPath, is_default_schema};

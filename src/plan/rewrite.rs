@@ -10,10 +10,15 @@ const LARGE: usize = 64;
 impl Graph {
     /// Calls `visit` on `expr` and, where it returns true, on the scalars inside, in pre-order.
     /// A large part that occurs twice is visited once.
+    #[inline]
     pub fn visit(&self, expr: Expr, mut visit: impl FnMut(Expr) -> bool) {
-        if self.size(expr) <= LARGE {
-            return self.visit_small(expr, &mut visit);
+        match self.size(expr) <= LARGE {
+            true => self.visit_small(expr, &mut visit),
+            false => self.visit_large(expr, &mut visit),
         }
+    }
+
+    fn visit_large(&self, expr: Expr, mut visit: &mut dyn FnMut(Expr) -> bool) {
         let (mut pending, mut seen) = (vec![expr], HashSet::default());
         while let Some(expr) = pending.pop() {
             if self.size(expr) <= LARGE {
@@ -81,17 +86,20 @@ impl Graph {
         expr: Expr,
         mut replace: impl FnMut(&mut Self, Expr) -> Option<Expr>,
     ) -> Expr {
-        self.rewrite_once(expr, &mut replace, &mut HashMap::default())
+        match self.size(expr) <= LARGE {
+            true => self.rewrite_small(expr, &mut replace),
+            false => self.rewrite_once(expr, &mut replace, &mut HashMap::default()),
+        }
     }
 
     fn rewrite_once(
         &mut self,
         expr: Expr,
-        replace: &mut impl FnMut(&mut Self, Expr) -> Option<Expr>,
+        mut replace: &mut dyn FnMut(&mut Self, Expr) -> Option<Expr>,
         done: &mut HashMap<Expr, Expr>,
     ) -> Expr {
         if self.size(expr) <= LARGE {
-            return self.rewrite_small(expr, replace);
+            return self.rewrite_small(expr, &mut replace);
         } else if let Some(&result) = done.get(&expr) {
             return result;
         }
@@ -114,6 +122,10 @@ impl Graph {
     /// `expr` over what `map` makes of its arguments, which are only copied if one changes.
     #[inline]
     fn map_args(&mut self, expr: Expr, mut map: impl FnMut(&mut Self, Expr) -> Expr) -> Expr {
+        if let [left, right] = *self.args(expr) {
+            let args = [map(self, left), map(self, right)];
+            return if args == [left, right] { expr } else { self.with_args(expr, args) };
+        }
         let mut changed: Option<Exprs> = None;
         for index in 0..self.args(expr).len() {
             let old = self.args(expr)[index];
@@ -126,6 +138,7 @@ impl Graph {
     }
 
     /// Replaces each column reference by what `replace` makes of its position and itself.
+    #[inline]
     pub fn replace_columns(
         &mut self,
         expr: Expr,

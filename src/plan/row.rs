@@ -1,12 +1,9 @@
 //! The column types and names of operators.
 
-use std::num::NonZeroU32;
-
-use smallvec::SmallVec;
-
+use super::names::make_distinct;
 use super::tracking::name_sources;
 use super::{
-    Aggregate, Correlate, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
+    Aggregate, Correlate, Expr, Field, Graph, Join, JoinType, Kind, Name, Names, Op, Rel, Type,
     TypeDetail, TypeKind, Types, Uncollect, unify,
 };
 use crate::util::{HashSet, deep};
@@ -22,12 +19,14 @@ pub struct Row {
 
 impl Graph {
     /// The operator's column types.
+    #[inline]
     pub fn types(&self, rel: Rel) -> &Types {
         self.read_row_type(rel);
         self.peek_types(rel)
     }
 
     /// The operator's number of columns.
+    #[inline]
     pub fn width(&self, rel: Rel) -> usize {
         self.types(rel).len()
     }
@@ -36,12 +35,15 @@ impl Graph {
     ///
     /// Reading a plan never changes it. But under Hep, as in Calcite, an operator that takes its
     /// names from its inputs keeps those that they had when a rule first read its row type.
+    #[inline]
     pub fn names(&self, rel: Rel) -> &Names {
         self.read_row_type(rel);
-        self.handle(rel).names.get_or_init(|| {
-            self.tracking().note_naming(rel);
-            deep(|| self.derive_names(rel.stripped(), name_sources(self, rel)))
-        })
+        self.handle(rel).names.get_or_init(|| self.find_names(rel))
+    }
+
+    fn find_names(&self, rel: Rel) -> Names {
+        self.tracking().note_naming(rel);
+        deep(|| self.derive_names(rel.stripped(), name_sources(self, rel)))
     }
 
     /// The operator's row type.
@@ -83,15 +85,37 @@ impl Graph {
     }
 
     /// The index of the column types that `op` has over `inputs`.
+    #[inline]
     pub(super) fn derive_row(&mut self, op: &Op, inputs: &[Rel]) -> u32 {
+        match (op, inputs) {
+            (Op::Filter(_), &[input]) => self.row_index(input),
+            (Op::Project(project), _) => self.row_of(&project.exprs),
+            // A join is often made again with another condition, and its row may be very wide.
+            (Op::Join(join), &[left, right]) if join.join_type != JoinType::LeftMark => {
+                let key = (join.join_type, [self.row_index(left), self.row_index(right)]);
+                self.store().joined_rows.get(&key).copied().unwrap_or_else(|| {
+                    let row = self.derive_any_row(op, inputs);
+                    self.store_mut().joined_rows.insert(key, row);
+                    row
+                })
+            }
+            _ => self.derive_any_row(op, inputs),
+        }
+    }
+
+    fn row_of(&mut self, exprs: &[Expr]) -> u32 {
+        let types = exprs.iter().map(|&expr| self.ty(expr)).collect();
+        self.store_mut().rows.insert_full(types).0 as u32
+    }
+
+    fn derive_any_row(&mut self, op: &Op, inputs: &[Rel]) -> u32 {
         let input = |index: usize| inputs.get(index).map_or(&[][..], |&rel| self.peek_types(rel));
         let shared_input = |index: usize| {
             inputs.get(index).map(|&rel| self.peek_types(rel).clone()).unwrap_or_default()
         };
         let types: Types = match op {
             Op::Scan(scan) => scan.table.columns.iter().map(|column| column.ty).collect(),
-            Op::Project(project) => project.exprs.iter().map(|&expr| self.ty(expr)).collect(),
-            Op::Calc(calc) => calc.exprs.iter().map(|&expr| self.ty(expr)).collect(),
+            Op::Calc(calc) => return self.row_of(&calc.exprs),
             Op::Join(Join { join_type, .. }) | Op::Correlate(Correlate { join_type, .. }) => {
                 let mark = (*join_type == JoinType::LeftMark).then(|| {
                     Type::BOOLEAN.with_nullable(op.scalars().iter().any(|&it| self.ty(it).nullable))
@@ -183,7 +207,7 @@ impl Graph {
                     _ if join_type.projects_right() && second != rel => self.names(second),
                     _ => &[],
                 };
-                uniquify(self, [self.names(first), right].concat())
+                make_distinct(self, [self.names(first), right].concat())
             }
             Op::Aggregate(aggregate) => self.aggregated_names(aggregate, self.names(first)),
             Op::Uncollect(uncollect) => {
@@ -206,56 +230,4 @@ impl Graph {
         }
         names.into()
     }
-}
-
-/// A set of names. They are numbered densely in each of two shards, so the first are just bits.
-#[derive(Default)]
-pub(crate) struct NameSet {
-    bits: [u64; 32],
-    others: HashSet<Name>,
-}
-
-impl NameSet {
-    /// Adds `name`, and says whether it is new.
-    pub fn insert(&mut self, name: Name) -> bool {
-        let index = NonZeroU32::from(name).get().rotate_left(1) as usize;
-        let Some(word) = self.bits.get_mut(index / 64) else { return self.others.insert(name) };
-        let bit = 1 << (index % 64);
-        std::mem::replace(word, *word | bit) & bit == 0
-    }
-}
-
-/// The names made so far of one name and 0, 1 and so on. Each join of a chain asks for the same few.
-#[derive(Clone, Default)]
-pub(super) struct Numbered {
-    names: Vec<Name>,
-    /// How many the row at hand has tried, so that many equal names do not take quadratic time.
-    tried: usize,
-}
-
-/// Makes names distinct as Calcite does: a second `x` becomes `x0`, a third `x1`.
-pub(crate) fn uniquify(graph: &Graph, names: impl IntoIterator<Item = Name>) -> Names {
-    let (mut names, mut taken) = (Names::from_iter(names), NameSet::default());
-    let mut known = graph.store().numbered_names.borrow_mut();
-    let mut bases = SmallVec::<[Name; 16]>::new();
-    for name in names.make_mut().iter_mut() {
-        if taken.insert(*name) {
-            continue;
-        }
-        let (base, numbered) = (*name, known.entry(*name).or_default());
-        if numbered.tried == 0 {
-            bases.push(base);
-        }
-        *name = loop {
-            if numbered.tried == numbered.names.len() {
-                numbered.names.push(graph.name(&format!("{}{}", graph.text(base), numbered.tried)));
-            }
-            numbered.tried += 1;
-            if taken.insert(numbered.names[numbered.tried - 1]) {
-                break numbered.names[numbered.tried - 1];
-            }
-        };
-    }
-    bases.iter().for_each(|base| known.entry(*base).or_default().tried = 0);
-    names
 }

@@ -117,16 +117,20 @@ impl Graph {
     }
 
     /// A reference to the input column at `index`, which has type `ty`.
+    #[inline]
     pub fn column(&mut self, index: usize, ty: Type) -> Expr {
-        if let Some(&(_, known)) =
-            self.store().columns.get(index).and_then(|known| known.iter().find(|c| c.0 == ty))
-        {
-            return known;
-        }
+        let known = self.store().columns.get(index).and_then(|it| it.iter().find(|it| it.0 == ty));
+        known.map(|it| it.1).unwrap_or_else(|| self.add_column(index, ty))
+    }
+
+    #[inline(never)]
+    fn add_column(&mut self, index: usize, ty: Type) -> Expr {
         let column = self.add_scalar(Label::Column(index as u32), ty, Exprs::default());
         let columns = &mut self.store_mut().columns;
         if index < INDEXED_COLUMNS {
-            columns.resize_with(columns.len().max(index + 1), Default::default);
+            if columns.len() <= index {
+                columns.resize_with(index + 1, Default::default);
+            }
             _ = columns[index].try_push((ty, column));
         }
         column
@@ -175,6 +179,7 @@ impl Graph {
     }
 
     /// A call with the type that Calcite infers for it.
+    #[inline]
     pub fn call(&mut self, func: Func, args: impl Into<Exprs>) -> Expr {
         let args = args.into();
         let ty = typing::return_type(self, func, &args);
@@ -311,6 +316,12 @@ impl Graph {
         &children[..children.len() - usize::from(matches!(label, Label::SubQuery(..)))]
     }
 
+    /// What `expr` is, apart from its arguments.
+    #[inline]
+    pub(crate) fn label(&self, expr: Expr) -> Label {
+        self.node(expr).label
+    }
+
     /// The function, if `expr` is a call.
     #[inline]
     pub fn func(&self, expr: Expr) -> Option<Func> {
@@ -343,6 +354,7 @@ impl Graph {
     }
 
     /// Whether `expr` is the literal NULL.
+    #[inline]
     pub fn is_null(&self, expr: Expr) -> bool {
         matches!(self.as_literal(expr), Some(Value::Null))
     }
@@ -361,13 +373,21 @@ impl Graph {
     }
 
     /// The number of nodes in `expr`, counted as a tree.
+    #[inline]
     pub fn size(&self, expr: Expr) -> usize {
         self.store().term(expr).size as usize
     }
 
     /// One more than the highest column that `expr` refers to, or 0 if it refers to none.
+    #[inline]
     pub fn columns_end(&self, expr: Expr) -> usize {
         self.store().term(expr).columns_end as usize
+    }
+
+    /// Whether `expr` refers to a column before `end`.
+    #[inline]
+    pub(crate) fn reads_before(&self, expr: Expr, end: usize) -> bool {
+        (self.store().term(expr).columns_start as usize) < end
     }
 
     #[inline]
@@ -376,11 +396,13 @@ impl Graph {
     }
 
     /// Whether a sub-query occurs in `expr`.
+    #[inline]
     pub fn has_sub_query(&self, expr: Expr) -> bool {
         self.contents(expr).contains(Contents::SUB_QUERY)
     }
 
     /// Whether a window function occurs in `expr`, outside the plans of its sub-queries.
+    #[inline]
     pub fn has_over(&self, expr: Expr) -> bool {
         self.contents(expr).contains(Contents::OVER)
     }
@@ -391,6 +413,7 @@ impl Graph {
     }
 
     /// Whether `expr` is free of calls such as RAND, outside the plans of its sub-queries.
+    #[inline]
     pub fn is_deterministic(&self, expr: Expr) -> bool {
         !self.contents(expr).contains(Contents::NON_DETERMINISTIC)
     }

@@ -40,9 +40,9 @@ impl Footprint {
     /// Adds what is new. A handle's share includes a vertex and metadata, which most come to have.
     pub fn catch_up(&mut self, graph: &Graph) {
         let (store, [nodes, handles, heads, values, rows]) = (graph.store(), self.lengths);
-        let nodes = graph.egraph.nodes()[nodes..].iter().map(|it| 400 + 16 * it.children.len());
+        let nodes = graph.egraph.nodes()[nodes..].iter().map(|it| 700 + 16 * it.children.len());
         let handles = (store.handles.all[handles..].iter())
-            .map(|it| 400 + 64 * it.inputs.len() + 4 * it.names.get().map_or(0, |it| it.len()));
+            .map(|it| 400 + 8 * it.inputs.len() + 4 * it.names.get().map_or(0, |it| it.len()));
         let heads = store.heads[heads..].keys().map(|it| 300 + 32 * listed(graph, &it.op));
         let values = store.values[values..].iter().map(|it| 100 + value_bytes(it));
         let rows = store.rows[rows..].iter().map(|it| 100 + 12 * it.len());
@@ -83,13 +83,16 @@ fn listed(graph: &Graph, op: &Op) -> usize {
 
 /// About how many parts the operator has as printed, without its sub-queries' plans.
 /// This is quick enough to ask at each firing.
+#[inline]
 pub(crate) fn bulk(graph: &Graph, rel: Rel) -> usize {
     let node = graph.handle(rel).node;
     let tree = graph.size(node);
     if tree > SMALL_CALC && graph.kind(rel) == Kind::Calc {
         return own_weight(graph, node).parts;
     }
-    tree + listed(graph, &graph.head(rel).op) + graph.peek_inputs(rel).len()
+    let has_lists = !matches!(graph.kind(rel), Kind::Filter | Kind::Project | Kind::Join);
+    let listed = if has_lists { listed(graph, &graph.head(rel).op) } else { 0 };
+    tree + listed + graph.peek_inputs(rel).len()
 }
 
 /// The node of the operator itself, whatever has happened to its inputs.

@@ -4,9 +4,12 @@ use std::cell::{Cell, RefCell};
 
 use smallvec::SmallVec;
 
-use super::handle::Inputs;
+use super::handle::Handles;
 use super::{Graph, Rel};
-use crate::util::deep;
+use crate::util::{HashMap, deep};
+
+/// An operator with more inputs than this is spared a pass over all of them when one changes.
+const FEW_INPUTS: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tracked {
@@ -17,8 +20,6 @@ pub(super) struct Tracked {
     pub version: u32,
     /// Whether someone relies on `version`. If so, the same holds for every handle beneath.
     watched: bool,
-    /// The inputs that may be unwatched, or `None` for all. It spares a wide operator a full pass.
-    changed_inputs: Option<Inputs>,
     /// Whether a one-way step beneath has parted its node from the plan. If so, the same holds above.
     pub outdated: bool,
     /// Whether reading its inputs counts as [looking far](looked_far).
@@ -40,6 +41,8 @@ pub(crate) enum Reader {
 #[derive(Clone, Default)]
 pub(super) struct Tracking {
     all: Vec<Tracked>,
+    /// For a wide operator that has been watched, the inputs that may no longer be.
+    changed_inputs: HashMap<Rel, Vec<Rel>>,
     looked_far: Cell<bool>,
     reader: Reader,
     /// The handles whose names were worked out for an observer, and may not last.
@@ -51,6 +54,7 @@ impl Tracking {
         self.all.reserve(more);
     }
 
+    #[inline]
     pub fn add(&mut self) {
         self.all.push(Tracked::default());
     }
@@ -60,6 +64,7 @@ impl Tracking {
         &self.all[rel.index()]
     }
 
+    #[inline]
     pub fn of_mut(&mut self, rel: Rel) -> &mut Tracked {
         &mut self.all[rel.index()]
     }
@@ -89,6 +94,7 @@ impl Graph {
         &self.store().handles.tracking
     }
 
+    #[inline]
     pub(super) fn tracking_mut(&mut self) -> &mut Tracking {
         &mut self.store_mut().handles.tracking
     }
@@ -124,32 +130,44 @@ impl Graph {
     }
 }
 
+#[inline(never)]
 fn fix_names(graph: &Graph, rel: Rel) {
     graph.tracking().of(rel).name_sources.set(Some(name_sources(graph, rel)));
     let handle = graph.handle(rel);
     if handle.names.get().is_none() {
-        deep(|| handle.inputs.iter().for_each(|&input| graph.read_row_type(input)));
+        for &input in &handle.inputs {
+            if graph.tracking().of(input).name_sources.get().is_none() {
+                deep(|| fix_names(graph, input));
+            }
+        }
     }
 }
 
 /// The first two inputs as the names of `rel` see them, with `rel` itself for a missing one.
 pub(super) fn name_sources(graph: &Graph, rel: Rel) -> [Rel; 2] {
-    let input = |index: usize| graph.peek_inputs(rel).get(index).copied().unwrap_or(rel.stripped());
-    graph.tracking().of(rel).name_sources.get().unwrap_or_else(|| [0, 1].map(input))
+    let fixed = graph.tracking().of(rel).name_sources.get();
+    fixed.unwrap_or_else(|| match **graph.peek_inputs(rel) {
+        [] => [rel.stripped(); 2],
+        [only] => [only, rel.stripped()],
+        [first, second, ..] => [first, second],
+    })
 }
 
+#[inline(never)]
 fn watch(graph: &mut Graph, rel: Rel) {
+    let Handles { all, tracking, .. } = &mut graph.store_mut().handles;
     let mut pending: SmallVec<[Rel; 16]> = SmallVec::new();
     let mut next = Some(rel);
+    tracking.of_mut(rel).watched = true;
     while let Some(rel) = next {
-        let tracked = graph.tracking_mut().of_mut(rel);
-        if !std::mem::replace(&mut tracked.watched, true) {
-            let changed = tracked.changed_inputs.replace(Inputs::new());
-            changed
-                .as_deref()
-                .unwrap_or(graph.peek_inputs(rel))
-                .iter()
-                .for_each(|&it| pending.push(it));
+        let inputs = &*all[rel.index()].inputs;
+        let changed = (inputs.len() > FEW_INPUTS)
+            .then(|| tracking.changed_inputs.insert(rel.stripped(), Vec::new()))
+            .flatten();
+        for &input in changed.as_deref().unwrap_or(inputs) {
+            if !std::mem::replace(&mut tracking.of_mut(input).watched, true) {
+                pending.push(input);
+            }
         }
         next = pending.pop();
     }
@@ -186,21 +204,28 @@ pub(crate) fn looked_far(graph: &Graph) -> bool {
 
 /// Points one input elsewhere. The caller reports the change to `rel` and its ancestors.
 pub(crate) fn set_input(graph: &mut Graph, rel: Rel, position: usize, input: Rel) {
-    let kinds = graph.input_kinds(rel) | graph.kind(input).bit();
-    graph.handle_mut(rel).inputs[position] = input;
-    graph.tracking().of(rel).input_kinds.set(kinds);
+    graph.handle_mut(rel).inputs.make_mut()[position] = input;
+    let kinds = &graph.tracking().of(rel).input_kinds;
+    if kinds.get() != 0 {
+        kinds.set(kinds.get() | graph.kind(input).bit());
+    }
 }
 
 /// Makes the inputs of `rel` visible, once no planner holds it.
 pub(crate) fn strip_inputs(graph: &mut Graph, rel: Rel) {
-    graph.handle_mut(rel).inputs.iter_mut().for_each(|input| *input = input.stripped());
+    graph.handle_mut(rel).inputs.make_mut().iter_mut().for_each(|it| *it = it.stripped());
 }
 
 /// Notes that `input` of `rel` is new or has changed, and says whether the parents of `rel` must be
 /// told too.
+#[inline]
 pub(crate) fn report_change(graph: &mut Graph, rel: Rel, input: Rel, one_way: bool) -> bool {
+    if graph.peek_inputs(rel).len() > FEW_INPUTS
+        && let Some(changed) = graph.tracking_mut().changed_inputs.get_mut(&rel.stripped())
+    {
+        changed.push(input);
+    }
     let tracked = graph.tracking_mut().of_mut(rel);
-    tracked.changed_inputs.iter_mut().for_each(|changed| changed.push(input));
     let news = tracked.watched || (one_way && !tracked.outdated);
     tracked.version += u32::from(tracked.watched);
     tracked.watched = false;

@@ -27,7 +27,7 @@ pub fn return_type(graph: &mut Graph, func: Func, args: &[Expr]) -> Type {
     if let [a, b] = *args {
         return infer(graph, func, args, &[graph.ty(a), graph.ty(b)]);
     }
-    let types: Vec<_> = args.iter().map(|&arg| graph.ty(arg)).collect();
+    let types: SmallVec<[_; 32]> = args.iter().map(|&arg| graph.ty(arg)).collect();
     infer(graph, func, args, &types)
 }
 

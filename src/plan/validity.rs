@@ -5,6 +5,12 @@ use super::{
 };
 
 impl Kind {
+    /// The fewest and the most inputs that an operator of this kind and class may have.
+    #[inline]
+    fn input_counts(self, class: Option<&Class>) -> (usize, usize) {
+        class.and_then(Class::arity).map_or(self.arity().into_inner(), |n| (n, n))
+    }
+
     /// Says what is wrong if an operator of this kind, called `name`, cannot have `count` inputs.
     pub(crate) fn check_inputs(
         self,
@@ -12,8 +18,7 @@ impl Kind {
         class: Option<&Class>,
         count: usize,
     ) -> Result<(), String> {
-        let (least, most) =
-            class.and_then(Class::arity).map_or(self.arity().into_inner(), |n| (n, n));
+        let (least, most) = self.input_counts(class);
         if (least..=most).contains(&count) {
             return Ok(());
         }
@@ -29,15 +34,21 @@ impl Graph {
     /// Readers call this on every operator, and the planner on those that users' rules build, so
     /// that other code can index columns and inputs freely.
     pub fn check(&self, rel: Rel) -> Result<(), String> {
-        self.kind(rel).check_inputs(
-            self.class_name(rel),
-            self.class(rel),
-            self.inputs(rel).len(),
-        )?;
+        let (head, inputs, kind) = (self.head(rel), self.inputs(rel), self.kind(rel));
+        let (least, most) = kind.input_counts(head.class.as_ref());
+        if inputs.len() < least || inputs.len() > most {
+            kind.check_inputs(self.class_name(rel), head.class.as_ref(), inputs.len())?;
+        }
         // The others are judged without their lists of scalars, which take time to fill in.
-        let whole = matches!(self.kind(rel), Kind::Values | Kind::Window).then(|| self.op(rel));
-        let op = whole.as_ref().unwrap_or(&self.head(rel).op);
-        let widths = self.inputs(rel).iter().map(|&input| self.peek_types(input).len());
+        let whole;
+        let op = match kind {
+            Kind::Values | Kind::Window => {
+                whole = self.op(rel);
+                &whole
+            }
+            _ => &head.op,
+        };
+        let widths = inputs.iter().map(|&input| self.peek_types(input).len());
         let width: usize = widths.clone().sum();
         let needed = match op {
             Op::Custom(_) | Op::TableFunction(_) => 0,
@@ -57,10 +68,10 @@ impl Graph {
         }
         let own_width = self.peek_types(rel).len();
         match op {
-            Op::SetOp(_) if self.inputs(rel).iter().any(|&input| self.has_unknown_width(input)) => {
-                Ok(())
-            }
-            Op::SetOp(_) if widths.clone().any(|width| width != own_width) => {
+            Op::SetOp(_)
+                if widths.clone().any(|width| width != own_width)
+                    && !inputs.iter().any(|&input| self.has_unknown_width(input)) =>
+            {
                 Err("the inputs have different numbers of columns".into())
             }
             Op::HyperGraph(op)

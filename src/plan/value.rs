@@ -74,6 +74,16 @@ impl Value {
         }
     }
 
+    /// Whether it [compares](Self::compare) with itself, as NULL and NaN do not.
+    #[inline]
+    pub(crate) fn is_ordered(&self) -> bool {
+        match self {
+            Self::Null | Self::Sarg(_) => false,
+            Self::Double(number) => !number.is_nan(),
+            _ => true,
+        }
+    }
+
     /// The value, if it is a whole number that fits.
     pub fn as_i64(&self) -> Option<i64> {
         match self {

@@ -21,6 +21,8 @@ pub struct Operand {
     /// One bit for each kind that fits.
     kinds: u64,
     class: Option<Arc<str>>,
+    /// One bit for each kind whose logical class fits.
+    logical_kinds: u64,
     convention: Option<Convention>,
     /// Each with its text, if it is written in a pattern.
     predicates: Vec<(Predicate, Option<Arc<str>>)>,
@@ -36,6 +38,7 @@ impl Operand {
         Self {
             kinds: u64::MAX,
             class: None,
+            logical_kinds: u64::MAX,
             convention: None,
             predicates: Vec::new(),
             inputs: Vec::new(),
@@ -82,12 +85,15 @@ impl Operand {
     }
 
     pub(crate) fn of_class(self, name: &str) -> Self {
-        Self { class: Some(name.into()), ..self }
+        let named = Kind::STOCK.iter().filter(|kind| kind.logical_class() == name);
+        let logical_kinds = named.fold(0, |bits, kind| bits | kind.bit());
+        Self { class: Some(name.into()), logical_kinds, ..self }
     }
 
     /// The operand without its convention, predicate and inputs.
     pub(crate) fn class_alone(&self) -> Self {
-        Self { kinds: self.kinds, class: self.class.clone(), ..Self::any() }
+        let Self { kinds, logical_kinds, .. } = *self;
+        Self { kinds, class: self.class.clone(), logical_kinds, ..Self::any() }
     }
 
     /// Asks for a convention too.
@@ -183,30 +189,45 @@ impl Operand {
     }
 
     /// Whether the operator at `rel` fits, whatever its inputs are.
+    #[inline]
     pub fn fits(&self, graph: &Graph, rel: Rel) -> bool {
-        let is_a = |name: &str| match graph.class(rel) {
+        let kind = graph.kind(rel);
+        let is_of_class = |name: &str| match graph.class(rel) {
             Some(class) => class.is_a(name),
             None => graph.class_name(rel) == name,
         };
-        self.admits(graph.kind(rel))
-            && self.class.as_deref().is_none_or(is_a)
+        self.admits(kind)
+            && match graph.is_logical(rel) {
+                true => self.logical_kinds & kind.bit() != 0,
+                false => self.class.as_deref().is_none_or(is_of_class),
+            }
             && self.convention.as_ref().is_none_or(|wanted| wanted == graph.convention(rel))
             && self.predicates.iter().all(|(holds, _)| holds(graph, rel.stripped()))
     }
 
     /// Matches the plan under `rel`, appending the operators bound, in pre-order.
+    #[inline]
     pub(crate) fn bind(&self, graph: &Graph, rel: Rel, bound: &mut SmallVec<[Rel; 4]>) -> bool {
-        if !self.binds {
-            return true;
-        }
-        let inputs = graph.peek_inputs(rel);
+        !self.binds || self.bind_operator(graph, rel, bound)
+    }
+
+    fn bind_operator(&self, graph: &Graph, rel: Rel, bound: &mut SmallVec<[Rel; 4]>) -> bool {
+        let inputs = &**graph.peek_inputs(rel);
         if inputs.len() < self.inputs.len() || !self.fits(graph, rel) {
             return false;
         }
         bound.push(rel.stripped());
-        if !self.unordered {
-            return self.inputs.iter().zip(inputs).all(|(o, &input)| o.bind(graph, input, bound));
+        match self.unordered {
+            false => {
+                self.inputs.iter().zip(inputs).all(|(it, &input)| it.bind(graph, input, bound))
+            }
+            true => self.bind_some_input(graph, rel, bound),
         }
+    }
+
+    #[inline(never)]
+    fn bind_some_input(&self, graph: &Graph, rel: Rel, bound: &mut SmallVec<[Rel; 4]>) -> bool {
+        let inputs = graph.peek_inputs(rel);
         let before = bound.len();
         graph.input_kinds(rel) & self.inputs[0].kinds != 0
             && inputs.iter().any(|&input| {
@@ -238,7 +259,7 @@ impl Operand {
     }
 
     pub(crate) fn of_any_class(self) -> Self {
-        Self { class: None, ..self }
+        Self { class: None, logical_kinds: u64::MAX, ..self }
     }
 }
 

@@ -17,12 +17,14 @@ pub(super) struct Comparison {
 
 impl Comparison {
     /// `expr`, if it compares something deterministic with a literal.
+    #[inline]
     pub fn of(graph: &Graph, expr: Expr) -> Option<Self> {
         let func = graph.func(expr).filter(|func| func.is_comparison())?;
         let &[left, right] = graph.args(expr) else { return None };
         Self::between(graph, func, [left, right]).filter(|it| graph.is_deterministic(it.subject))
     }
 
+    #[inline]
     pub fn between(graph: &Graph, func: Func, [left, right]: [Expr; 2]) -> Option<Self> {
         if graph.as_literal(right).is_some() {
             return Some(Self { subject: left, func, literal: right });
@@ -31,6 +33,7 @@ impl Comparison {
         Some(Self { subject: right, func: func.reversed()?, literal: left })
     }
 
+    #[inline]
     pub fn value(self, graph: &Graph) -> &Value {
         graph.as_literal(self.literal).expect("it was made from a literal")
     }
@@ -38,7 +41,7 @@ impl Comparison {
 
 /// Whether the two can be ends of one range. NULL and NaN cannot.
 pub(super) fn are_comparable(a: &Value, b: &Value) -> bool {
-    std::mem::discriminant(a) == std::mem::discriminant(b) && a.compare(b).is_some()
+    std::mem::discriminant(a) == std::mem::discriminant(b) && a.is_ordered() && b.is_ordered()
 }
 
 impl Session<'_> {
@@ -100,11 +103,13 @@ impl Session<'_> {
     }
 
     /// Decides a comparison with a literal, or makes it an equality, where the predicates allow.
+    #[inline]
     pub(super) fn narrow_by_predicates(&mut self, call: Expr) -> Expr {
+        if self.known().is_empty() { call } else { self.narrow(call) }
+    }
+
+    fn narrow(&mut self, call: Expr) -> Expr {
         let graph = &*self.graph;
-        if self.known().is_empty() {
-            return call;
-        }
         let Some(comparison) = Comparison::of(graph, call) else { return call };
         let value = comparison.value(graph);
         let accepted = Spans::of(comparison.func, value);

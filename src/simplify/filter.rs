@@ -1,5 +1,7 @@
 //! AND where UNKNOWN is as good as FALSE, so that every term must be TRUE.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::comparison::{Comparison, are_comparable};
 use super::logic::{self, SignedTerms, is_always_true, operand_of, opposite};
 use super::property::{is_constant, is_field, is_reference, is_same_subject};
@@ -26,12 +28,7 @@ impl Session<'_> {
 
     /// Replaces by TRUE the terms that others imply. Negations, then IS NOT NULL, go last.
     fn prune(&mut self, mut terms: SignedTerms) -> Result<Vec<Expr>, Contradiction> {
-        let comparisons = Vec::with_capacity(terms.plain.len());
-        let mut facts = Facts {
-            comparisons,
-            equalities: Vec::with_capacity(terms.plain.len()),
-            ..Facts::default()
-        };
+        let mut facts = Facts::default();
         if terms.plain.len() + self.known().len() <= MAX_RELATED_TERMS {
             for index in 0..self.known().len() {
                 let known = self.known()[index];
@@ -70,7 +67,7 @@ impl Session<'_> {
         while let (Some(Func::Eq), &[left, right]) =
             (graph.func(terms[index]), graph.args(terms[index]))
         {
-            terms[index] = match [left, right].map(|side| is_always_true(graph, side)) {
+            terms[index] = match [is_always_true(graph, left), is_always_true(graph, right)] {
                 [true, _] => right,
                 [_, true] => left,
                 _ => break,
@@ -91,7 +88,7 @@ impl Session<'_> {
                 if func == Func::Eq {
                     facts.equate(graph, term, left, right)?;
                 }
-                facts.comparisons.push(([left, right].map(|side| graph.normal(side)), func));
+                facts.comparisons.push(([graph.normal(left), graph.normal(right)], func));
                 terms[index] = self.narrow_by_predicates(term);
                 if let Some(comparison) = comparison {
                     facts.bound(self.graph, terms, terms[index], comparison)?;
@@ -125,13 +122,13 @@ fn rejects_null(graph: &Graph, terms: &[Expr], subject: Expr) -> bool {
 /// What the terms read so far say. There are few, so lists serve as maps.
 #[derive(Default)]
 struct Facts {
-    ranges: Vec<Range>,
-    /// References, with the constant that each was last equated with.
-    constants: Vec<(Expr, Expr)>,
+    ranges: SmallVec<[Range; 8]>,
+    /// The normal forms of references, with the constant that each was last equated with.
+    constants: SmallVec<[(Expr, Expr); 8]>,
     /// Terms that equate two references, with those.
-    equalities: Vec<(Expr, [Expr; 2])>,
+    equalities: SmallVec<[(Expr, [Expr; 2]); 32]>,
     /// With the normal forms of their sides.
-    comparisons: Vec<([Expr; 2], Func)>,
+    comparisons: SmallVec<[([Expr; 2], Func); 32]>,
     null: Vec<Expr>,
     not_null: Vec<Expr>,
 }
@@ -140,7 +137,7 @@ struct Facts {
 struct Range {
     lower: Comparison,
     upper: Comparison,
-    terms: Vec<Expr>,
+    terms: SmallVec<[Expr; 4]>,
 }
 
 impl Facts {
@@ -159,7 +156,7 @@ impl Facts {
                 && are_comparable(range.lower.value(graph), new.value(graph))
         };
         let Some(range) = self.ranges.iter_mut().find(about_subject) else {
-            self.ranges.push(Range { lower: new, upper: new, terms: vec![term] });
+            self.ranges.push(Range { lower: new, upper: new, terms: smallvec![term] });
             return Ok(());
         };
         let [lower, upper] = [range.lower, range.upper].map(|it| span_of(it).unwrap_or(Span::ALL));
@@ -180,7 +177,7 @@ impl Facts {
             return Ok(());
         }
         let side = bounded_side(new.func);
-        range.terms.retain(|&earlier| {
+        range.terms.retain(|&mut earlier| {
             let is_on_side =
                 |it: Comparison| is_reference(graph, it.subject) && bounded_side(it.func) == side;
             let redundant =
@@ -200,6 +197,7 @@ impl Facts {
         Ok(())
     }
 
+    #[inline]
     fn equate(
         &mut self,
         graph: &Graph,
@@ -211,7 +209,7 @@ impl Facts {
             graph.as_literal(expr).is_some()
                 || (graph.func(expr) == Some(Func::Array) && is_constant(graph, expr))
         };
-        let (reference, constant) = match [left, right].map(|side| is_reference(graph, side)) {
+        let (reference, constant) = match [is_reference(graph, left), is_reference(graph, right)] {
             [true, true] => {
                 self.equalities.push((term, [left, right]));
                 return Ok(());
@@ -221,12 +219,12 @@ impl Facts {
             _ => return Ok(()),
         };
         let earlier = self.constant_of(graph, reference);
-        self.constants.push((reference, constant));
+        self.constants.push((graph.normal(reference), constant));
         earlier.map_or(Ok(()), |earlier| agree(graph, earlier, constant).map(drop))
     }
 
     fn constant_of(&self, graph: &Graph, reference: Expr) -> Option<Expr> {
-        let last = self.constants.iter().rfind(|&&(subject, _)| graph.same(subject, reference));
+        let last = self.constants.iter().rfind(|it| it.0 == graph.normal(reference));
         last.map(|&(_, constant)| constant)
     }
 
@@ -236,8 +234,9 @@ impl Facts {
         graph: &mut Graph,
         terms: &mut [Expr],
     ) -> Result<(), Contradiction> {
-        for &(equality, sides) in &self.equalities {
-            if let [Some(a), Some(b)] = sides.map(|side| self.constant_of(graph, side))
+        for &(equality, [left, right]) in &self.equalities {
+            if let Some(a) = self.constant_of(graph, left)
+                && let Some(b) = self.constant_of(graph, right)
                 && agree(graph, a, b)?
                 && let Some(term) = terms.iter_mut().find(|term| graph.same(**term, equality))
             {

@@ -1,26 +1,30 @@
 //! Building Boolean expressions, and taking them apart.
 
-use smallvec::SmallVec;
-
-use crate::plan::{Expr, Func, Graph, Sarg, Type, TypeKind, UnknownAs, Value};
+use crate::plan::{Expr, Func, Graph, Label, Sarg, Type, TypeKind, UnknownAs, Value};
 use crate::util::{HashSet, SmallMap};
 
 /// Whether `expr` is TRUE at a glance, as Calcite's `isAlwaysTrue`.
+#[inline]
 pub fn is_always_true(graph: &Graph, expr: Expr) -> bool {
     evident_truth(graph, expr) == Some(true)
 }
 
 /// Whether `expr` is FALSE at a glance, as Calcite's `isAlwaysFalse`.
+#[inline]
 pub fn is_always_false(graph: &Graph, expr: Expr) -> bool {
     evident_truth(graph, expr) == Some(false)
 }
 
 #[inline]
 pub(super) fn evident_truth(graph: &Graph, expr: Expr) -> Option<bool> {
-    // Most terms are comparisons, and are asked about many times.
-    if graph.func(expr).is_some_and(Func::is_comparison) { None } else { truth_within(graph, expr) }
+    // Most terms are equalities of columns, and are asked about many times.
+    match graph.label(expr) {
+        Label::Call(Func::Eq | Func::Like) | Label::Column(_) => None,
+        _ => truth_within(graph, expr),
+    }
 }
 
+#[inline(never)]
 fn truth_within(graph: &Graph, mut expr: Expr) -> Option<bool> {
     let mut negated = false;
     let truth = loop {
@@ -51,11 +55,10 @@ pub(super) fn as_sarg(graph: &Graph, expr: Expr) -> Option<&Sarg> {
 }
 
 /// The argument, if `expr` is a call of `func` with one.
+#[inline]
 pub(super) fn operand_of(graph: &Graph, func: Func, expr: Expr) -> Option<Expr> {
-    match graph.args(expr) {
-        &[arg] if graph.func(expr) == Some(func) => Some(arg),
-        _ => None,
-    }
+    let args = (graph.func(expr) == Some(func)).then(|| graph.args(expr))?;
+    if let &[arg] = args { Some(arg) } else { None }
 }
 
 /// The test or comparison that gives the opposite answer, and NULL where `func` does.
@@ -90,28 +93,42 @@ pub fn disjunctions(graph: &Graph, expr: Expr) -> Vec<Expr> {
     terms_of(graph, Func::Or, expr)
 }
 
+#[inline]
 pub(super) fn terms_of(graph: &Graph, connective: Func, expr: Expr) -> Vec<Expr> {
     let mut terms = Vec::with_capacity(graph.args(expr).len());
     for_each_term(graph, connective, expr, |term| terms.push(term));
     terms
 }
 
-#[inline]
-fn for_each_term(graph: &Graph, connective: Func, expr: Expr, mut each: impl FnMut(Expr)) {
-    let mut take = |part| {
-        let nested = graph.func(part) == Some(connective);
-        if !nested && evident_truth(graph, part) != Some(connective == Func::And) {
-            each(part);
-        }
-        nested
-    };
-    // Nearly all are flat, which needs no walk.
+#[inline(always)]
+fn for_each_term(graph: &Graph, connective: Func, expr: Expr, each: impl FnMut(Expr)) {
     let terms = if graph.func(expr) == Some(connective) { graph.args(expr) } else { &[expr] };
-    for &term in terms {
-        if take(term) {
-            graph.visit(term, &mut take);
+    for_each_term_of(graph, connective, terms, each);
+}
+
+#[inline(always)]
+fn for_each_term_of(graph: &Graph, connective: Func, exprs: &[Expr], mut each: impl FnMut(Expr)) {
+    // Nearly all are flat, which needs no walk.
+    let is_nested = exprs.iter().any(|&expr| graph.func(expr) == Some(connective));
+    let flattened = is_nested.then(|| flatten(graph, connective, exprs));
+    for &term in flattened.as_deref().unwrap_or(exprs) {
+        if evident_truth(graph, term) != Some(connective == Func::And) {
+            each(term);
         }
     }
+}
+
+#[inline(never)]
+fn flatten(graph: &Graph, connective: Func, exprs: &[Expr]) -> Vec<Expr> {
+    let mut terms = Vec::with_capacity(2 * exprs.len());
+    for &expr in exprs {
+        graph.visit(expr, |part| {
+            let is_nested = graph.func(part) == Some(connective);
+            terms.extend((!is_nested).then_some(part));
+            is_nested
+        });
+    }
+    terms
 }
 
 /// The flat AND of the distinct terms, as Calcite's `composeConjunction`. Of none it is TRUE.
@@ -129,7 +146,8 @@ pub(super) fn compose(
     connective: Func,
     terms: impl IntoIterator<Item = Expr>,
 ) -> Expr {
-    connect(graph, connective, &distinct_terms(graph, connective, terms))
+    let terms = distinct_terms(graph, connective, &Vec::from_iter(terms));
+    connect(graph, connective, &terms)
 }
 
 /// The AND or OR of what [`distinct_terms`] gave.
@@ -145,19 +163,13 @@ pub(super) fn connect(graph: &mut Graph, connective: Func, terms: &[Expr]) -> Ex
     }
 }
 
-pub(super) fn distinct_terms(
-    graph: &Graph,
-    connective: Func,
-    exprs: impl IntoIterator<Item = Expr>,
-) -> SmallVec<[Expr; 32]> {
-    let (mut terms, mut seen) = (SmallVec::new(), SmallMap::default());
-    for expr in exprs {
-        for_each_term(graph, connective, expr, |term| {
-            if seen.insert(graph.normal(term), ()) {
-                terms.push(term);
-            }
-        });
-    }
+pub(super) fn distinct_terms(graph: &Graph, connective: Func, exprs: &[Expr]) -> Vec<Expr> {
+    let (mut terms, mut seen) = (Vec::with_capacity(exprs.len()), SmallMap::default());
+    for_each_term_of(graph, connective, exprs, |term| {
+        if seen.insert(graph.normal(term), ()) {
+            terms.push(term);
+        }
+    });
     terms
 }
 
@@ -178,22 +190,24 @@ pub(super) struct SignedTerms {
 impl SignedTerms {
     pub fn of(graph: &Graph, exprs: &[Expr]) -> Self {
         let mut terms = Self { plain: Vec::with_capacity(exprs.len()), negated: Vec::new() };
-        for &expr in exprs {
-            for_each_term(graph, Func::And, expr, |term| terms.add(graph, term));
-        }
+        for_each_term_of(graph, Func::And, exprs, |term| {
+            match operand_of(graph, Func::Not, term) {
+                None => terms.plain.push(term),
+                Some(inner) => terms.add_negation(graph, inner),
+            }
+        });
         terms
     }
 
-    fn add(&mut self, graph: &Graph, term: Expr) {
-        match operand_of(graph, Func::Not, term) {
-            None => self.plain.push(term),
-            Some(inner) if graph.func(inner) != Some(Func::Or) => self.negated.push(inner),
-            Some(inner) => for_each_term(graph, Func::Or, inner, |alternative| {
-                match operand_of(graph, Func::Not, alternative) {
-                    Some(twice_negated) => self.plain.push(twice_negated),
-                    None => self.negated.push(alternative),
-                }
-            }),
+    fn add_negation(&mut self, graph: &Graph, inner: Expr) {
+        if graph.func(inner) != Some(Func::Or) {
+            return self.negated.push(inner);
+        }
+        for alternative in disjunctions(graph, inner) {
+            match operand_of(graph, Func::Not, alternative) {
+                Some(twice_negated) => self.plain.push(twice_negated),
+                None => self.negated.push(alternative),
+            }
         }
     }
 

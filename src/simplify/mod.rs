@@ -107,17 +107,16 @@ impl<'a> Simplifier<'a> {
     /// The simplified AND of a filter's conditions, or `None` if no row passes. As in Calcite,
     /// the terms are not simplified in the light of one another.
     pub fn simplify_filter(&self, graph: &mut Graph, conditions: &[Expr]) -> Option<Expr> {
-        let terms = logic::distinct_terms(graph, Func::And, conditions.iter().copied());
+        let terms = logic::distinct_terms(graph, Func::And, conditions);
         let mut session = Session::new(graph, self.predicates, false);
         let simple =
             if terms.len() > 1 && !terms.iter().any(|&it| is_always_false(session.graph, it)) {
                 // Their AND would only be taken apart again.
-                session.and(terms.to_vec(), UnknownAs::False)
+                session.and(terms, UnknownAs::False)
             } else {
                 let condition = logic::connect(session.graph, Func::And, &terms);
                 session.simplify(condition, UnknownAs::False)
             };
-        drop(session);
         (!is_always_false(graph, simple)).then(|| remove_nullability_cast(graph, simple))
     }
 }

@@ -39,7 +39,7 @@ impl NormalForm<'_> {
         let Some(connective @ (Func::And | Func::Or)) = self.graph.func(expr) else {
             return Some(expr);
         };
-        let terms = distinct_terms(self.graph, connective, [expr]);
+        let terms = distinct_terms(self.graph, connective, &[expr]);
         let mut clauses = Vec::new();
         if connective == self.outer {
             for term in terms {
@@ -66,7 +66,7 @@ impl NormalForm<'_> {
         let Some(connective @ (Func::And | Func::Or)) = self.graph.func(inner) else {
             return operand_of(self.graph, Func::Not, inner);
         };
-        let mut terms = distinct_terms(self.graph, connective, [inner]);
+        let mut terms = distinct_terms(self.graph, connective, &[inner]);
         terms.iter_mut().for_each(|term| *term = self.graph.call(Func::Not, [*term]));
         Some(compose(self.graph, dual(connective), terms))
     }
@@ -76,7 +76,7 @@ impl NormalForm<'_> {
 pub fn pull_factors(graph: &mut Graph, expr: Expr) -> Expr {
     match graph.func(expr) {
         Some(Func::And) => {
-            let mut terms = distinct_terms(graph, Func::And, [expr]);
+            let mut terms = distinct_terms(graph, Func::And, &[expr]);
             terms.iter_mut().for_each(|term| *term = pull_factors(graph, *term));
             and(graph, terms)
         }
@@ -86,7 +86,7 @@ pub fn pull_factors(graph: &mut Graph, expr: Expr) -> Expr {
 }
 
 fn factor_alternatives(graph: &mut Graph, expr: Expr) -> Expr {
-    let alternatives = distinct_terms(graph, Func::Or, [expr]);
+    let alternatives = distinct_terms(graph, Func::Or, &[expr]);
     let normals = |graph: &Graph, terms: &[Expr]| -> HashSet<_> {
         terms.iter().map(|&term| graph.normal(term)).collect()
     };

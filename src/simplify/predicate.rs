@@ -68,9 +68,9 @@ impl Subject {
 
 /// Visits what calls are applied to, literals aside.
 fn for_each_atom(graph: &Graph, expr: Expr, mut each: impl FnMut(Subject)) {
-    use crate::plan::Scalar::{Call, Literal, Over, SubQuery};
-    graph.visit(expr, |part| match graph.scalar(part) {
-        Call(..) | Over(_) | SubQuery(_) => true,
+    use crate::plan::Label::{Call, Literal, Over, SubQuery};
+    graph.visit(expr, |part| match graph.label(part) {
+        Call(_) | Over(_) | SubQuery(..) => true,
         Literal(_) => false,
         _ => {
             each(Subject::of(graph, part));

@@ -4,7 +4,7 @@ use bigdecimal::Zero;
 
 use super::cast::is_lossless_cast;
 use super::logic::operand_of;
-use crate::plan::{Expr, Func, Graph, Is, Scalar, Value, native};
+use crate::plan::{Expr, Func, Graph, Is, Label, Scalar, Value, native};
 use crate::util::{HashMap, deep};
 
 /// Tells whether a part has the property in question.
@@ -38,9 +38,9 @@ pub(super) fn decide(
 pub fn is_constant(graph: &Graph, expr: Expr) -> bool {
     let mut constant = graph.columns_end(expr) == 0 && graph.is_deterministic(expr);
     graph.visit(expr, |part| {
-        use Scalar::{Call, Field, Literal, Parameter};
-        constant = constant
-            && matches!(graph.scalar(part), Literal(_) | Parameter(_) | Call(..) | Field(..));
+        use Label::{Call, Field, Literal, Parameter};
+        constant =
+            constant && matches!(graph.label(part), Literal(_) | Parameter(_) | Call(_) | Field(_));
         constant
     });
     constant
@@ -105,19 +105,19 @@ fn is_zero(value: &Value) -> bool {
 }
 
 /// Whether `expr` is a column or a field, perhaps under one cast.
+#[inline]
 pub(super) fn is_reference(graph: &Graph, expr: Expr) -> bool {
     let inner = operand_of(graph, Func::Cast, expr).unwrap_or(expr);
-    graph.as_column(inner).is_some() || is_field(graph, inner)
+    matches!(graph.label(inner), Label::Column(_) | Label::Field(_))
 }
 
 pub(super) fn is_field(graph: &Graph, expr: Expr) -> bool {
-    graph.func(expr).is_none()
-        && graph.args(expr).len() == 1
-        && matches!(graph.scalar(expr), Scalar::Field(..))
+    matches!(graph.label(expr), Label::Field(_))
 }
 
 /// Whether the two are equal. Columns count by position, since a predicate that was pulled up
 /// may give one another nullability.
+#[inline]
 pub(super) fn is_same_subject(graph: &Graph, a: Expr, b: Expr) -> bool {
     graph.same(a, b) || graph.as_column(a).is_some_and(|column| graph.as_column(b) == Some(column))
 }

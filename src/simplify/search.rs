@@ -3,13 +3,12 @@
 use std::ops::Bound;
 
 use itertools::Itertools;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::comparison::{Comparison, are_comparable};
 use super::literal::unpadded_literal;
-use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false, opposite};
+use super::logic::{self, answer_for_null, as_sarg, compose, is_always_false};
 use super::session::Session;
-use crate::plan::memo::Group;
 use crate::plan::{Expr, Func, Graph, Sarg, Span, Spans, Type, TypeKind, UnknownAs, Value, unify};
 use crate::util::{SmallMap, deep};
 
@@ -182,6 +181,13 @@ fn spell_out(
     graph.call(Func::And, [not_null, test])
 }
 
+/// The terms of an AND or OR that test one subject against literals.
+struct Group {
+    subject: Expr,
+    /// Each test with its literal, if it has one.
+    tests: SmallVec<[(Func, Option<Expr>); 2]>,
+}
+
 impl Group {
     /// The values for which some test gives `answer`, and whether one does for NULL.
     fn values<'g>(&self, graph: &'g Graph, answer: bool) -> (Spans<'g>, UnknownAs) {
@@ -207,16 +213,16 @@ impl Group {
 }
 
 /// What `term` tests, how, and against what.
+#[inline]
 fn as_test(graph: &Graph, term: Expr) -> Option<(Expr, Func, Option<Expr>)> {
     let test = match (graph.func(term)?, graph.args(term)) {
         (func @ (Func::IsNull | Func::IsNotNull), &[subject]) => (subject, func, None),
         (Func::Search, &[subject, literal]) => {
             (subject, Func::Search, as_sarg(graph, literal).and(Some(Some(literal)))?)
         }
-        (func, &[left, right]) if opposite(func).and(func.reversed()).is_some() => {
+        (func, &[left, right]) if func.reversed().is_some() => {
             let comparison = Comparison::between(graph, func, [left, right])?;
-            let value = comparison.value(graph);
-            value.compare(value)?;
+            comparison.value(graph).is_ordered().then_some(())?;
             (comparison.subject, comparison.func, Some(comparison.literal))
         }
         _ => return None,
@@ -258,33 +264,36 @@ pub(super) fn gather_ranges(
 ) {
     let (mut groups, mut by_subject) = (SmallVec::<[Group; 8]>::new(), SmallMap::default());
     // Each term that stays, with its group if it has one.
-    let mut places = Vec::<(Expr, Option<usize>)>::with_capacity(terms.len());
+    let mut places = SmallVec::<[(Expr, Option<u32>); 32]>::new();
     for &term in terms.iter() {
         let Some((subject, func, literal)) = as_test(graph, term) else {
             places.push((term, None));
             continue;
         };
-        let index = by_subject.get(graph.normal(subject)).unwrap_or_else(|| {
+        let Some(index) = by_subject.get(graph.normal(subject)) else {
             by_subject.insert(graph.normal(subject), groups.len());
-            groups.push(Group { subject, tests: SmallVec::new() });
-            groups.len() - 1
-        });
-        let group = &mut groups[index];
-        let earlier = group.tests.iter().find_map(|&(_, literal)| sample(graph, literal?));
-        let values = earlier.zip(literal.and_then(|literal| sample(graph, literal)));
-        if values.is_some_and(|(earlier, value)| !are_comparable(earlier, value)) {
-            places.push((term, None));
+            places.push((term, Some(groups.len() as u32)));
+            groups.push(Group { subject, tests: smallvec![(func, literal)] });
             continue;
+        };
+        let tests = &mut groups[index].tests;
+        let earlier = tests.iter().find_map(|&(_, literal)| sample(graph, literal?));
+        let values = earlier.zip(literal.and_then(|literal| sample(graph, literal)));
+        match values.is_none_or(|(earlier, value)| are_comparable(earlier, value)) {
+            true => tests.push((func, literal)),
+            false => places.push((term, None)),
         }
-        places.extend(group.tests.is_empty().then_some((term, Some(index))));
-        group.tests.push((func, literal));
     }
 
     // An OR is TRUE, and an AND is FALSE, as soon as one term is.
     let decisive = connective == Func::Or;
     let is_worth_it = |group: &Group| {
-        if places.len() > 1 && matches!(*group.tests, [(func, _)] if func.is_comparison()) {
-            return false;
+        match *group.tests {
+            [(func, _)] if func.is_comparison() => return places.len() == 1,
+            [(Func::Search, Some(literal))] if as_sarg(graph, literal).is_some_and(has_an_end) => {
+                return true;
+            }
+            _ => {}
         }
         let (spans, null_as) = group.values(graph, decisive);
         complexity(&spans, null_as) > 1
@@ -294,22 +303,38 @@ pub(super) fn gather_ranges(
     if !groups.iter().any(is_worth_it) {
         return;
     }
-    let merge = |&(term, group): &(Expr, Option<usize>)| match group {
-        Some(index) => {
-            let key = (groups[index].clone(), decisive, unknown_as);
-            graph.memos().merged.get(&key).copied().unwrap_or_else(|| {
-                let term = merged(graph, &key.0, decisive, unknown_as);
-                *graph.memos().merged.entry(key).or_insert(term)
-            })
-        }
-        None => Some(term),
-    };
-    if let Some(merged) = places.iter().map(merge).collect() {
-        *terms = merged;
+    for (term, group) in &mut places {
+        let Some(group) = group.map(|index| &groups[index as usize]) else { continue };
+        // A filter's tests come again at each operator that it passes.
+        let key = (group.tests.len() == 1).then_some((*term, decisive, unknown_as));
+        let known = key.and_then(|key| graph.memos().simplified.lone_tests.get(&key).copied());
+        let Some(merged) = known.unwrap_or_else(|| {
+            let merged = merged(graph, group, decisive, unknown_as);
+            graph.memos().simplified.lone_tests.extend(key.map(|key| (key, merged)));
+            merged
+        }) else {
+            return;
+        };
+        *term = merged;
     }
+    terms.clear();
+    terms.extend(places.iter().map(|&(term, _)| term));
+}
+
+/// Whether some values are in `sarg`, and all those beyond some bound are not.
+fn has_an_end(sarg: &Sarg) -> bool {
+    let ends = sarg.ranges.first().zip(sarg.ranges.last());
+    ends.is_some_and(|ends| !matches!(ends, ((Bound::Unbounded, _), (_, Bound::Unbounded))))
 }
 
 fn merged(graph: &mut Graph, group: &Group, decisive: bool, unknown_as: UnknownAs) -> Option<Expr> {
+    if let [(func, Some(literal))] = *group.tests
+        && func.is_comparison()
+    {
+        let value = graph.as_literal(literal)?.clone();
+        let literal = unpadded_literal(graph, value, graph.ty(literal), true);
+        return Some(graph.call(func, [group.subject, literal]));
+    }
     let literals: SmallVec<[_; 4]> =
         group.tests.iter().filter_map(|&(_, literal)| literal).collect();
     let ty =

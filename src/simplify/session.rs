@@ -1,10 +1,11 @@
 //! One run of the simplifier: dispatch, what is known to hold, and memoising.
 
 use super::logic::conjunctions;
+use super::property::OfPart;
 use super::{predicate, property, strong};
 use crate::plan::memo::Simplified;
 use crate::plan::{Expr, Exprs, Func, Graph, Type, TypeKind, UnknownAs};
-use crate::util::deep;
+use crate::util::{HashMap, deep};
 
 /// Relating every term to every other is quadratic, so it is left out above this many.
 pub(super) const MAX_RELATED_TERMS: usize = 500;
@@ -16,41 +17,51 @@ pub(super) struct Session<'g> {
     pub graph: &'g mut Graph,
     /// Whether the terms of AND and OR are simplified in the light of one another.
     pub relates_terms: bool,
-    memo: Simplified,
     /// A stack of conditions, of which those from `first_known` on are TRUE here.
     predicates: Vec<Expr>,
     first_known: usize,
     known_list: u32,
 }
 
-impl Drop for Session<'_> {
-    fn drop(&mut self) {
-        std::mem::swap(&mut self.graph.memos().simplified, &mut self.memo);
-    }
-}
-
 impl<'g> Session<'g> {
+    #[inline]
     pub fn new(graph: &'g mut Graph, predicates: &[Expr], relates_terms: bool) -> Self {
-        let mut memo = std::mem::take(&mut graph.memos().simplified);
-        if memo.results.capacity() == 0 {
-            memo.results.reserve(USUAL_CALLS);
-            memo.null.reserve(USUAL_CALLS);
-        }
         let mut session =
-            Self { graph, relates_terms, memo, predicates: vec![], first_known: 0, known_list: 0 };
+            Self { graph, relates_terms, predicates: vec![], first_known: 0, known_list: 0 };
         predicates.iter().for_each(|&predicate| session.assume(predicate));
         session
     }
 
+    #[inline]
+    fn memo(&mut self) -> &mut Simplified {
+        &mut self.graph.memos().simplified
+    }
+
+    /// Decides a property, and keeps the answers for large parts in the table that `slot` picks.
+    #[inline]
+    fn decide(
+        &mut self,
+        expr: Expr,
+        slot: fn(&mut Simplified) -> &mut HashMap<Expr, bool>,
+        definition: &impl Fn(&Graph, Expr, OfPart) -> bool,
+    ) -> bool {
+        let mut decided = std::mem::take(slot(self.memo()));
+        let answer = property::decide(self.graph, expr, &mut decided, definition);
+        *slot(self.memo()) = decided;
+        answer
+    }
+
     /// The conditions that are TRUE here.
+    #[inline]
     pub fn known(&self) -> &[Expr] {
         &self.predicates[self.first_known..]
     }
 
     /// Takes `predicate` to be TRUE until the enclosing [scope](Self::scoped) ends.
     pub fn assume(&mut self, predicate: Expr) {
-        let fresh = self.memo.lists.len() as u32 + 1;
-        self.known_list = *self.memo.lists.entry((self.known_list, predicate)).or_insert(fresh);
+        let (key, lists) = ((self.known_list, predicate), &mut self.memo().lists);
+        let fresh = lists.len() as u32 + 1;
+        self.known_list = *lists.entry(key).or_insert(fresh);
         self.predicates.push(predicate);
     }
 
@@ -76,7 +87,7 @@ impl<'g> Session<'g> {
     }
 
     pub fn is_safe(&mut self, expr: Expr) -> bool {
-        property::decide(self.graph, expr, &mut self.memo.safe, &property::safety)
+        self.decide(expr, |memo| &mut memo.safe, &property::safety)
     }
 
     /// NULL of type `ty`, or the truth value that is as good.
@@ -87,20 +98,28 @@ impl<'g> Session<'g> {
         }
     }
 
+    #[inline]
     pub fn simplify(&mut self, expr: Expr, unknown_as: UnknownAs) -> Expr {
-        let Some(func) = self.graph.func(expr) else {
-            let is_null = self.graph.is_null(expr);
-            return if is_null { self.unknown(self.graph.ty(expr), unknown_as) } else { expr };
-        };
-        if func.is_comparison() && compares_two_columns(self.graph, expr) {
-            return expr;
+        match self.graph.func(expr) {
+            Some(func) if func.is_comparison() && compares_two_columns(self.graph, expr) => expr,
+            Some(func) => self.remembered(expr, func, unknown_as),
+            None if self.graph.is_null(expr) => self.unknown(self.graph.ty(expr), unknown_as),
+            None => expr,
         }
-        let key = (expr, self.known_list, unknown_as, self.relates_terms);
-        if let Some(&result) = self.memo.results.get(&key) {
+    }
+
+    fn remembered(&mut self, call: Expr, func: Func, unknown_as: UnknownAs) -> Expr {
+        let key =
+            (call, self.known_list << 3 | (unknown_as as u32) << 1 | self.relates_terms as u32);
+        if let Some(&result) = self.memo().results.get(&key) {
             return result;
         }
-        let result = deep(|| self.dispatch(expr, func, unknown_as));
-        self.memo.results.insert(key, result);
+        let result = deep(|| self.dispatch(call, func, unknown_as));
+        let results = &mut self.memo().results;
+        if results.is_empty() {
+            results.reserve(USUAL_CALLS);
+        }
+        results.insert(key, result);
         result
     }
 
@@ -122,9 +141,7 @@ impl<'g> Session<'g> {
 
     fn dispatch(&mut self, call: Expr, func: Func, unknown_as: UnknownAs) -> Expr {
         use Func::*;
-        if property::decide(self.graph, call, &mut self.memo.null, &strong::nullness)
-            && self.is_safe(call)
-        {
+        if self.decide(call, |memo| &mut memo.null, &strong::nullness) && self.is_safe(call) {
             return self.unknown(self.graph.ty(call), unknown_as);
         }
         let args = Exprs::from(self.graph.args(call));
@@ -176,6 +193,7 @@ impl<'g> Session<'g> {
 }
 
 /// Such a comparison is as simple as it gets, and most of a join's conditions are these.
+#[inline]
 fn compares_two_columns(graph: &Graph, comparison: Expr) -> bool {
     let &[left, right] = graph.args(comparison) else { return false };
     graph.as_column(left).zip(graph.as_column(right)).is_some_and(|(left, right)| left != right)

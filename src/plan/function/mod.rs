@@ -11,6 +11,7 @@ use super::Traits;
 
 impl Func {
     /// `=`, `<>`, `<`, `<=`, `>` or `>=`.
+    #[inline]
     pub fn is_comparison(self) -> bool {
         self.is(Is::COMPARISON)
     }
@@ -42,6 +43,7 @@ impl Func {
     }
 
     /// The comparison that says the same with its arguments swapped.
+    #[inline]
     pub fn reversed(self) -> Option<Self> {
         match self {
             Self::Lt => Some(Self::Gt),

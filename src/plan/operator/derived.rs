@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
-use super::slots::{Apart, Slot, Slots};
+use super::slots::{Apart, Slot, Slots, Stored};
 use super::{Behaviour, SetKind, with_operators};
 use crate::plan::{
     AggCall, BigDecimal, Collation, Columns, Custom, Distribution, Expr, Exprs, HyperEdge,
@@ -43,6 +43,21 @@ macro_rules! derive_operators {
                     Self::new($(<$ty>::default()),*)
                 }
             }
+
+            impl Stored for $name {
+                #[inline]
+                fn within(op: &Op) -> Option<&Self> {
+                    if let Op::$name(op) = op { Some(op) } else { None }
+                }
+
+                #[inline]
+                #[allow(unused_mut, unused_variables, reason = "some operators keep nothing apart")]
+                fn slots(&mut self, mut lone: impl FnMut(&mut Expr)) -> Slots<'_> {
+                    let mut slots = Slots::default();
+                    $($(self.$apart.part(&mut lone, &mut slots);)*)?
+                    slots
+                }
+            }
         )*
 
         /// A relational operator, without its inputs.
@@ -58,6 +73,22 @@ macro_rules! derive_operators {
 
         derive_operators!(@convert $($name)* Custom);
 
+        impl Stored for Op {
+            #[inline]
+            fn within(op: &Op) -> Option<&Self> {
+                Some(op)
+            }
+
+            #[inline]
+            fn slots(&mut self, lone: impl FnMut(&mut Expr)) -> Slots<'_> {
+                match self {
+                    $(Self::$name(op) => op.slots(lone),)*
+                    Self::Custom(op) => op.slots(lone),
+                    Self::Declared => Slots::default(),
+                }
+            }
+        }
+
         impl Op {
             /// What the operator means.
             pub fn kind(&self) -> Kind {
@@ -72,18 +103,6 @@ macro_rules! derive_operators {
                     $($(Kind::$kind => $name::blank().into(),)*)*
                     Kind::Other => Unknown::blank().into(),
                 }
-            }
-
-            /// Calls `lone` on each scalar that is a child of the node, and gives the other places.
-            #[inline]
-            pub(in crate::plan) fn slots(&mut self, mut lone: impl FnMut(&mut Expr)) -> Slots<'_> {
-                let mut slots = Slots::default();
-                match self {
-                    $($(Self::$name(op) => { $(op.$apart.part(&mut lone, &mut slots);)* })?)*
-                    Self::Custom(op) => op.part(&mut lone, &mut slots),
-                    _ => {}
-                }
-                slots
             }
 
             /// Its attributes with their keys, if the table says how it prints.
@@ -127,6 +146,7 @@ macro_rules! derive_operators {
             }
 
             /// How many inputs its operators may have.
+            #[inline]
             pub(crate) fn arity(self) -> RangeInclusive<usize> {
                 match self {
                     $(_ if [$(Self::$kind),*].contains(&self) => $inputs,)*
@@ -147,6 +167,7 @@ macro_rules! derive_operators {
     };
     (@convert $($name:ident)*) => {$(
         impl From<$name> for Op {
+            #[inline]
             fn from(op: $name) -> Self {
                 Self::$name(op)
             }

@@ -6,7 +6,7 @@ mod table;
 
 pub use derived::*;
 pub(crate) use slots::Slot;
-pub(super) use slots::Slots;
+pub(super) use slots::{Slots, Stored};
 pub(crate) use table::with_operators;
 
 use super::{Collation, Columns, Expr, Exprs, HyperEdge, Variable};

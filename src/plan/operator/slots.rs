@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::plan::{
     Attribute, Collation, Custom, Distribution, Expr, Exprs, HyperEdge, JoinFactor, JoinType,
-    Names, Row, Variables,
+    Names, Op, Row, Variables,
 };
 
 /// One attribute of plan text and JSON, to be written or filled in.
@@ -27,11 +27,35 @@ pub(crate) enum Slot<'a> {
 
 /// The places in an operator that are stored apart from its other attributes, besides its lone scalars.
 #[derive(Default)]
-pub(in crate::plan) struct Slots<'a> {
+pub struct Slots<'a> {
     /// The child after the lone scalars, a list node.
     pub list: Option<&'a mut Exprs>,
     /// Kept on the handle, because sharing ignores them.
     pub names: Option<&'a mut Names>,
+}
+
+/// [`Op`], or the struct of one operator. Reading the struct alone spares building the whole enum.
+pub trait Stored: Clone {
+    /// The operator, if `op` is one of these.
+    fn within(op: &Op) -> Option<&Self>;
+
+    /// Calls `lone` on each scalar that is a child of the node, and gives the other places.
+    fn slots(&mut self, lone: impl FnMut(&mut Expr)) -> Slots<'_>;
+}
+
+impl Stored for Custom {
+    fn within(op: &Op) -> Option<&Self> {
+        if let Op::Custom(op) = op { Some(op) } else { None }
+    }
+
+    fn slots(&mut self, mut lone: impl FnMut(&mut Expr)) -> Slots<'_> {
+        for (_, value) in &mut self.attributes {
+            if let Attribute::Scalars(scalars) = value {
+                scalars.iter_mut().for_each(&mut lone);
+            }
+        }
+        Slots::default()
+    }
 }
 
 /// A field that holds scalars or column names.
@@ -63,10 +87,5 @@ apart! {
     };
     Arc<[HyperEdge]>: |edges, lone, _| {
         Arc::make_mut(edges).iter_mut().for_each(|edge| lone(&mut edge.condition))
-    };
-    Custom: |custom, lone, _| for (_, value) in &mut custom.attributes {
-        if let Attribute::Scalars(scalars) = value {
-            scalars.iter_mut().for_each(&mut *lone);
-        }
     };
 }

@@ -43,9 +43,10 @@ pub(super) fn write(terms: &mut Terms, facts: &IndexSet<Term>) -> String {
         assertions.extend(writer.axioms(term));
     }
     assertions.extend(writer.order_of_constants());
-    let assertions = assertions.iter().map(|formula| format!("(assert {formula})\n")).join("");
     let declarations = writer.declarations.iter().join("\n");
-    format!("{declarations}\n{}{assertions}", writer.definitions)
+    // z3 goes through a `define-fun` again at each use, which takes as long as solving does.
+    let (lets, ends) = (&writer.definitions, ")".repeat(writer.definitions.lines().count()));
+    format!("{declarations}\n(assert\n{lets}(and true\n{}){ends})\n", assertions.join("\n"))
 }
 
 fn numeral(number: &BigDecimal) -> String {
@@ -126,8 +127,8 @@ impl Writer<'_, '_> {
         }
         let mut text = deep(|| self.expression(term));
         if text.starts_with('(') {
-            let (name, sort) = (format!("t{}", term.0), self.sort_name(self.terms.sort(term)));
-            _ = writeln!(self.definitions, "(define-fun {name} () {sort} {text})");
+            let name = format!("t{}", term.0);
+            _ = writeln!(self.definitions, "(let (({name} {text}))");
             text = name;
         }
         self.names.insert(term, text.clone());

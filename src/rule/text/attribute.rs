@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::datum::{Datum, Sort, Sorted};
 use crate::plan::{
     AggCall, Calc, Columns, Direction, Distribution, Exchange, Expr, Exprs, Filter, Graph, Join,
-    Names, Op, Over, Project, SortKey, Value, WindowGroup,
+    Names, Op, Over, Project, Rel, SortKey, Value, WindowGroup,
 };
 use crate::rule::Place;
 use crate::simplify;
@@ -170,6 +170,15 @@ impl Attribute {
             };
         }
         field!(self, record, read, |attribute, record| Self::derive(attribute, graph, record))
+    }
+
+    /// As [`Self::get`], without reading the rest of a Project.
+    #[inline]
+    pub fn of_operator(self, graph: &mut Graph, rel: Rel) -> Option<Datum> {
+        match graph.projected(rel) {
+            Some(exprs) if self == Self::Exprs => Some(exprs.clone().wrap()),
+            _ => self.get(graph, &Record::Op(graph.op(rel))),
+        }
     }
 
     fn derive(self, graph: &mut Graph, record: &Record) -> Option<Datum> {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::attribute::{Attribute, Record};
+use super::attribute::Attribute;
 use super::body::{Body, Check, Guard};
 use super::datum::{Data, Datum};
 use super::helpers::Helper;
@@ -92,7 +92,7 @@ impl Shortcut {
             let rel = call[operand];
             let value = match part {
                 Part::Whole => Some(Datum::Plan(rel)),
-                Part::Attribute(attribute) => attribute.get(graph, &Record::Op(graph.op(rel))),
+                Part::Attribute(attribute) => attribute.of_operator(graph, rel),
                 Part::Input(at) => graph.inputs(rel).get(at).copied().map(Datum::Plan),
             };
             let Some(value) = value else { return false };

@@ -19,17 +19,14 @@ pub(crate) enum Reads {
 }
 
 /// Which inputs `expr` reads, if the left one has `left` columns.
+#[inline]
 pub(crate) fn reads(graph: &Graph, expr: Expr, left: usize) -> Reads {
-    let only_left = |part: Expr| (1..=left).contains(&graph.columns_end(part));
-    if graph.columns_end(expr) <= left {
-        return if only_left(expr) { Reads::Left } else { Reads::Neither };
+    match (graph.reads_before(expr, left), graph.columns_end(expr) > left) {
+        (false, false) => Reads::Neither,
+        (true, false) => Reads::Left,
+        (false, true) => Reads::Right,
+        (true, true) => Reads::Both,
     }
-    let mut both = false;
-    graph.visit(expr, |part| {
-        both = both || graph.args(part).iter().any(|&arg| only_left(arg));
-        !both
-    });
-    if both { Reads::Both } else { Reads::Right }
 }
 
 /// Moves each `$i` to `to(i)`, with the type that `types` has there. Calls keep their types.
@@ -59,26 +56,32 @@ pub(crate) fn input_predicates(graph: &mut Graph, [left, right]: [Rel; 2]) -> Ve
 }
 
 /// The inputs of a Join or Correlate.
+#[inline]
 pub(crate) fn sides(graph: &Graph, join: Rel) -> [Rel; 2] {
-    [0, 1].map(|side| graph.inputs(join)[side])
+    let inputs = graph.inputs(join);
+    [inputs[0], inputs[1]]
 }
 
 /// Whether `expr`, or a sub-query in it, reads a correlation variable from outside.
+#[inline]
 pub(crate) fn is_correlated(graph: &Graph, expr: Expr) -> bool {
     !graph.free_fields(expr).is_empty()
 }
 
 /// Whether the term `id` reads one of `variables`.
+#[inline]
 pub(crate) fn reads_any(graph: &Graph, id: egg::Id, variables: &[Variable]) -> bool {
     graph.free_fields(id).iter().any(|(variable, _)| variables.contains(variable))
 }
 
 /// Whether something reads the operator's input row through a variable that the operator binds.
 /// Such references go by position, so the row must not be rearranged.
+#[inline]
 pub(crate) fn lends_row(graph: &mut Graph, rel: Rel) -> bool {
-    if graph.variables(rel).is_empty() {
-        return false;
-    }
+    !graph.variables(rel).is_empty() && reads_own_variables(graph, rel)
+}
+
+fn reads_own_variables(graph: &mut Graph, rel: Rel) -> bool {
     let op = graph.op(rel);
     let mut terms = op.scalars();
     terms.extend(graph.inputs(rel).get(1).copied().map(|right| graph.id(right)));

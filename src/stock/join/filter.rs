@@ -42,7 +42,7 @@ impl Sinking {
     fn take(&mut self, graph: &Graph, terms: &mut Vec<Expr>, open: [bool; 2], bound: &[Variable]) {
         terms.retain(|&term| {
             let side = match reads(graph, term, self.left_width) {
-                _ if reads_any(graph, term, bound) => return true,
+                _ if !bound.is_empty() && reads_any(graph, term, bound) => return true,
                 Reads::Left | Reads::Neither if open[0] => 0,
                 Reads::Right | Reads::Neither if open[1] => 1,
                 _ => return true,
@@ -84,7 +84,10 @@ pub fn filter_into_join(graph: &mut Graph, call: &mut Call) -> Option<Rel> {
         join.join_type = narrowed_type(graph, old_type, &above, widths);
     }
 
-    let mut staying = above.extract_if(.., |&mut term| is_correlated(graph, term)).collect_vec();
+    let mut staying = match is_correlated(graph, filter.condition) {
+        true => above.extract_if(.., |&mut term| is_correlated(graph, term)).collect_vec(),
+        false => Vec::new(),
+    };
     let mut moving = above;
     let mut within = simplify::conjunctions(graph, join.condition);
     sinking.take(graph, &mut moving, accepts_from_above(join.join_type), &[]);

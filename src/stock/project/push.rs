@@ -3,7 +3,7 @@
 use super::needs::Needs;
 use crate::builder::{Builder, collapse_not_distinct};
 use crate::plan::{
-    Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Join, JoinType, Kind, Op, Project, Rel,
+    Columns, Correlate, Expr, Exprs, Filter, Func, Graph, Join, JoinType, Kind, Project, Rel,
     SetKind, SetOp,
 };
 use crate::rule::Call;
@@ -12,6 +12,7 @@ use crate::rule::toolkit::scope::{Rebinding, lends_row, paired_types, reads_any,
 use crate::util::IndexMap;
 
 /// The matched Project, if neither it nor the operator beneath pins the layout of a row.
+#[inline]
 fn movable_project(graph: &mut Graph, call: &mut Call) -> Option<Project> {
     let below = graph.kind(call[1]) != Kind::Correlate && lends_row(graph, call[1]);
     call.insist(
@@ -121,7 +122,9 @@ pub fn project_join_transpose(graph: &mut Graph, call: &mut Call) -> Option<Rel>
     call.require(!needs.is_everything(), "some column is not in use, or some call can move")?;
     let inputs = [0, 1].map(|side| needs.narrow(graph, side, inputs[side], &project));
     let types = paired_types(graph, inputs);
-    let join = Op::from(join).map_scalars(|expr| needs.translate(graph, expr, &types));
+    for condition in [&mut join.condition].into_iter().chain(&mut join.match_condition) {
+        *condition = needs.translate(graph, *condition, &types);
+    }
     let join = graph.copy(call[1], join, &inputs);
     Some(needs.finish(graph, &project, join))
 }

@@ -1,6 +1,8 @@
 //! No mutant of an equivalent pair is both refuted by the tester and proved.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::Instant;
 use std::{env, fs};
 
 use fastrand::Rng;
@@ -20,23 +22,27 @@ use crate::validation::NEVER_FIRE;
 
 /// The tester's ordinary tables have up to so many rows.
 const SMALL_TABLE: usize = 6;
-const ATTEMPTS_PER_PAIR: usize = 24;
+/// Attempts on a pair, times the square of its operators, since z3 is far slower on large pairs.
+const EFFORT: usize = 2000;
+const BATCH: u64 = 8;
 
 #[derive(Default)]
 struct Findings {
-    refuted: usize,
-    on_large_tables: usize,
+    /// The hash of each refuted mutant, and whether it needs a large table.
+    refuted: HashMap<u64, bool>,
     false_proofs: Vec<String>,
 }
 
 impl Findings {
-    fn merged(self, other: Self) -> Self {
-        Self {
-            refuted: self.refuted + other.refuted,
-            on_large_tables: self.on_large_tables + other.on_large_tables,
-            false_proofs: [self.false_proofs, other.false_proofs].concat(),
-        }
+    fn merged(mut self, other: Self) -> Self {
+        self.refuted.extend(other.refuted);
+        self.false_proofs.extend(other.false_proofs);
+        self
     }
+}
+
+fn setting(name: &str) -> Option<usize> {
+    env::var(name).ok().map(|number| number.parse().unwrap())
 }
 
 /// The firings of a stock rule on generated plans.
@@ -63,19 +69,24 @@ fn further_pairs() -> Vec<[Plan; 2]> {
     text.lines().filter_map(pair).collect()
 }
 
-fn try_mutants(prover: &Checker, pair: &[Plan; 2], seed: u64) -> Findings {
+fn try_mutants(prover: &Checker, pair: &[Plan; 2], seed: u64, earlier: &Findings) -> Findings {
     let tester = Checker::new().method(Method::Test).budget(40).seed(seed);
     let (mut rng, mut findings, mut seen) =
         (Rng::with_seed(seed), Findings::default(), HashSet::new());
-    if tester.plans(&pair[0], &pair[1]).verdict.name() != "tested" {
+    let texts = |pair: &[Plan; 2]| pair.each_ref().map(|plan| plan.to_text().unwrap_or_default());
+    let operators = texts(pair).concat().lines().count().max(1);
+    // The remainder is a chance, so that large pairs have their share.
+    let attempts = (EFFORT + rng.usize(..operators.pow(2))) / operators.pow(2);
+    if attempts == 0 || tester.plans(&pair[0], &pair[1]).verdict.name() != "tested" {
         return findings;
     }
-    for attempt in 0..ATTEMPTS_PER_PAIR {
-        let (mut mutant, side) = (pair.clone(), attempt % 2);
+    for _ in 0..attempts {
+        let (mut mutant, side) = (pair.clone(), rng.usize(..2));
         let Plan { graph, root, .. } = &mut mutant[side];
         let Some(changed) = (Mutator { graph, rng: &mut rng }).plan(*root) else { continue };
         *root = changed;
-        if !seen.insert((side, mutant[side].to_text().ok())) {
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(texts(&mutant));
+        if earlier.refuted.contains_key(&hash) || !seen.insert(hash) {
             continue;
         }
         let report = tester.plans(&mutant[0], &mutant[1]);
@@ -85,10 +96,13 @@ fn try_mutants(prover: &Checker, pair: &[Plan; 2], seed: u64) -> Findings {
             continue;
         };
         let rows = witness.inserts.lines().map(|line| line.split(' ').nth(2)).counts();
-        findings.refuted += 1;
-        findings.on_large_tables += usize::from(rows.into_values().any(|rows| rows > SMALL_TABLE));
+        findings.refuted.insert(hash, rows.into_values().any(|rows| rows > SMALL_TABLE));
+        let start = Instant::now();
         if prover.plans(&mutant[0], &mutant[1]).proof().is_some() {
             findings.false_proofs.push(report.to_string());
+        }
+        if setting("PATIENCE").is_some_and(|most| start.elapsed().as_millis() > most as u128) {
+            break;
         }
     }
     findings
@@ -96,25 +110,29 @@ fn try_mutants(prover: &Checker, pair: &[Plan; 2], seed: u64) -> Findings {
 
 /// Goes on until some mutant needs a large table.
 /// `MUTANTS` sets how many refuted mutants are wanted, and `SEED` where the search starts.
+/// With `PATIENCE`, a pair is left once one of its mutants has taken the prover so many milliseconds.
 fn none_is_proved(prover: &Checker, default_count: usize) {
-    let setting = |name| env::var(name).ok().map(|number| number.parse::<usize>().unwrap());
     let wanted = setting("MUTANTS").unwrap_or(default_count);
     let mut fixed = further_pairs();
     fixed.extend(read_pairs(PAIRS).into_iter().map(|pair| pair.plans));
     let (mut all, mut seed) = (Findings::default(), setting("SEED").unwrap_or(0) as u64);
-    while (all.refuted < wanted || all.on_large_tables == 0) && all.false_proofs.is_empty() {
+    let mut on_large_tables = 0;
+    while (all.refuted.len() < wanted || on_large_tables == 0) && all.false_proofs.is_empty() {
         let batch =
-            (seed..seed + 8).map(|it| (it, fixed[it as usize * 7919 % fixed.len()].clone()));
+            (seed..seed + BATCH).map(|it| (it, fixed[it as usize * 7919 % fixed.len()].clone()));
         let batch = batch.collect_vec().into_par_iter().map(|(seed, fixed)| {
             let pairs = firings(seed).into_iter().chain([fixed]);
             pairs
-                .map(|pair| try_mutants(prover, &pair, seed))
+                .map(|pair| try_mutants(prover, &pair, seed, &all))
                 .fold(Findings::default(), Findings::merged)
         });
-        all = all.merged(batch.reduce(Findings::default, Findings::merged));
-        seed += 8;
+        let batch = batch.reduce(Findings::default, Findings::merged);
+        all = all.merged(batch);
+        seed += BATCH;
+        on_large_tables = all.refuted.values().filter(|&&is_large| is_large).count();
+        let refuted = all.refuted.len();
+        println!("up to seed {seed}: {refuted} refuted mutants, {on_large_tables} on large tables");
     }
-    println!("{} refuted mutants, {} of them on large tables", all.refuted, all.on_large_tables);
     assert_none(all.false_proofs);
 }
 

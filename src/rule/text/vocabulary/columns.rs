@@ -32,6 +32,10 @@ pub(super) fn add_to(vocabulary: &mut Vocabulary) {
                 order.iter().enumerate().rev().for_each(|(at, &column)| places[column] = Some(at));
                 moved(g, &it[0], &|column| *places.get(column)?)
             })
+            .add_untyped("renumber", (&[sort, Columns], sort), move |g, it| {
+                let order = set(&mut it[1])?;
+                moved(g, &it[0], &|column| order.position(column))
+            })
             .add_untyped("map-columns", (&[sort, Integers], sort), |g, it| {
                 let targets: Vec<usize> = take(&mut it[1])?;
                 moved(g, &it[0], &|column| targets.get(column).copied())
