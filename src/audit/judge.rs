@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 
-use super::cut::Cut;
 use super::firing::Sides;
 use super::guess::{Guess, Layout, Learnt, Outer, Strictness, Widths};
 use super::{Firing, doubt, systems};
@@ -13,7 +12,7 @@ use crate::format::Reader;
 use crate::plan::{Class, Graph, Kind, Variable};
 use crate::rule::Meaning;
 use crate::util::HashMap;
-use crate::validate::{Checker, Difference, Replacement, Report, Verdict, Witness};
+use crate::validate::{Checker, Cut, Difference, Replacement, Report, Verdict, Witness};
 use crate::{Result, stock};
 
 /// The databases for a firing over arbitrary inputs, and over its own if that shows a difference.

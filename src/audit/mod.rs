@@ -19,10 +19,9 @@
 //! |---|---|
 //! | `log` | finding the firings in a planner's log |
 //! | `systems`, `guess` | what their plans leave unsaid: operators, widths and types |
-//! | `judge`, `cut`, `doubt` | a verdict on one firing |
+//! | `judge`, `doubt` | a verdict on one firing |
 //! | `summary`, `loops`, `trace` | what all the firings amount to |
 
-mod cut;
 mod doubt;
 mod firing;
 mod guess;

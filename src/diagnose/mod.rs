@@ -26,11 +26,13 @@
 //! | Is there a better program? | [`Tuner`] |
 
 mod endless;
+mod extent;
 #[cfg(feature = "validate")]
 mod lint;
 mod outline;
 mod report;
 mod shrink;
+mod totals;
 #[cfg(feature = "validate")]
 mod toys;
 mod trace;
@@ -39,11 +41,13 @@ mod vary;
 mod why;
 
 pub use endless::{Ending, run};
+pub use extent::Extent;
 #[cfg(feature = "validate")]
 pub use lint::{Finding, Lint, lint};
 pub use outline::Path;
 pub use report::Report;
-pub use trace::{Step, Total, Trace};
+pub use totals::Total;
+pub use trace::{Step, Trace};
 pub use tune::{Tuned, Tuner};
 pub use vary::{FixedPoint, Variation, vary};
 pub use why::{Cause, Reason, Why, why};

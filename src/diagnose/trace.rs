@@ -1,15 +1,14 @@
-//! Recording a run: the plan at each firing, and what each rule did.
+//! Recording a run with the whole plan at each firing.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::outline::{Path, differing_parts};
+use super::totals::{Counted, Total, count};
 use crate::hep::{Attempt, AttemptResult, Departure, Firing, HepPlanner, Loop, Observer, Pass};
 use crate::plan::{Graph, Rel, Snapshots};
 use crate::rule::SharedRule;
-use crate::util::IndexMap;
 use crate::{Error, Place, Plan, Result};
 
 /// Each step keeps a whole plan, so a trace is refused once it has passed so many operators.
@@ -58,24 +57,6 @@ pub struct Step {
     pub result: Rel,
 }
 
-/// What one rule did over a whole run.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Total {
-    /// The rule.
-    pub rule: SharedRule,
-    /// How often its operands matched. An attempt that is known to fail again is not repeated.
-    pub attempts: usize,
-    /// How many of those replaced their match.
-    pub firings: usize,
-    /// How many gave the match itself.
-    pub no_ops: usize,
-    /// The time to find its matches, run it and apply its results.
-    pub time: Duration,
-    /// Where it departed from Calcite on purpose.
-    pub departures: Vec<Departure>,
-}
-
 impl Trace {
     /// Runs `planner` on `plan`. A run that fails is traced as far as it went.
     pub fn record(planner: &HepPlanner<'_>, plan: Plan) -> Self {
@@ -85,31 +66,25 @@ impl Trace {
     /// As [`record`](Self::record), passing attempts and instructions on to `listener`.
     pub(super) fn record_with(
         planner: &HepPlanner<'_>,
-        Plan { mut graph, root, mut warnings, .. }: Plan,
+        plan: Plan,
         listener: &mut dyn Observer,
     ) -> Self {
-        if let externs @ [_, ..] = &planner.program().externs()[..] {
-            let names = externs.join(", ");
-            warnings.insert(0, format!("the result is inexact: these exist only in Java: {names}"));
-        }
-        warnings.extend(graph.catalog().warnings.iter().cloned());
-        let next_variable = graph.next_variable();
-        let mut recorder = Recorder::new(planner, listener);
-        let input = graph.snapshot_again(root, &mut recorder.snapshots);
-        (recorder.first_plans, recorder.resumed) = (recorder.snapshots.len(), Instant::now());
-        let error = planner.run_in(&mut graph, root, &mut recorder).err();
-        let Recorder { mut steps, totals, found, .. } = recorder;
-        steps.truncate(totals.values().map(|total| total.firings).sum());
-        let totals = tried(totals);
+        let (warnings, Plan { mut graph, root, .. }) = (warnings(planner, &plan), plan);
+        let (next_variable, mut snapshots) = (graph.next_variable(), Snapshots::default());
+        let input = graph.snapshot_again(root, &mut snapshots);
+        let first_plans = snapshots.len();
+        let mut recorder =
+            Recorder { listener, snapshots, steps: Vec::new(), work: 0, first_plans };
+        let Counted { totals, error, found } = count(planner, &mut graph, root, &mut recorder);
+        let mut steps = recorder.steps;
+        steps.truncate(totals.iter().map(|total| total.firings).sum());
         let mut trace = Self { graph, input, steps, totals, warnings, error, turn: None };
         if let Some(found) = found {
             trace.end_with_turn_of(found);
             // The run went on past that turn, so it is counted anew.
-            let mut unheard = ();
-            let mut recorder = Recorder::new(planner, &mut unheard);
             trace.graph.number_variables_from(next_variable);
-            _ = planner.stop_after(trace.steps.len()).run_in(&mut trace.graph, root, &mut recorder);
-            trace.totals = tried(recorder.totals);
+            let planner = planner.stop_after(trace.steps.len());
+            trace.totals = count(&planner, &mut trace.graph, root, &mut ()).totals;
         }
         trace
     }
@@ -153,58 +128,25 @@ impl Trace {
     }
 }
 
-impl Total {
-    fn new(rule: SharedRule) -> Self {
-        Self {
-            rule,
-            attempts: 0,
-            firings: 0,
-            no_ops: 0,
-            time: Duration::ZERO,
-            departures: Vec::new(),
-        }
-    }
+/// What the readers said of a plan and its schema, and whether a run on it is inexact.
+pub(super) fn warnings(planner: &HepPlanner<'_>, plan: &Plan) -> Vec<String> {
+    let externs = planner.program().externs();
+    let inexact = (!externs.is_empty()).then(|| {
+        format!("the result is inexact: these exist only in Java: {}", externs.join(", "))
+    });
+    let read = plan.warnings.iter().chain(&plan.graph.catalog().warnings);
+    inexact.into_iter().chain(read.cloned()).collect()
 }
 
 struct Recorder<'a> {
     listener: &'a mut dyn Observer,
     snapshots: Snapshots,
     steps: Vec<Step>,
-    totals: IndexMap<String, Total>,
-    found: Option<Loop>,
     work: usize,
     first_plans: usize,
-    /// When the planner last went on. The time spent in recording is no rule's.
-    resumed: Instant,
 }
 
-fn tried(totals: IndexMap<String, Total>) -> Vec<Total> {
-    totals.into_values().filter(|total| total.attempts > 0).collect()
-}
-
-impl<'a> Recorder<'a> {
-    fn new(planner: &HepPlanner<'_>, listener: &'a mut dyn Observer) -> Self {
-        let total = |rule: SharedRule| (rule.spec().name().to_owned(), Total::new(rule));
-        Self {
-            listener,
-            snapshots: Snapshots::default(),
-            steps: Vec::new(),
-            totals: planner.program().rules().into_iter().map(total).collect(),
-            found: None,
-            work: 0,
-            first_plans: 0,
-            resumed: Instant::now(),
-        }
-    }
-
-    fn charge(&mut self, rule: &SharedRule) -> &mut Total {
-        let time = self.resumed.elapsed();
-        let total = self.totals.entry(rule.spec().name().to_owned());
-        let total = total.or_insert_with(|| Total::new(rule.clone()));
-        total.time += time;
-        total
-    }
-
+impl Recorder<'_> {
     fn begin_step(&mut self, graph: &mut Graph, attempt: &Attempt<'_>, offered: Rel) -> Result<()> {
         let (path, passed) = Path::find(graph, attempt.root, attempt.operators[0]);
         self.work += passed;
@@ -223,43 +165,23 @@ impl<'a> Recorder<'a> {
 
 impl Observer for Recorder<'_> {
     fn attempted(&mut self, graph: &mut Graph, attempt: &Attempt<'_>) -> Result<()> {
-        let total = self.charge(attempt.rule);
-        total.attempts += 1;
-        total.no_ops += usize::from(attempt.result == AttemptResult::NoOp);
         if let AttemptResult::Replaced(offered) = attempt.result {
             self.begin_step(graph, attempt, offered)?;
         }
-        self.listener.attempted(graph, attempt)?;
-        self.resumed = Instant::now();
-        Ok(())
+        self.listener.attempted(graph, attempt)
     }
 
     fn fired(&mut self, graph: &mut Graph, firing: &Firing, root: Rel) -> Result<()> {
-        self.charge(&firing.rule).firings += 1;
         if let Some(step) = self.steps.last_mut() {
             step.after = graph.snapshot_again(root, &mut self.snapshots);
             // The planner may have shared an operator that has other names than the one offered.
             let placed = step.path.follow(graph, step.after).filter(|&rel| rel != step.matched);
             step.result = placed.unwrap_or(step.result);
         }
-        self.listener.fired(graph, firing, root)?;
-        self.resumed = Instant::now();
-        Ok(())
-    }
-
-    fn departed(&mut self, departure: &Departure) {
-        let total = self.totals.entry(departure.rule.spec().name().to_owned());
-        total
-            .or_insert_with(|| Total::new(departure.rule.clone()))
-            .departures
-            .push(departure.clone());
+        self.listener.fired(graph, firing, root)
     }
 
     fn ended(&mut self, pass: &Pass<'_>) {
         self.listener.ended(pass);
-    }
-
-    fn looped(&mut self, found: &Loop) {
-        self.found = Some(found.clone());
     }
 }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::Datum;
 use super::run::order;
 use crate::plan::{Columns, Table, Type, Variable};
+use crate::util::IndexMap;
 
 pub(crate) type Tuple = Vec<Datum>;
 
@@ -31,7 +32,7 @@ impl Input {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Database {
     pub tables: Vec<(Arc<Table>, Vec<Tuple>)>,
-    pub inputs: Vec<(Input, Type, Datum)>,
+    pub inputs: IndexMap<Input, (Type, Datum)>,
 }
 
 impl Database {
@@ -40,7 +41,7 @@ impl Database {
     }
 
     pub fn input(&self, input: Input) -> Option<&Datum> {
-        self.inputs.iter().find(|(own, ..)| *own == input).map(|(.., value)| value)
+        self.inputs.get(&input).map(|(_, value)| value)
     }
 
     pub fn row_count(&self) -> usize {

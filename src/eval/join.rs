@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::run::Run;
+use super::run::{Run, steps_for};
 use super::{Datum, Failure, Outcome, Tuple};
 use crate::plan::{Correlate, Expr, Func, Join, JoinType, Rel, Variable};
 
@@ -63,7 +63,7 @@ impl Run<'_> {
         right: &[Tuple],
         rows: &mut Vec<Tuple>,
     ) -> Outcome<Vec<usize>> {
-        self.spend(right.len())?;
+        self.spend(right.len() * steps_for(left.len() + how.right_width))?;
         let (mut partners, mut unknown, mut both) = (Vec::new(), false, left.clone());
         for (position, row) in right.iter().enumerate() {
             both.truncate(left.len());

@@ -1,6 +1,8 @@
 //! Restating a plan in the operators that the evaluator and the solver know: Scan, Values, Filter,
 //! Project, Join, Correlate, Aggregate, set operations, Sort, Sample and Uncollect.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::{Failure, Outcome};
@@ -29,14 +31,14 @@ impl Lowering {
     }
 
     fn operator(&mut self, graph: &mut Graph, rel: Rel) -> Outcome<Rel> {
-        let inputs = graph.inputs(rel).to_vec();
-        let inputs: Vec<_> =
-            inputs.into_iter().map(|input| self.plan(graph, input)).try_collect()?;
+        let given = graph.inputs(rel).to_vec();
+        let inputs: Vec<_> = given.iter().map(|&input| self.plan(graph, input)).try_collect()?;
         let mut failure = None;
         let op = graph.op(rel).map_scalars(|expr| self.scalar(graph, expr, &mut failure));
         failure.map_or(Ok(()), Err)?;
         let unknown =
             |graph: &Graph| Failure::unsupported(format!("the operator {}", graph.class_name(rel)));
+        let is_plain = graph.class(rel).is_none() && graph.extras(rel).is_empty();
         Ok(match op {
             // A column that was declared has a type with a name, even if that is not modelled.
             Op::Scan(scan)
@@ -60,6 +62,7 @@ impl Lowering {
             // One table may be scanned by a longer name and by a shorter one.
             Op::Scan(Scan { table, .. })
                 if let Some(declared) = graph.catalog().table(&table.name)
+                    && !Arc::ptr_eq(declared, &table)
                     && declared.columns == table.columns =>
             {
                 graph.add(Scan::new(declared.clone()), &[])
@@ -75,6 +78,8 @@ impl Lowering {
                 None => return Err(unknown(graph)),
             },
             Op::TableFunction(_) | Op::Unknown(_) | Op::Declared => return Err(unknown(graph)),
+            // A run's graph would otherwise gain a copy of the plan for each firing that is checked.
+            op if is_plain && inputs == given && op == graph.op(rel) => rel,
             op => graph.add(op, &inputs),
         })
     }

@@ -13,8 +13,11 @@ use super::{DAY, Datum, Failure, Input, Outcome, Tuple, from_millis};
 use crate::plan::{Expr, Func, Graph, Is, Scalar, SubQuery, SubQueryKind, Type, TypeKind};
 use crate::util::java_hash;
 
-/// The value of each window function on one row.
+/// The value of each window function on one row, in the order of their ids.
 pub(super) type OverValues = [(Expr, Datum)];
+
+/// So many arguments of a large call count as one more step of a run.
+const ARGUMENTS_IN_A_STEP: usize = 16;
 
 /// Noon on 15 June 2020, the time at which every run takes place.
 const NOW: i64 = 18_428 * DAY + DAY / 2;
@@ -77,7 +80,8 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
                 bound.map(|(_, row)| row).or_else(|| database.input(Input::Variable(variable)))
             }
             Scalar::Over(_) => {
-                self.overs.iter().find(|(own, _)| *own == expr).map(|(_, value)| value)
+                let found = self.overs.binary_search_by_key(&expr, |(own, _)| *own);
+                found.ok().map(|at| &self.overs[at].1)
             }
             Scalar::SubQuery(query) => return self.sub_query(&query),
             _ => None,
@@ -126,7 +130,7 @@ impl<'a> Scope<'a> for RowScope<'_, 'a> {
     }
 
     fn large_call(&mut self, expr: Expr, func: Func) -> Outcome {
-        self.run.spend(1)?;
+        self.run.spend(1 + self.graph().args(expr).len() / ARGUMENTS_IN_A_STEP)?;
         self.call(expr, func)
     }
 

@@ -20,6 +20,13 @@ pub(crate) type Runs = Vec<Vec<Tuple>>;
 
 /// The most rows, pairs of rows and large expressions that one run handles.
 const MAX_STEPS: usize = 200_000;
+/// So many columns of a row count as one more step.
+const COLUMNS_IN_A_STEP: usize = 64;
+
+/// The steps that a row of so many columns takes.
+pub(super) fn steps_for(columns: usize) -> usize {
+    1 + columns / COLUMNS_IN_A_STEP
+}
 
 /// What is not known, so that a guess stands in for it.
 #[derive(Clone, Copy)]
@@ -77,7 +84,7 @@ impl<'a> Run<'a> {
         let count: usize = runs.iter().map(Vec::len).sum();
         let any_null = runs.iter().flatten().flatten().any(Datum::is_null);
         self.coverage.result(rel, count, any_null);
-        self.spend(1 + count)?;
+        self.spend(1 + count * steps_for(self.graph.peek_types(rel).len()))?;
         Ok(runs)
     }
 
@@ -169,7 +176,7 @@ impl<'a> Run<'a> {
     }
 
     fn set_op(&mut self, op: &SetOp, inputs: &[Rel], types: &[Type]) -> Outcome<Vec<Tuple>> {
-        // The rows that count as equal, and how many of them each input has.
+        // The rows that count as equal, and the input that each comes from.
         let mut classes = BTreeMap::<Tuple, (Vec<Tuple>, Vec<usize>)>::new();
         for (index, &input) in inputs.iter().enumerate() {
             for row in self.bag(input)? {
@@ -180,24 +187,27 @@ impl<'a> Run<'a> {
                 let is_compared = !op.all || op.kind != SetKind::Union;
                 let key =
                     if is_compared { self.keys(&row, types, Use::Equality) } else { row.clone() };
-                let class = classes.entry(key).or_insert_with(|| (vec![], vec![0; inputs.len()]));
+                let class = classes.entry(key).or_default();
                 class.0.push(row);
-                class.1[index] += 1;
+                class.1.push(index);
             }
         }
-        let copies = |counts: &[usize]| {
-            let others = counts[1..].iter().sum::<usize>();
+        let copies = |sources: &[usize]| {
+            let first = sources.partition_point(|&source| source == 0);
+            let others = sources.len() - first;
+            let counts = || sources.chunk_by(|a, b| a == b).map(<[_]>::len);
             let copies = match op.kind {
-                SetKind::Union => counts[0] + others,
-                SetKind::Intersect => counts.iter().copied().fold(usize::MAX, usize::min),
-                SetKind::Minus if op.all => counts[0].saturating_sub(others),
+                SetKind::Union => sources.len(),
+                SetKind::Intersect if counts().count() < inputs.len() => 0,
+                SetKind::Intersect => counts().min().unwrap_or(0),
+                SetKind::Minus if op.all => first.saturating_sub(others),
                 SetKind::Minus => usize::from(others == 0),
             };
             if op.all { copies } else { copies.min(1) }
         };
         let mut result = Vec::new();
-        for (rows, counts) in classes.into_values() {
-            match copies(&counts) {
+        for (rows, sources) in classes.into_values() {
+            match copies(&sources) {
                 all if all == rows.len() => result.extend(rows),
                 count => result.extend((0..count).filter_map(|_| self.any_of(rows.iter()))),
             }

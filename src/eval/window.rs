@@ -48,6 +48,7 @@ impl Run<'_> {
                 }
             }
         }
+        values.iter_mut().for_each(|row| row.sort_unstable_by_key(|(expr, _)| *expr));
         Ok(values)
     }
 
@@ -203,6 +204,11 @@ impl Run<'_> {
                 let kinds =
                     [expr, partition.over.order[0].key].map(|expr| self.graph.ty(expr).kind);
                 calendar::shift(key, length.saturating_mul(sign), kinds[0], kinds[1])?
+            }
+            (&[Datum::Int(key)], &Datum::Int(offset))
+                if let Some(end) = offset.checked_mul(sign).and_then(|it| key.checked_add(it)) =>
+            {
+                Datum::Int(end)
             }
             ([key], offset) => (&*key.exact()? + &*offset.exact()? * sign).into(),
             _ => return Err(Failure::ill_typed()),

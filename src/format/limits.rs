@@ -32,6 +32,9 @@ pub(super) const MAX_SQL_NESTING: usize = 1_000;
 /// The most operators and keywords in one chain, such as `a OR b OR c` or a UNION of many queries.
 pub(super) const MAX_SQL_CHAIN: usize = 500_000;
 
+/// The highest number of a parameter of a query.
+pub(super) const MAX_PARAMETERS: usize = 1_000_000;
+
 /// The largest scale of a type, and the most digits and largest exponent of an exact number.
 pub(super) const MAX_SCALE: i32 = 10_000;
 

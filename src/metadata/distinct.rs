@@ -49,7 +49,7 @@ impl Probe<'_> {
                 Some(self.distinct(input?, &sources(&op, columns), on_keys)? * share)
             }
             Op::Project(project) => self.projected(rel, &project.exprs, columns, |probe, plain| {
-                let condition = condition.beneath(probe.graph, &project.exprs);
+                let condition = probe.beneath(condition, &project.exprs);
                 probe.distinct(input?, plain, condition)
             }),
             Op::Join(join) => self.distinct_joined(rel, &join, columns, condition),

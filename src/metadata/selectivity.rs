@@ -11,12 +11,14 @@ use crate::util::{HashSet, deep};
 /// How many operators one question is carried through. Each question takes its own condition
 /// down, so answers cannot be shared, and without a limit a deep plan would take quadratic time.
 const REACH: u32 = 500;
+/// How many parts of terms one question restates beneath projections, each of which can multiply them.
+const RESTATED_PARTS: usize = 20_000;
 
 /// A conjunction on its way down a plan.
 #[derive(Clone, Default)]
 pub(super) struct Condition {
     terms: Vec<Expr>,
-    /// The share that semi-joins above have left.
+    /// The share that semi-joins above have left, and terms that were not carried further.
     share: Option<f64>,
 }
 
@@ -67,17 +69,6 @@ impl Condition {
         (Self { terms: within, share }, Self { terms: rest, share: None })
     }
 
-    /// The same condition beneath a projection.
-    pub fn beneath(self, graph: &mut Graph, exprs: &[Expr]) -> Self {
-        let Self { terms: above, share } = self.without(graph, None);
-        let mut terms = Vec::with_capacity(above.len());
-        for term in above {
-            let term = graph.substitute(term, exprs);
-            terms.extend(conjunctions(graph, term));
-        }
-        Self { terms, share }
-    }
-
     pub fn shifted(mut self, graph: &mut Graph, offset: isize) -> Self {
         self.terms.iter_mut().for_each(|term| *term = graph.shift_columns(*term, 0, offset));
         self
@@ -92,11 +83,12 @@ fn is_in_query(graph: &Graph, term: Expr) -> bool {
 pub(super) struct Probe<'a> {
     pub graph: &'a mut Graph,
     steps_left: u32,
+    parts_left: usize,
 }
 
 impl<'a> Probe<'a> {
     pub fn new(graph: &'a mut Graph) -> Self {
-        Self { graph, steps_left: REACH }
+        Self { graph, steps_left: REACH, parts_left: RESTATED_PARTS }
     }
 
     /// Takes a step, if any is left.
@@ -111,6 +103,23 @@ impl<'a> Probe<'a> {
         (rel, self.step().map_or(Op::Declared, |()| self.graph.op(rel)))
     }
 
+    /// The same condition beneath a projection. A term for which too few parts are left is judged
+    /// by the shape that it has here.
+    pub fn beneath(&mut self, condition: Condition, exprs: &[Expr]) -> Condition {
+        let Condition { terms: above, share } = condition.without(self.graph, None);
+        let mut beneath = Condition { terms: Vec::with_capacity(above.len()), share };
+        for term in above {
+            if let Some(left) = self.parts_left.checked_sub(self.graph.size(term)) {
+                self.parts_left = left;
+                let term = self.graph.substitute(term, exprs);
+                beneath.terms.extend(conjunctions(self.graph, term));
+            } else {
+                beneath = beneath.scaled(guess_selectivity(self.graph, term));
+            }
+        }
+        beneath
+    }
+
     pub fn selectivity(&mut self, mut rel: Rel, mut condition: Condition) -> f64 {
         let mut left_behind = 1.0;
         loop {
@@ -123,8 +132,10 @@ impl<'a> Probe<'a> {
                     Condition::of(graph, Some(op.condition))
                 }
                 Op::Filter(op) => condition.without(graph, Some(op.condition)),
-                Op::Project(op) => condition.beneath(graph, &op.exprs),
-                Op::Calc(op) => condition.beneath(graph, &op.exprs).without(graph, op.condition),
+                Op::Project(op) => self.beneath(condition, &op.exprs),
+                Op::Calc(op) => {
+                    self.beneath(condition, &op.exprs).without(self.graph, op.condition)
+                }
                 Op::Aggregate(op) => {
                     let (on_keys, rest) = condition.split(graph, &op.group);
                     left_behind *= rest.guess(graph);

@@ -141,10 +141,10 @@ impl Choices {
     /// `cost` is asked once for each choice, when its inputs are settled. Of two that cost the
     /// same, the one with fewer operators wins, and then the older.
     pub fn cheapest(&self, mut cost: impl FnMut(usize, &Chosen) -> f64) -> Chosen {
-        let mut uses: Vec<(usize, usize)> = (self.all.iter().enumerate())
-            .flat_map(|(index, choice)| choice.inputs.iter().map(move |&input| (input, index)))
-            .collect();
-        uses.sort_unstable();
+        let mut users = vec![SmallVec::<[u32; 4]>::new(); self.slots];
+        for (index, choice) in (0..).zip(&self.all) {
+            choice.inputs.iter().for_each(|&input| users[input].push(index));
+        }
         let mut unsettled: Vec<usize> = self.all.iter().map(|choice| choice.inputs.len()).collect();
         let mut ready: Vec<usize> = (0..self.all.len()).filter(|&i| unsettled[i] == 0).collect();
         let mut sizes = vec![0u64; self.slots];
@@ -165,8 +165,7 @@ impl Choices {
             let slot = self.all[index].slot;
             if chosen.best[slot].is_none() {
                 (chosen.best[slot], sizes[slot]) = (Some(index), size);
-                let first = uses.partition_point(|&(input, _)| input < slot);
-                for &(_, user) in uses[first..].iter().take_while(|&&(input, _)| input == slot) {
+                for user in users[slot].iter().map(|&user| user as usize) {
                     unsettled[user] -= 1;
                     ready.extend((unsettled[user] == 0).then_some(user));
                 }

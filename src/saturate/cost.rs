@@ -77,12 +77,6 @@ impl<M: CostModel + ?Sized> CostModel for Arc<M> {
     }
 }
 
-/// The [`CostModel::plan_cost`] of each of `plans`, whose common parts are costed once.
-pub(crate) fn plan_costs(model: &dyn CostModel, graph: &mut Graph, plans: &[Rel]) -> Vec<f64> {
-    let mut known = Costs::default();
-    plans.iter().map(|&plan| known.of(model, graph, plan)).collect()
-}
-
 /// The costs that one model has given to plans that do not change: the whole, and the top's own.
 #[derive(Default)]
 pub(crate) struct Costs(HashMap<Rel, [f64; 2]>);

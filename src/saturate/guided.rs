@@ -17,6 +17,8 @@ use super::space::{Space, Tally};
 /// An iteration costs time in proportion to the e-graph, so batches grow with it.
 const SMALLEST_BATCH: usize = 64;
 const BATCHES_TO_DOUBLE: usize = 10;
+/// After a large run of Hep they start larger: with a match for so many of its nodes.
+const NODES_FOR_A_MATCH: usize = 1024;
 /// How many matches are looked at for each that is taken, at most.
 const MOST_CANDIDATES: usize = 32;
 
@@ -35,13 +37,18 @@ pub(super) struct CheapestFirst {
     /// The matches given out for ordering joins, and for all the rules.
     ordering: usize,
     others: usize,
+    first_batch: Option<usize>,
 }
 
 impl Agenda for CheapestFirst {
     fn next(&mut self, space: &mut Space, _: usize) -> Vec<Match> {
         let choices = Choices::in_any_convention(space);
         let chosen = choices.cheapest_at_listed_prices(space);
-        let size = |given: usize, least: usize| (given / BATCHES_TO_DOUBLE).max(least);
+        let first = *self.first_batch.get_or_insert_with(|| {
+            let links: usize = choices.all.iter().map(|choice| choice.inputs.len()).sum();
+            (space.spent.nodes + links / 4) / NODES_FOR_A_MATCH
+        });
+        let size = |given: usize, least: usize| (given / BATCHES_TO_DOUBLE).max(least).max(first);
         if (self.ordering as f64) < space.budget.matches as f64 * JOINS_SHARE {
             let orders_joins = |(pattern, tally): &(&Pattern, &Tally)| {
                 pattern.matches_only_blocks()
@@ -99,13 +106,15 @@ impl Regrets {
         let roots = roots.map(|root| space.members.class(root).index());
         let mut pending: BinaryHeap<_> =
             roots.map(|root| Reverse((Ranked::new(0.0), root))).collect();
+        pending.iter().for_each(|&Reverse((_, root))| above[root] = 0.0);
         while let Some(Reverse((sum, class))) = pending.pop() {
-            if above[class].is_infinite() {
-                above[class] = sum.get();
-                for &(regret, inputs) in &ways_down[class] {
-                    let sum = Ranked::new(sum.get() + regret);
-                    let open = inputs.iter().filter(|&&input| above[input].is_infinite());
-                    pending.extend(open.map(|&input| Reverse((sum, input))));
+            for (regret, inputs) in std::mem::take(&mut ways_down[class]) {
+                let sum = Ranked::new(sum.get() + regret);
+                for &input in inputs {
+                    if sum.get() < above[input] {
+                        above[input] = sum.get();
+                        pending.push(Reverse((sum, input)));
+                    }
                 }
             }
         }

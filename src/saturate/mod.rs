@@ -69,8 +69,8 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use cardinalities::Cardinalities;
+pub(crate) use cost::Costs;
 pub use cost::{CalciteCost, CostModel};
-pub(crate) use cost::{Costs, plan_costs};
 pub use derivation::{Derivation, Derived};
 pub use estimate::Cardinality;
 pub(crate) use extract::with_plans;
@@ -113,7 +113,8 @@ impl fmt::Display for Strategy {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Start {
-    /// Every plan that Hep passed through, and their equalities.
+    /// Every plan that Hep passed through, and their equalities. Of a run that alone has outgrown
+    /// both [`Budget::nodes`] and its default, only the input and Hep's plan are taken.
     #[default]
     Hep,
     /// The input alone. Hep's plan is still a candidate at the end.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egg::{Id, Symbol};
+use egg::{Id, Language, Symbol};
 use itertools::Itertools;
 
 use super::cost::Price;
@@ -83,7 +83,7 @@ pub(super) struct Space {
 
 impl Space {
     pub fn new(search: &Search<'_>, hep: Outcome) -> (Graph, Self) {
-        let Outcome { plan, firings, input, input_root, .. } = hep;
+        let Outcome { plan, mut firings, input, input_root, .. } = hep;
         let (mut graph, keeps_one_order) = (plan.graph, search.strategy != Strategy::Volcano);
         let hep_plan = graph.snapshot(plan.root);
         let mut rules = search.program.rules();
@@ -124,6 +124,9 @@ impl Space {
         };
         let latest = match search.start {
             Start::Hep => {
+                if outgrows(&graph, search.budget) {
+                    firings.retain(|firing| firing.one_way.is_some());
+                }
                 space.start_from_hep(&mut graph, input, &firings);
                 hep_plan
             }
@@ -252,6 +255,12 @@ impl Space {
         self.progress.iter().for_each(|report| report(self.spent));
         self.spent.iterations += 1;
     }
+}
+
+/// Whether the plans of a run are too many to be indexed. A wide node counts as several.
+fn outgrows(graph: &Graph, budget: Budget) -> bool {
+    let weights = graph.egraph.nodes().iter().map(|node| 1 + node.children().len() / 8);
+    weights.sum::<usize>() > budget.nodes.max(Budget::default().nodes)
 }
 
 /// Whether any plan of the class of `new` may stand where `old` does.

@@ -97,8 +97,7 @@ impl<'a> DataGenerator<'a> {
             }
         }
         self.close_cycles(&mut database);
-        for ((_, ty, value), &source) in database.inputs.iter_mut().zip(&self.survey.input_sources)
-        {
+        for ((ty, value), &source) in database.inputs.values_mut().zip(&self.survey.input_sources) {
             *value = self.value(source, *ty);
         }
         database

@@ -3,7 +3,7 @@
 use super::methods::Care;
 use super::pair::{Pair, Side};
 use super::report::counted;
-use super::{Checker, Method, Proof, Report, Tally, Verdict, Witness};
+use super::{Checker, Cut, Method, Proof, Report, Tally, Verdict, Witness};
 use crate::Result;
 use crate::hep::{Attempt, AttemptResult, Observer};
 use crate::plan::{Graph, Kind, Rel};
@@ -40,7 +40,9 @@ impl FiringJudge {
         seed: u64,
         default_budget: usize,
     ) -> Report {
-        let report = self.checker.firing(graph, operators, result, seed, default_budget);
+        let general = self.checker.general_firing(graph, operators, result, seed, default_budget);
+        let report = general
+            .unwrap_or_else(|| self.checker.firing(graph, operators, result, seed, default_budget));
         self.tally.count(&report.verdict);
         if report.proof().is_none() {
             self.unasked.iter_mut().for_each(|count| *count += 1);
@@ -65,6 +67,25 @@ impl FiringJudge {
 }
 
 impl Checker {
+    /// The report on a firing that is proved over any rows in the place of its large inputs.
+    fn general_firing(
+        &self,
+        graph: &mut Graph,
+        operators: &[Rel],
+        result: Rel,
+        seed: u64,
+        default_budget: usize,
+    ) -> Option<Report> {
+        // An explained proof is to speak of the plan's own tables.
+        if self.method.is_some() || self.explains {
+            return None;
+        }
+        let [before, after] = Cut::beneath(graph, operators, result)?.over_tables(graph);
+        let sides = [Side::new(graph, before).ok()?, Side::new(graph, after).ok()?];
+        let pair = self.firing_pair(graph, operators, sides).ok()?;
+        self.prove_first(&pair, seed, self.budget.unwrap_or(default_budget))
+    }
+
     fn firing(
         &self,
         graph: &mut Graph,
@@ -77,23 +98,33 @@ impl Checker {
             (Ok(before), Ok(after)) => [before, after],
             (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
         };
+        match self.firing_pair(graph, operators, sides) {
+            Ok(pair) => {
+                self.judge(&pair, seed, self.budget.unwrap_or(default_budget), Care::Firing)
+            }
+            Err(witness) => Report::new(Verdict::Refuted(witness)),
+        }
+    }
+
+    fn firing_pair<'g>(
+        &self,
+        graph: &'g mut Graph,
+        operators: &[Rel],
+        sides: [Side; 2],
+    ) -> Result<Pair<'g>, Box<Witness>> {
         let [before, after] = sides.map(|side| graph.id(side.root));
         let is_outer = |variable| graph.free_fields(before).iter().any(|read| read.0 == variable);
         if let Some((variable, _)) = graph.free_fields(after).iter().find(|read| !is_outer(read.0))
         {
             let plans = sides.map(|side| graph.plan_text(side.root).unwrap_or_default());
             let fault = format!("the rewritten plan reads {variable}, which nothing binds");
-            return Report::new(Verdict::Refuted(Witness::of_malformed(plans, fault).into()));
+            return Err(Witness::of_malformed(plans, fault).into());
         }
         // Like Calcite, a rule need not keep the order of an input that it does not match.
         let ordered =
             sides[0].ordered && operators.iter().any(|&rel| graph.kind(rel) == Kind::Sort);
-        let pair = Pair {
-            is_firing: true,
-            dialect: self.dialect,
-            ..Pair::new([graph, graph], sides, ordered)
-        };
-        self.judge(&pair, seed, self.budget.unwrap_or(default_budget), Care::Firing)
+        let pair = Pair::new([graph, graph], sides, ordered);
+        Ok(Pair { is_firing: true, dialect: self.dialect, ..pair })
     }
 
     /// An observer for [`HepPlanner::run_observed`](crate::hep::HepPlanner::run_observed).

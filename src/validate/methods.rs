@@ -104,6 +104,16 @@ impl Checker {
         Report { verdict, ..types }
     }
 
+    /// The verdict `proved`, if there is a proof and no database then shows an error.
+    pub(super) fn prove_first(&self, pair: &Pair<'_>, seed: u64, budget: usize) -> Option<Report> {
+        let proof = self.prove(pair).ok()?;
+        let can_fail = may_fail(pair.graphs[1], pair.sides[1].lowered);
+        let budget = if can_fail { budget } else { budget.min(FIRST_DATABASES) };
+        let report = search::check(pair, seed, budget);
+        let verdict = Verdict::Proved(proof.into());
+        report.witness().is_none().then_some(Report { verdict, ..report })
+    }
+
     /// A proof leaves errors out, so a refutation outranks it.
     fn by_all_methods(&self, pair: &Pair<'_>, seed: u64, budget: usize, care: Care) -> Report {
         let is_brief = care != Care::OnePair || budget <= FIRST_DATABASES;

@@ -24,6 +24,7 @@
 //! | `survey`, `values`, `data`, `leads`, `search`, `shrink` | finding a database on which they do, and making it small |
 //! | `constraints` | whether an engine would accept a database |
 //! | `bounded` | asking a solver for such a database |
+//! | `cut` | tables in the place of what a firing leaves alone |
 //! | `methods` | when to test, to bound and to prove |
 //! | `report`, `witness`, `script` | saying what was found |
 //! | `rule`, `rule_proof`, `firings` | checking a rule, proving it, and checking a run |
@@ -34,6 +35,7 @@ mod against_duckdb;
 mod against_engines;
 mod bounded;
 mod constraints;
+mod cut;
 mod data;
 mod firings;
 mod leads;
@@ -53,6 +55,7 @@ mod witness;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use cut::Cut;
 pub use firings::FiringChecker;
 pub use methods::Method;
 pub(crate) use replacement::Replacement;
@@ -177,7 +180,7 @@ impl Checker {
         };
         let graphs = plans.each_ref().map(|plan| &plan.graph);
         let pair = Pair { dialect: self.dialect, ..Pair::new(graphs, sides, sides[0].ordered) };
-        for (input, ..) in Survey::of(&pair).empty.inputs {
+        for input in Survey::of(&pair).empty.inputs.into_keys() {
             if let Input::Variable(variable) = input {
                 return Report::new(Verdict::Unsupported(format!("no operator binds {variable}")));
             }

@@ -153,7 +153,7 @@ fn search(
         }
         // Making a database is work too.
         let cells = database.tables.iter().flat_map(|(_, rows)| rows).map(Vec::len).sum::<usize>();
-        steps += trace.steps + cells + database.row_count().pow(2) / 32;
+        steps += trace.steps + cells + database.inputs.len() + database.row_count().pow(2) / 32;
         (tried, any_rows) = (tried + 1, any_rows | trace.any_rows);
         leads.offer(database, trace.coverage);
     }

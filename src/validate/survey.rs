@@ -154,13 +154,12 @@ impl Survey {
     }
 
     fn input(&mut self, input: Input, ty: Type) -> Source {
-        let known = self.empty.inputs.iter().position(|(own, ..)| *own == input);
-        if known.is_none() {
-            self.empty.inputs.push((input, ty, Datum::Null));
+        let index = self.empty.inputs.get_index_of(&input).unwrap_or_else(|| {
             let source = self.new_sources(1);
             self.input_sources.push(source);
-        }
-        Some(self.input_sources[known.unwrap_or(self.input_sources.len() - 1)])
+            self.empty.inputs.insert_full(input, (ty, Datum::Null)).0
+        });
+        Some(self.input_sources[index])
     }
 }
 

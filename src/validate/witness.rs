@@ -62,7 +62,7 @@ impl Witness {
                     ),
                 ]
             });
-        let bindings = database.inputs.iter().filter_map(|(input, _, value)| {
+        let bindings = database.inputs.iter().filter_map(|(input, (_, value))| {
             Some(match (input, value.list()) {
                 (Input::Parameter(index), _) => format!("?{index} = {}", script::literal(value)),
                 (Input::Variable(variable), row) => {

@@ -109,6 +109,27 @@ test("at 1,000 firings a step draws only what is near the change", async () => {
   assert.deepEqual(faults, []);
 });
 
+test("a deep plan is built anew for each step, in both directions, and costed at some", async () => {
+  const branch = (_, n) => `SELECT * FROM emp WHERE sal > ${n}`;
+  const query = Array.from({ length: 600 }, branch).join(" UNION ALL ");
+  const { page, faults, press } = await open(query, "rule FILTER_TO_CALC", "--no-search");
+  const { costs } = JSON.parse(await page.textContent("#data"));
+  assert.match(await page.innerText("#chart-caption"), /^Cost after \d{3} of the firings/);
+  const [skipped, next] = [costs.indexOf(null), costs.findIndex((cost, n) => cost !== null && costs[n - 1] === null)];
+  const trees = [];
+  for (const [step, facts] of [[skipped, /not costed/], [600, /cost/], [next, /over the last \d+ firings/], [skipped, /not costed/]]) {
+    await page.goto(page.url().replace(/#.*/, `#step=${step}`));
+    await page.waitForSelector(`#step-facts >> text=firing ${step} of`);
+    assert.match(await press(), facts);
+    assert.match(await press(), /1 operator out, 1 in/);
+    const [, bound] = (await page.innerText("#before .removed")).match(/>\(\$\d, (\d+)/);
+    assert.match(await page.innerText("#after .added"), new RegExp(`^LogicalCalc.*=\\[${bound}\\b`));
+    trees.push(await page.innerText("#firings .plans"));
+  }
+  assert.equal(trees[3], trees[0]);
+  assert.deepEqual(faults, []);
+});
+
 test("a loop is reported, with its first turn", async () => {
   const { page, faults, press, picture } = await open("SELECT 1 FROM emp, dept", "rule JOIN_COMMUTE");
   assert.match(await page.innerText("#error"), /suspected loop/);

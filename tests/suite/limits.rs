@@ -155,3 +155,10 @@ fn joins_that_double_a_row_are_refused() {
     let plan = format!(r#"{{"rels": [{scan}, {}]}}"#, (0..40).map(join).format(", "));
     assert_eq!(refusal(&plan), "a row can have 100000 columns at most");
 }
+
+#[test]
+fn a_query_has_parameters_up_to_the_limit() {
+    let query = |number| format!("SELECT * FROM products WHERE id = ${number}");
+    assert!(shop().read(query(1_000_000)).unwrap().to_text().unwrap().contains("?999999"));
+    assert!(refusal(&query(1_000_001)).contains("1000000 parameters at most"));
+}

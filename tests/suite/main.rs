@@ -20,6 +20,7 @@ mod formats;
 mod growth;
 mod guards;
 mod language;
+mod large_checks;
 mod limits;
 mod losses;
 mod manual;

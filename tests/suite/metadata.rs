@@ -117,3 +117,15 @@ fn a_deep_plan_with_exponentially_many_paths_is_answered() {
     assert_eq!(graph.row_count(root), 200.0);
     assert_eq!(graph.cumulative_cost(root), f64::INFINITY);
 }
+
+#[test]
+fn an_estimate_does_not_restate_a_condition_through_every_projection() {
+    let wrap = |inner, level| {
+        format!("SELECT CASE WHEN id > {level} THEN id - 1 ELSE id END AS id FROM ({inner})")
+    };
+    let nested = (0..100).fold("SELECT id FROM products".into(), wrap);
+    let Plan { mut graph, root, .. } = read(&format!("SELECT * FROM ({nested}) WHERE id > 0"));
+    let nodes = graph.egraph().nodes().len();
+    assert_eq!(graph.row_count(root), 100.0);
+    assert!(graph.egraph().nodes().len() < nodes + 500);
+}

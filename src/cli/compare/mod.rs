@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
+use hepegg::diagnose::Extent;
 use hepegg::format::Reader;
 use hepegg::hep::Outcome;
 use hepegg::plan::Catalog;
@@ -182,13 +183,9 @@ struct Printed {
 
 impl Args {
     fn printed(&self, plan: &Plan) -> Result<Printed> {
-        let lines = plan.to_text()?;
-        let is_operator = |line: &&str| line.trim_start().starts_with(char::is_alphabetic);
-        Ok(Printed {
-            text: self.form.render(plan, self.plan.schema.dialects)?,
-            operators: lines.lines().filter(is_operator).count(),
-            has_sub_queries: lines.contains("{\n"),
-        })
+        let Extent { operators, has_sub_queries, .. } = Extent::of(plan);
+        let text = self.form.render(plan, self.plan.schema.dialects)?;
+        Ok(Printed { text, operators, has_sub_queries })
     }
 
     fn searches(&self) -> Vec<Strategy> {
@@ -223,12 +220,6 @@ impl Args {
     ) -> Result<Vec<Entry>> {
         let (input, start) = (self.ablate.then(|| plan.clone()), Instant::now());
         let hep = self.budget.planner(programs.for_hep()).run(plan)?;
-        let run_hep = |program: &Program| -> Result<Outcome> {
-            match (&programs.baseline, &input) {
-                (None, Some(input)) => self.budget.planner(program).run(input.clone()),
-                _ => Ok(hep.clone()),
-            }
-        };
         let mut entries = vec![Entry {
             planner: "hep".into(),
             time: start.elapsed(),
@@ -242,15 +233,26 @@ impl Args {
             curve: Vec::new(),
             ablations: Vec::new(),
         }];
-        for strategy in self.searches() {
-            let (start, bar) = (Instant::now(), bar.clone());
+        // The last search gets the run itself, and not a copy.
+        let strategies = self.searches();
+        for (hep, strategy) in std::iter::repeat_n(hep, strategies.len()).zip(strategies) {
+            let bar = bar.clone();
             bar.set_prefix(strategy.to_string());
             let search = self.search(&programs.searched, costs).with_strategy(strategy);
             let search = search.with_progress(move |spent| {
                 bar.set_position(spent.matches as u64);
                 bar.set_message(format!("{} nodes", spent.nodes));
             });
-            let found = search.run(hep.clone());
+            let run_hep = |program: &Program| -> Result<Outcome> {
+                match (&programs.baseline, &input) {
+                    (None, Some(input)) => self.budget.planner(program).run(input.clone()),
+                    _ => Ok(hep.clone()),
+                }
+            };
+            let curve = if self.curve { search.curve(&hep) } else { Vec::new() };
+            let ablations = if self.ablate { search.ablations(run_hep)? } else { Vec::new() };
+            let start = Instant::now();
+            let found = search.run(hep);
             entries[0].cost = found.hep_cost;
             let ratio = (found.hep_cost / found.cost).min(f64::MAX);
             let mut entry = Entry {
@@ -261,8 +263,8 @@ impl Args {
                 plan: self.printed(&found.plan)?,
                 ending: Some((found.stop, found.spent)),
                 steps: None,
-                curve: if self.curve { search.curve(&hep) } else { Vec::new() },
-                ablations: if self.ablate { search.ablations(run_hep)? } else { Vec::new() },
+                curve,
+                ablations,
             };
             finish(&mut entry, found);
             entries.push(entry);
@@ -283,16 +285,19 @@ pub fn run(args: &Args) -> Done {
         return folder::run(args, &programs, &reader, &costs);
     }
     let bar = progress_bar(args.max_matches, "{prefix}: {pos}/{len} matches, {msg}, {elapsed}");
-    let mut searches = Vec::new();
+    let (mut exported, mut warnings) = (None, Vec::new());
     let entries =
         args.compare(&programs, &costs, args.plan.read(&reader)?, &bar, |entry, found| {
             let is_wanted = !args.best && !args.csv;
             entry.steps =
                 is_wanted.then(|| found.steps().iter().map(ToString::to_string).collect());
-            searches.push(found);
+            warnings.extend(found.plan.warnings.iter().cloned());
+            if exported.is_none() && (args.dot.is_some() || args.egraph.is_some()) {
+                exported = Some(found);
+            }
         })?;
     bar.finish_and_clear();
-    searches.iter().flat_map(|found| &found.plan.warnings).unique().for_each(warn);
+    warnings.iter().unique().for_each(warn);
 
     let name = args.plan.plan.file_stem().filter(|&stem| stem != "-");
     let name = name.map_or("query".into(), |stem| stem.to_string_lossy().into_owned());
@@ -305,8 +310,10 @@ pub fn run(args: &Args) -> Done {
         _ => print(&(report::text(&costs, entries) + &trials::text(&rows)))?,
     }
     save(args.svg.as_deref(), || plot::svg(args, &rows))?;
-    save(args.dot.as_deref(), || searches[0].to_dot())?;
-    save(args.egraph.as_deref(), || searches[0].to_serialized())?;
+    if let Some(found) = exported {
+        save(args.dot.as_deref(), || found.to_dot())?;
+        save(args.egraph.as_deref(), || found.to_serialized())?;
+    }
     Ok(Status::Done)
 }
 

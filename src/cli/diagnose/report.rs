@@ -58,13 +58,12 @@ pub fn run(args: &Args) -> Done {
     if let Some(logged) = args.log.open(&args.run)? {
         let mut trace = trace_of(logged)?;
         let model = costs(&trace.graph, &Program::default())?.model;
-        return write(args, &Report::new(&title, &mut trace, &model), trace);
+        return write(args, &Report::new(&title, &mut trace, &model));
     }
     let (program, plan) = args.run.load()?;
     let Costs { name, model } = costs(&plan.graph, &program)?;
     let planner = args.run.planner(&program);
-    let mut trace = Trace::record(&planner, plan.clone());
-    let mut report = Report::new(&title, &mut trace, &model);
+    let mut report = Report::record(&title, &planner, &plan, &model);
     let settings = [
         ("command", Some(command_line())),
         ("cost", Some(name.into())),
@@ -73,13 +72,13 @@ pub fn run(args: &Args) -> Done {
     for (name, value) in settings.into_iter().filter_map(|(name, value)| Some((name, value?))) {
         report = report.with_setting(name, value.trim_end());
     }
-    if trace.error.is_none() && args.run.cuts_short(&program, &plan) {
+    if report.error().is_none() && args.run.cuts_short(&program, &plan) {
         report = report.stopped();
-    } else if trace.error.is_none() && !args.no_search {
+    } else if report.error().is_none() && !args.no_search {
         report =
             report.with_search(&Search::new(&program).with_cost(model).run(planner.run(plan)?));
     }
-    write(args, &report, trace)
+    write(args, &report)
 }
 
 fn trace_of(mut logged: Logged) -> hepegg::Result<Trace> {
@@ -93,10 +92,10 @@ fn trace_of(mut logged: Logged) -> hepegg::Result<Trace> {
     Ok(trace)
 }
 
-fn write(args: &Args, report: &Report, trace: Trace) -> Done {
+fn write(args: &Args, report: &Report) -> Done {
     match &args.output {
         Some(path) => save(path, &report.to_html())?,
         None => print(&report.to_html())?,
     }
-    trace.error.map_or(Ok(Status::Done), |error| Err(error.into()))
+    report.error().map_or(Ok(Status::Done), |error| Err(error.clone().into()))
 }

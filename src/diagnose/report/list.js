@@ -1,6 +1,16 @@
 // The list of firings: which are listed, in what order, and by how much each changed the cost.
 
 /** @typedef {{rule: string, order: string}} Listing */
+/** @typedef {{cost: number, step: number}} Latest The last cost that is known by some step, and whose it is. */
+
+/**
+ * @param {(number | null)[]} costs
+ * @returns {Latest[]}
+ */
+function latestCosts(costs) {
+  let latest = { cost: 0, step: 0 };
+  return costs.map((cost, step) => (latest = cost === null ? latest : { cost, step }));
+}
 
 /**
  * @param {number} before
@@ -30,28 +40,42 @@ function absoluteChange(before, after) {
 }
 
 /**
+ * What a firing did to the cost, in words. Those before it that were not costed count with it.
+ * @param {Latest[]} costs
+ * @param {number} firing
+ * @returns {string}
+ */
+function changeOfCost(costs, firing) {
+  const [{ cost: before, step: since }, { cost: after, step }] = [costs[firing - 1], costs[firing]];
+  const change = before === after ? "same cost" : `cost ${absoluteChange(before, after)} (${relativeChange(before, after)})`;
+  return step < firing ? "not costed" : change + (since < firing - 1 ? ` over the last ${firing - since} firings` : "");
+}
+
+/**
  * The steps to list. The input is listed only with all the others, in their own order.
- * @param {Run} run
+ * @param {Step[]} steps
+ * @param {Latest[]} costs
  * @param {Listing} listing
  * @returns {number[]}
  */
-function listedSteps({ steps, costs }, { rule, order }) {
+function listedSteps(steps, costs, { rule, order }) {
   const numbers = steps.flatMap((step, index) => (!rule || step.rule === rule ? [index + 1] : []));
-  const scaled = order === "ratio" ? costs.map(Math.log1p) : costs;
+  const scaled = costs.map(({ cost }) => (order === "ratio" ? Math.log1p(cost) : cost));
   /** @type {(step: number) => number} */
   const size = (step) => Math.abs(scaled[step] - scaled[step - 1]);
   return order ? numbers.sort((a, b) => size(b) - size(a)) : rule ? numbers : [0, ...numbers];
 }
 
 /**
- * @param {Run} run
+ * @param {Step[]} steps
+ * @param {Latest[]} costs
  * @param {Listing} listing
  * @param {number} number
  * @returns {HTMLElement}
  */
-function stepItem({ steps, costs }, { rule, order }, number) {
+function stepItem(steps, costs, { rule, order }, number) {
   const [step, previous] = [steps[number - 1], steps[number - 2]];
-  const [before, after] = [costs[number - 1] ?? costs[number], costs[number]];
+  const [before, after] = [costs[Math.max(number - 1, 0)].cost, costs[number].cost];
   const change = (order === "change" ? absoluteChange : relativeChange)(before, after);
   const item = element(
     "li",
@@ -61,6 +85,6 @@ function stepItem({ steps, costs }, { rule, order }, number) {
     element("span", `change ${after < before ? "cheaper" : "dearer"}`, change),
   );
   item.dataset.step = String(number);
-  item.title = step ? `${step.rule}: cost ${figure(before)} → ${figure(after)}` : "";
+  item.title = step ? `${step.rule}: ${changeOfCost(costs, number)}` : "";
   return item;
 }

@@ -1,15 +1,26 @@
 // The report's views and keys. Step 0 is the input, and step n the plan after firing n.
 
 /**
- * @typedef {{rule: string, instruction: string | null, path: number[], before: number, after: number}} Step
+ * @typedef {object} Step
+ * @property {string} rule
+ * @property {string | null} instruction
+ * @property {number | number[]} at The topmost operator matched, or the way to it.
+ * @property {number} before The top of the whole plan before.
+ * @property {number} after
+ * @property {Move[]} moves
+ */
+
+/**
  * @typedef {{name: string, doc: string, attempts: number, firings: number, noOps: number}} Rule
  * @typedef {{operators: Operator[], cost: number, cheaper: boolean, stop: string, steps: string[]}} Search
  * @typedef {object} Run
  * @property {string} title
+ * @property {string[]} pieces
+ * @property {number[][]} texts Each text of an operator, as the numbers of its pieces.
  * @property {Operator[]} operators
  * @property {number} input
  * @property {Step[]} steps
- * @property {number[]} costs
+ * @property {(number | null)[]} costs By step. A large run has them only for some, the first and the last too.
  * @property {Rule[]} rules
  * @property {string | null} error
  * @property {number | null} turn How many firings come before the turn of a loop.
@@ -32,6 +43,7 @@ function part(selector) {
 /** @type {Run} */
 const run = JSON.parse(part("#data").textContent ?? "");
 const last = run.steps.length;
+const costs = latestCosts(run.costs);
 const isWhole = run.error === null && !run.stopped;
 const ruleChoice = /** @type {HTMLSelectElement} */ (part("#rule-filter"));
 const orderChoice = /** @type {HTMLSelectElement} */ (part("#order"));
@@ -62,9 +74,9 @@ function recall() {
 
 function listSteps() {
   const listing = { rule: ruleChoice.value, order: orderChoice.value };
-  listed = listedSteps(run, listing);
+  listed = listedSteps(run.steps, costs, listing);
   part("#steps").replaceChildren();
-  listed.forEach((number) => part("#steps").append(stepItem(run, listing, number)));
+  listed.forEach((number) => part("#steps").append(stepItem(run.steps, costs, listing, number)));
 }
 
 /** Lists the steps anew, and goes to the first. */
@@ -77,11 +89,11 @@ function relist() {
 /**
  * @param {string} panel
  * @param {string} heading
- * @param {number} cost
+ * @param {number | null} cost
  * @returns {HTMLElement} The place for its tree.
  */
 function headed(panel, heading, cost) {
-  part(`${panel} h3`).textContent = `${heading} · cost ${figure(cost)}`;
+  part(`${panel} h3`).textContent = cost === null ? heading : `${heading} · cost ${figure(cost)}`;
   return part(`${panel} .tree`);
 }
 
@@ -97,7 +109,7 @@ function showStep(wanted) {
     list.scrollTop += Math.min(inner.top - outer.top, 0) + Math.max(inner.bottom - outer.bottom, 0);
   }
   remember();
-  drawChart(part("#chart"), run.costs, current, run.search?.cheaper ? run.search.cost : undefined);
+  drawChart(part("#chart"), costs.map(({ cost }) => cost), current, run.search?.cheaper ? run.search.cost : undefined);
   part("#before").hidden = current === 0;
   if (current > 0) {
     showFiring(run.steps[current - 1]);
@@ -106,7 +118,8 @@ function showStep(wanted) {
   part("#step-rule").textContent = "The input";
   part("#step-facts").textContent = "";
   part("#step-doc").textContent = last > 0 ? "Press → for the first firing." : "No rule fired.";
-  drawTree(headed("#after", "Input", run.costs[0]), run.operators, run.input, [], marking(() => ""));
+  const { operators, roots } = plans([0, run.input]);
+  drawTree(headed("#after", "Input", run.costs[0]), operators, roots[0], [], marking(() => ""));
 }
 
 /**
@@ -119,7 +132,9 @@ function marking(mark, others) {
 }
 
 /** @param {Step} step */
-function showFiring({ rule, instruction, path, before, after }) {
+function showFiring({ rule, instruction, before, after }) {
+  const path = pathOf(current);
+  const { operators, roots } = plans([current - 1, before], [current, after]);
   const facts = [`firing ${current} of ${last}`, `at ${["root", ...path].slice(0, 12).join(".")}`];
   facts[1] += path.length >= 12 ? "…" : "";
   facts.push(...(instruction ? [`by ${instruction}`] : []));
@@ -127,24 +142,21 @@ function showFiring({ rule, instruction, path, before, after }) {
   part("#step-rule").textContent = rule;
   const doc = run.rules.find(({ name }) => name === rule)?.doc ?? "";
   part("#step-doc").textContent = doc.split(/(?<=\.)\s/)[0];
-  const [olds, news] = [before, after].map((root) =>
-    within(run.operators, along(run.operators, root, path)[path.length]),
-  );
+  const [olds, news] = roots.map((root) => within(operators, along(operators, root, path)[path.length]));
   /** @type {(own: Set<number>, other: Set<number>) => string[]} */
-  const lacking = (own, other) => [...own].filter((it) => !other.has(it)).map((it) => run.operators[it][0]);
+  const lacking = (own, other) => [...own].filter((it) => !other.has(it)).map((it) => textOf(operators[it]));
   const [removed, added] = [lacking(olds, news), lacking(news, olds)];
-  const costs = /** @type {const} */ ([run.costs[current - 1], run.costs[current]]);
-  facts.push(`${counted(removed.length, "operator")} out, ${added.length} in`);
-  facts.push(costs[0] === costs[1] ? "same cost" : `cost ${absoluteChange(...costs)} (${relativeChange(...costs)})`);
+  facts.push(`${counted(removed.length, "operator")} out, ${added.length} in`, changeOfCost(costs, current));
   part("#step-facts").textContent = facts.join(" · ");
-  const [left, right] = [headed("#before", "Before", costs[0]), headed("#after", "After", costs[1])];
-  drawTree(left, run.operators, before, path, marking((it) => (news.has(it) ? "" : "removed"), added));
-  drawTree(right, run.operators, after, path, marking((it) => (olds.has(it) ? "" : "added"), removed));
+  const left = headed("#before", "Before", run.costs[current - 1]);
+  const right = headed("#after", "After", run.costs[current]);
+  drawTree(left, operators, roots[0], path, marking((it) => (news.has(it) ? "" : "removed"), added));
+  drawTree(right, operators, roots[1], path, marking((it) => (olds.has(it) ? "" : "added"), removed));
 }
 
 function showSearch() {
-  const { search, operators } = run;
-  const [root, cost] = [run.steps[last - 1]?.after ?? run.input, run.costs[last]];
+  const [{ search }, { cost }] = [run, costs[last]];
+  const { operators, roots: [root] } = plans([last, run.steps[last - 1]?.after ?? run.input]);
   part("#by-search").hidden = !search?.cheaper;
   part("#verdict").textContent = !search
     ? `Saturation was not run${isWhole ? "" : ", since Hep has no result to compare with"}`
@@ -238,9 +250,9 @@ function showHeader() {
   document.title = `${run.title} · hepegg`;
   part("#title").textContent = run.title;
   const firings = `${isWhole ? "" : "the first "}${counted(last, "firing")}`;
-  const costs = `cost ${figure(run.costs[0])} → ${figure(run.costs[last])}`;
+  const change = `cost ${figure(costs[0].cost)} → ${figure(costs[last].cost)}`;
   const search = run.search?.cheaper ? ` · saturation ${figure(run.search.cost)}` : "";
-  part("#summary").textContent = `${firings} · ${costs}${search}`;
+  part("#summary").textContent = `${firings} · ${change}${search}`;
   const turn = run.turn === null ? "" : ". The firings are shown and counted up to the end of its first turn.";
   part("#error").hidden = run.error === null;
   part("#error").textContent = run.error + turn;
@@ -249,8 +261,10 @@ function showHeader() {
   part("#warnings").hidden = warnings.length === 0;
   part("#warnings").append(...warnings.map((warning) => element("li", "", ...shortened(warning))));
   part("#settings").append(...run.settings.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]));
+  const costed = run.costs.filter((cost) => cost !== null).length - 1;
+  const which = costed < last ? `after ${costed.toLocaleString("en")} of the firings` : "by step";
   part("#chart-caption").textContent =
-    "Cost by step, on a logarithmic scale" + (search && "; the dashed line is saturation's");
+    `Cost ${which}, on a logarithmic scale` + (search && "; the dashed line is saturation's");
 }
 
 function showRules() {

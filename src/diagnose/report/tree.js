@@ -1,7 +1,5 @@
 // Drawing a plan as a tree.
 
-/** @typedef {[text: string, inputs: number[]]} Operator */
-
 /**
  * How the operators at and beneath a change are drawn.
  * @typedef {object} Marking
@@ -76,7 +74,7 @@ function drawTree(into, operators, root, path, marking, above = ABOVE.first) {
 
   /** @type {(number: number, how: Marking, inputs: HTMLElement[]) => HTMLElement} */
   const item = (number, { mark, others }, inputs) => {
-    const [[text], className] = [operators[number], mark(number)];
+    const [text, className] = [textOf(operators[number]), mark(number)];
     const split = (text + "(").indexOf("(");
     const rest = className ? compared(text.slice(split), others) : shortened(text.slice(split));
     const box = element("div", `operator ${className}`, element("strong", "", text.slice(0, split)), ...rest);

@@ -11,17 +11,21 @@ use super::flat::{
     count_step, keep_numbered, leaves_unbound, outer_keys,
 };
 use super::no_rows::{self, Ancestors};
-use crate::Result;
 use crate::builder::{Builder, GroupKey, Projection};
 use crate::passes::{Interlude, RunInterlude};
 use crate::plan::{
-    Aggregate, Columns, Correlate, Expr, Filter, Func, Graph, Join, JoinType, Op, Project, Rel,
-    SetOp, Sort,
+    Aggregate, Columns, Correlate, Expr, Filter, Footprint, Func, Graph, Join, JoinType, Op,
+    Project, Rel, SetOp, Sort,
 };
 use crate::rule::fault;
 use crate::rule::toolkit::scope::lends_row;
 use crate::simplify::{self, strong};
 use crate::util::{HashMap, deep};
+use crate::{Error, Result};
+
+/// The left input of each correlate goes through two Hep programs of its own, so a chain of
+/// correlates takes quadratic space. A planner only sees what it adds itself.
+const MAX_BYTES: usize = 700 << 20;
 
 pub(crate) fn decorrelate(graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {
     TopDown::new(graph, hep, Ancestors::new()).query(root)
@@ -46,6 +50,7 @@ struct TopDown<'g> {
     above: Ancestors,
     steps: usize,
     queries: HashMap<Rel, Rel>,
+    footprint: Footprint,
 }
 
 /// The values that the enclosing left rows have.
@@ -65,7 +70,8 @@ type NullsPass = bool;
 
 impl<'g> TopDown<'g> {
     fn new(graph: &'g mut Graph, hep: RunInterlude, above: Ancestors) -> Self {
-        Self { graph, hep, above, steps: 0, queries: HashMap::default() }
+        let footprint = Footprint::since(graph);
+        Self { graph, hep, above, steps: 0, queries: HashMap::default(), footprint }
     }
 
     /// Decorrelates a plan that reads no enclosing left row.
@@ -73,7 +79,7 @@ impl<'g> TopDown<'g> {
         if let Some(&done) = self.queries.get(&rel) {
             return Ok(done);
         }
-        let prepared = (self.hep)(self.graph, Interlude::BeforeTopDown, rel)?;
+        let prepared = self.interlude(Interlude::BeforeTopDown, rel)?;
         let above = std::mem::take(&mut self.above);
         let flat = deep(|| self.find_correlates(prepared));
         self.above = above;
@@ -82,9 +88,22 @@ impl<'g> TopDown<'g> {
             Err(Stuck::Failed(error)) => return Err(error),
             Err(_) => rel,
         };
-        let done = (self.hep)(self.graph, Interlude::AfterTopDown, flat)?;
+        let done = self.interlude(Interlude::AfterTopDown, flat)?;
         self.queries.insert(rel, done);
         Ok(done)
+    }
+
+    fn interlude(&mut self, interlude: Interlude, rel: Rel) -> Result<Rel> {
+        self.footprint.catch_up(self.graph);
+        if self.footprint.bytes > MAX_BYTES {
+            let most = MAX_BYTES >> 20;
+            let message =
+                format!("the run is too large: decorrelating has made over {most} MiB of plans");
+            return Err(
+                Error::input(message).with_help("`decorrelate` without `top_down` takes less")
+            );
+        }
+        (self.hep)(self.graph, interlude, rel)
     }
 
     fn beneath<T>(

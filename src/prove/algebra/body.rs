@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::replace::Replacement;
 use super::schema::TableId;
 use super::term::{Binder, Head, Sort, Term, Terms};
-use crate::util::{HashSet, IndexMap};
+use crate::util::{HashMap, HashSet, IndexMap};
 
 /// The most times that a condition is simplified by its own terms.
 const MAX_PASSES: usize = 5;
@@ -57,13 +57,30 @@ impl Body {
 
     /// The sets of terms that the condition equates, each with its simplest first.
     fn classes(&self, terms: &Terms) -> Vec<Vec<Term>> {
-        let mut classes: Vec<Vec<Term>> = Vec::new();
-        for fact in self.facts(terms).into_iter().filter(|&fact| terms.head(fact) == Head::Same) {
-            let sides = terms.args(fact);
-            let met = classes.extract_if(.., |class| class.iter().any(|it| sides.contains(it)));
-            let merged = met.flatten().chain(sides.iter().copied()).unique().collect();
-            classes.push(merged);
+        // Each class, with the number of the last fact that added to it.
+        let (mut classes, mut homes) = (Vec::<(usize, Vec<Term>)>::new(), HashMap::default());
+        let facts = self.facts(terms).into_iter().filter(|&fact| terms.head(fact) == Head::Same);
+        for (number, fact) in facts.enumerate() {
+            let home = |&side: &Term| {
+                *homes.entry(side).or_insert_with(|| {
+                    classes.push((number, vec![side]));
+                    classes.len() - 1
+                })
+            };
+            let met = terms.args(fact).iter().map(home).collect_vec();
+            let Some(&largest) = met.iter().max_by_key(|&&it| classes[it].1.len()) else {
+                continue;
+            };
+            for other in met.into_iter().filter(|&other| other != largest) {
+                let members = std::mem::take(&mut classes[other].1);
+                homes.extend(members.iter().map(|&member| (member, largest)));
+                classes[largest].1.extend(members);
+            }
+            classes[largest].0 = number;
         }
+        classes.retain(|(_, members)| !members.is_empty());
+        classes.sort_unstable_by_key(|&(number, _)| number);
+        let mut classes = classes.into_iter().map(|(_, members)| members).collect_vec();
         for class in &mut classes {
             class.sort_by_key(|&term| {
                 let is_inner = terms.mentions(term, &self.variables);

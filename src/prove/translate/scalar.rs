@@ -13,6 +13,9 @@ use crate::plan::{
 use crate::prove::algebra::{Domain, Nulls, Symbol, Term};
 use crate::util::{HashMap, deep};
 
+/// Past so many ranges, a Sarg that only leaves out points is stated by those.
+const MANY_RANGES: usize = 16;
+
 /// Where a condition is TRUE, and where it is FALSE.
 pub(super) type Truth = [Term; 2];
 
@@ -160,6 +163,11 @@ impl Translator<'_, '_> {
     }
 
     fn search(&mut self, arg: Typed, sarg: &Sarg, ty: Type) -> Translated<Truth> {
+        // The solver cannot match many gaps between points with the `<>` that they came from.
+        if sarg.ranges.len() > MANY_RANGES && sarg.excluded_points().is_some() {
+            let [inside, outside] = self.search(arg, &sarg.negated(), ty)?;
+            return Ok([outside, inside]);
+        }
         let mut ranges = Vec::new();
         for range in &sarg.ranges {
             let ends = match range {

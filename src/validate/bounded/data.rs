@@ -64,7 +64,7 @@ impl SymbolicDatabase {
             let rows = (0..count).map(row).try_collect()?;
             this.tables.push(rows);
         }
-        for &(_, ty, _) in &empty.inputs {
+        for &(ty, _) in empty.inputs.values() {
             let cell = this.cell(cells, ty, &mut rules)?;
             this.inputs.push(cell);
         }
@@ -80,7 +80,7 @@ impl SymbolicDatabase {
     }
 
     pub fn input(&self, input: Input) -> Option<&Cell> {
-        Some(&self.inputs[self.empty.inputs.iter().position(|(own, ..)| *own == input)?])
+        Some(&self.inputs[self.empty.inputs.get_index_of(&input)?])
     }
 
     fn cell(&mut self, cells: &mut Cells, ty: Type, rules: &mut Vec<Term>) -> Outcome<Cell> {
@@ -180,9 +180,9 @@ impl SymbolicDatabase {
         }
         database
             .inputs
-            .iter_mut()
+            .values_mut()
             .zip(&self.inputs)
-            .for_each(|(input, cell)| input.2 = datum(cell));
+            .for_each(|(input, cell)| input.1 = datum(cell));
         database
     }
 }

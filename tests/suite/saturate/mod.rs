@@ -4,6 +4,7 @@ mod chains;
 mod command;
 mod estimates;
 mod joins;
+mod large;
 mod optimum;
 mod searches;
 mod soundness;

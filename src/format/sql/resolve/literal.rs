@@ -6,6 +6,7 @@ use sqlparser::ast::{self, Spanned};
 use super::coerce::VARCHAR;
 use super::{At, Known, Resolver};
 use crate::Result;
+use crate::format::limits::MAX_PARAMETERS;
 use crate::format::schema::read_type;
 use crate::format::sql::tree::{Form, Term};
 use crate::plan::Dialect;
@@ -59,11 +60,15 @@ impl Resolver<'_> {
                 Ok(self.literal(Value::Binary(bytes.into()), ty))
             }
             ast::Value::Placeholder(name) => {
-                let number = name.strip_prefix(['$', '?']).and_then(|n| n.parse::<u16>().ok());
+                let number = name.strip_prefix(['$', '?']).and_then(|n| n.parse::<usize>().ok());
                 let index = number.and_then(|number| number.checked_sub(1)).ok_or_else(|| {
                     self.unsupported(value, "a named parameter").with_help("write `?` or `$1`")
                 })?;
-                Ok(self.tree.add(Form::Parameter(index.into()), Type::UNKNOWN, Vec::new()))
+                if index >= MAX_PARAMETERS {
+                    let message = format!("a query can have {MAX_PARAMETERS} parameters at most");
+                    return Err(self.error(value, message));
+                }
+                Ok(self.tree.add(Form::Parameter(index), Type::UNKNOWN, Vec::new()))
             }
             ast::Value::SingleQuotedByteStringLiteral(_)
             | ast::Value::DoubleQuotedByteStringLiteral(_) => {

@@ -8,10 +8,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::plan::{Expr, Field, Graph, Kind, Rel, Scalar, Scan, Table};
-use crate::util::{HashMap, HashSet, deep};
+use crate::util::{HashMap, HashSet, IndexSet, deep};
+
+/// In a run, a sub-plan of up to so many operators is checked as it is.
+const SMALL_PLAN: usize = 12;
 
 /// What two plans share, and what each has of its own.
-pub(super) struct Cut {
+pub(crate) struct Cut {
     roots: [Rel; 2],
     shared: HashSet<egg::Id>,
     /// The kinds of the operators that only one has.
@@ -33,6 +36,26 @@ impl Cut {
             all.iter().filter(|it| !shared.contains(&it.0)).map(|it| graph.kind(it.1)).collect()
         });
         Self { roots, shared, own_kinds, replaced: Vec::new(), done: HashMap::default() }
+    }
+
+    /// The cut at the large sub-plans nearest beneath the `matched` operators, if there are any.
+    /// It looks no further, so its time does not depend on their size.
+    pub fn beneath(graph: &mut Graph, matched: &[Rel], result: Rel) -> Option<Self> {
+        let mut met: IndexSet<Rel> = matched.iter().map(|rel| rel.stripped()).collect();
+        let (own, mut shared, mut done) = (met.len(), HashSet::default(), 0);
+        while let Some(&rel) = met.get_index(done) {
+            if done >= own && is_small(graph, rel) {
+                // It stays, with all that it says of its rows.
+            } else if done >= own && is_like_a_table(graph, rel) {
+                shared.insert(graph.id(rel));
+            } else {
+                met.extend(children(graph, rel));
+            }
+            done += 1;
+        }
+        let (own_kinds, replaced, done) = Default::default();
+        let roots = [matched[0], result];
+        (!shared.is_empty()).then_some(Self { roots, shared, own_kinds, replaced, done })
     }
 
     /// The two plans, with tables for the largest sub-plans that they share.
@@ -64,10 +87,10 @@ impl Cut {
             self.replaced.push(rel);
             table_for(graph, rel, self.done.len())
         } else {
-            let inputs = graph.inputs(rel).to_vec();
-            let inputs = inputs.into_iter().map(|it| deep(|| self.plan(graph, it))).collect_vec();
+            let old = graph.inputs(rel).iter().map(|input| input.stripped()).collect_vec();
+            let inputs = old.iter().map(|&it| deep(|| self.plan(graph, it))).collect_vec();
             let op = graph.op(rel).map_scalars(|expr| self.scalar(graph, expr));
-            graph.copy(rel, op, &inputs)
+            if inputs == old && op == graph.op(rel) { rel } else { graph.copy(rel, op, &inputs) }
         };
         self.done.insert(id, new);
         new
@@ -83,6 +106,21 @@ impl Cut {
             _ => None,
         })
     }
+}
+
+/// An operator's inputs, and the plans of its sub-queries.
+fn children(graph: &Graph, rel: Rel) -> impl Iterator<Item = Rel> {
+    let inputs = graph.inputs(rel).iter().map(|input| input.stripped());
+    inputs.chain(graph.sub_queries(rel).into_values())
+}
+
+fn is_small(graph: &Graph, rel: Rel) -> bool {
+    let (mut all, mut done) = (vec![rel], 0);
+    while let Some(&rel) = all.get(done).filter(|_| all.len() <= SMALL_PLAN) {
+        all.extend(children(graph, rel).take(SMALL_PLAN));
+        done += 1;
+    }
+    all.len() <= SMALL_PLAN
 }
 
 /// Whether a plan gives the same bag of rows each time, and so is all that a table can stand for.
