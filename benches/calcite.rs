@@ -89,6 +89,13 @@ struct Times {
     settled: bool,
 }
 
+impl Times {
+    fn of_faster_mode(&self) -> f64 {
+        self.large_plan.unwrap_or(self.theirs).min(self.theirs)
+    }
+}
+
+/// Prints a table, and each query's times on standard error.
 fn time_workloads(workloads: &[Workload], modes: &Modes) -> Result<()> {
     let mut driver = Driver::start(None)?;
     // All comparing comes first, since it changes one of Calcite's classes while it lasts.
@@ -158,14 +165,17 @@ fn time_plan(case: &Case, schema: &str, modes: &Modes, driver: &mut Driver) -> R
     let theirs = settled_time(&usual, driver)?;
     let large_plan =
         case.is_same_in_large_plan_mode.then(|| settled_time(&large, driver)).transpose()?;
-    Ok(Times {
+    let times = Times {
         query: case.query.clone(),
         firings: case.firings,
         ours: usual.time_hepegg()?.median.as_secs_f64(),
         theirs: theirs.median.as_secs_f64(),
         large_plan: large_plan.map(|time| time.median.as_secs_f64()),
         settled: theirs.settled && large_plan.is_none_or(|time| time.settled),
-    })
+    };
+    let [ours, theirs] = [times.ours, times.of_faster_mode()].map(|seconds| 1e6 * seconds);
+    eprintln!("{}: {} firings, {ours:.1} µs against {theirs:.1}", case.query, case.firings);
+    Ok(times)
 }
 
 fn settled_time(trial: &Trial, driver: &mut Driver) -> Result<Timing> {
@@ -177,7 +187,7 @@ fn print_row(name: &str, times: &[Times], of: usize) {
     let mean = |figure: &dyn Fn(&Times) -> f64| {
         (times.iter().map(|times| figure(times).ln()).sum::<f64>() / times.len() as f64).exp()
     };
-    let over_faster = |t: &Times| t.large_plan.unwrap_or(t.theirs).min(t.theirs) / t.ours;
+    let over_faster = |t: &Times| t.of_faster_mode() / t.ours;
     let least = times.iter().min_by(|a, b| over_faster(a).total_cmp(&over_faster(b)));
     let least = least.map_or(String::new(), |t| format!("{:.1}× ({})", over_faster(t), t.query));
     let firings: usize = times.iter().map(|t| t.firings).sum();

@@ -67,7 +67,9 @@ pub fn measure(args: &Args) -> bool {
 
 fn run(args: &Args, shape: &Shape, job: &str, folder: &Path) -> Run {
     let run = |words: &str| child::run(args, folder, words, GIGABYTES);
-    let optimize = |program| run(&format!("optimize input --program {program} --to json"));
+    // Text is too long for a deep plan, but ShardingSphere's own operators have no JSON.
+    let form = if job.starts_with("shardingsphere") { "text" } else { "json" };
+    let optimize = |program| run(&format!("optimize input --program {program} --to {form}"));
     match job {
         "compare" => run(&format!("compare input --program {} --to json", shape.program)),
         "report" => run(&format!("report input --program {}", shape.program)),

@@ -133,6 +133,7 @@ impl Datum {
     pub fn double(&self) -> Outcome<f64> {
         match self {
             Self::Int(number) => Ok(*number as f64),
+            Self::Decimal(number) if let Some(double) = short_decimal(number) => Ok(double),
             // Parsing rounds correctly, which `to_f64` does not promise.
             Self::Decimal(number) => number.to_string().parse().map_err(|_| Failure::Overflow),
             Self::Double(number) => Ok(*number),
@@ -241,4 +242,12 @@ impl FromIterator<Datum> for Datum {
     fn from_iter<I: IntoIterator<Item = Datum>>(items: I) -> Self {
         Self::List(items.into_iter().collect())
     }
+}
+
+/// The nearest double, if the digits and the power of ten are exact doubles, so that one division
+/// rounds correctly.
+fn short_decimal(number: &BigDecimal) -> Option<f64> {
+    let (digits, scale) = number.as_bigint_and_scale();
+    let power = 10_u32.checked_pow(scale.try_into().ok()?)?;
+    Some(f64::from(digits.to_i32()?) / f64::from(power))
 }

@@ -17,7 +17,9 @@ use crate::util::java_hash;
 pub(super) type OverValues = [(Expr, Datum)];
 
 /// So many arguments of a large call count as one more step of a run.
-const ARGUMENTS_IN_A_STEP: usize = 16;
+const ARGUMENTS_IN_A_STEP: usize = 6;
+/// So do so many parts of the small expressions in a list.
+const PARTS_IN_A_STEP: usize = 32;
 
 /// Noon on 15 June 2020, the time at which every run takes place.
 const NOW: i64 = 18_428 * DAY + DAY / 2;
@@ -33,6 +35,8 @@ impl Run<'_> {
         row: &[Datum],
         overs: &OverValues,
     ) -> Outcome<Tuple> {
+        let parts = exprs.iter().map(|&expr| self.graph.size(expr).min(PARTS_IN_A_STEP) - 1);
+        self.spend(parts.sum::<usize>() / PARTS_IN_A_STEP)?;
         let mut scope = RowScope { run: self, row, overs };
         exprs.iter().map(|&expr| scope.value(expr)).collect()
     }

@@ -178,7 +178,8 @@ fn may_fail(graph: &Graph, root: Rel) -> bool {
                         let (from, to) = (graph.ty(args[0]), graph.ty(part));
                         fails |= graph.as_literal(args[0]).is_none()
                             && !from.equals_sans_nullability(to)
-                            && !to.kind.is_character();
+                            && !to.kind.is_character()
+                            && !(from.kind.is_exact() && to.kind.is_numeric());
                     }
                     Scalar::Call(func, _) => fails |= !func.is(Is::TOTAL),
                     _ => {}
