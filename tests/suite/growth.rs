@@ -109,3 +109,23 @@ fn a_limit_does_not_let_a_run_take_all_memory() {
     assert_eq!(error.kind(), ErrorKind::Input);
     assert!(error.message().starts_with("the run is too large: with R"), "{error}");
 }
+
+#[test]
+fn a_long_chain_of_unions_is_merged_with_its_branches_in_order() {
+    // Each branch comes twice, so that one link stands for several inputs.
+    let weights = (0..1_000).map(|branch| branch % 500);
+    let branch = |weight| format!("SELECT * FROM parcel WHERE weight = {weight}");
+    let query = weights.clone().map(branch).join(" UNION ALL ");
+    let reader = Reader::new().catalog(read_schema(SCHEMA).unwrap());
+    let expected = weights.map(|weight| {
+        format!(
+            "  LogicalFilter(condition=[=($1, {weight})])\n    LogicalTableScan(table=[[parcel]])\n"
+        )
+    });
+    let expected = format!("LogicalUnion(all=[true])\n{}", { expected }.join(""));
+    for order in MatchOrder::ALL {
+        let program = Program::parse(format!("order {order}\nrules UNION_MERGE PROJECT_REMOVE"));
+        let outcome = HepPlanner::new(&program.unwrap()).run(reader.read(&query).unwrap());
+        assert!(outcome.unwrap().plan.to_text().unwrap() == expected, "{order}");
+    }
+}
