@@ -69,3 +69,15 @@ fn a_long_chain_of_inequalities_has_the_normal_form_of_its_sarg() {
     let verdicts = [100, 99].map(|last| prover.plans(&query(last), &merged).verdict.name());
     assert_eq!(verdicts, ["proved", "unsupported"]);
 }
+
+#[test]
+fn a_long_case_is_proved_within_the_budget() {
+    let query = |arms: usize, filter: &str| {
+        let arms = (0..arms).map(|number| format!("WHEN k = {number} THEN {number}")).join(" ");
+        read(&format!("SELECT c FROM (SELECT CASE {arms} END AS c FROM t {filter}) GROUP BY c"))
+    };
+    let prover = Checker::new().method(Method::Proof);
+    let verdict =
+        |arms| prover.plans(&query(3_000, ""), &query(arms, "WHERE v = v")).verdict.name();
+    assert_eq!([3_000, 2_999].map(verdict), ["proved", "unsupported"]);
+}

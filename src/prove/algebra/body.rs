@@ -153,15 +153,26 @@ impl Body {
     /// `Σ k. [k ≡ e] f(k)` is `f(e)`.
     fn eliminate_value(&mut self, terms: &mut Terms) -> bool {
         let mut pairs: Vec<(Term, Term)> = Vec::new();
-        let is_value = |term| self.variables.contains(&term) && terms.sort(term) == Sort::Value;
+        let mut values: HashSet<Term> = self.variables.iter().copied().collect();
+        values.retain(|&variable| terms.sort(variable) == Sort::Value);
+        // The variables that are replaced, and those that their replacements mention.
+        let (mut gone, mut needed) = (HashSet::default(), HashSet::default());
         for class in self.classes(terms) {
-            let Some(&variable) = class.iter().rfind(|&&term| is_value(term)) else { continue };
-            let gone = pairs.iter().map(|pair| pair.0).chain([variable]).collect_vec();
-            let is_needed = pairs.iter().any(|pair| terms.mentions(pair.1, &[variable]));
-            let value = class.iter().find(|&&term| !terms.mentions(term, &gone));
-            pairs.extend(value.filter(|_| !is_needed).map(|&value| (variable, value)));
+            let Some(&variable) = class.iter().rfind(|term| values.contains(term)) else {
+                continue;
+            };
+            let is_usable = |&&term: &&Term| {
+                terms.facts(term).free.iter().all(|it| *it != variable && !gone.contains(it))
+            };
+            if let Some(&value) = class.iter().find(is_usable)
+                && !needed.contains(&variable)
+            {
+                pairs.push((variable, value));
+                gone.insert(variable);
+                needed.extend(terms.facts(value).free.iter().copied());
+            }
         }
-        self.variables.retain(|variable| pairs.iter().all(|pair| pair.0 != *variable));
+        self.variables.retain(|variable| !gone.contains(variable));
         let is_changed = !pairs.is_empty();
         self.replace(terms, pairs);
         is_changed

@@ -54,7 +54,8 @@ impl Terms<'_> {
         let deciding = Term::truth(head != Head::And);
         let mut flat = Vec::with_capacity(terms.len());
         for term in terms.into_iter().filter(|&term| term != neutral) {
-            match self.head(term) == head {
+            // Flattening a chain link by link is quadratic, so it ends with the budget.
+            match self.head(term) == head && !self.is_exhausted() {
                 true => flat.extend_from_slice(&self.args(term)),
                 false => flat.push(term),
             }
@@ -159,6 +160,7 @@ impl Terms<'_> {
         let any = match self.head(value) {
             Head::Null => return Term::TRUE,
             Head::Number(_) | Head::Constant(_) | Head::Binder(Binder::Sum) => return Term::FALSE,
+            Head::If if self.is_null(args[1]) == Term::FALSE => return self.falls_to_null(value),
             Head::If => {
                 let branches = each(self, &args[1..]);
                 return self.either(args[0], branches[0], branches[1]);
@@ -181,6 +183,18 @@ impl Terms<'_> {
         };
         let any = each(self, any);
         self.or(any)
+    }
+
+    /// That a conditional passes all its first arms that are never NULL, and then is NULL.
+    /// Taking them one by one would build a conjunction of each length.
+    fn falls_to_null(&mut self, mut value: Term) -> Term {
+        let mut terms = Vec::new();
+        while self.head(value) == Head::If && self.is_null(self.arg(value, 1)) == Term::FALSE {
+            terms.push(self.not(self.arg(value, 0)));
+            value = self.arg(value, 2);
+        }
+        terms.push(self.is_null(value));
+        self.and(terms)
     }
 
     fn forbids_null(&mut self, row: Term, column: usize) -> bool {
