@@ -196,6 +196,8 @@ impl<'r, 'a> Planner<'r, 'a> {
         let (instruction, root) = (self.instruction, self.dag[self.dag.root].rel);
         if tracking::looked_far(self.run.graph) {
             self.sight = Sight::Far;
+            // Metadata adds to the graph whether or not the rule fires.
+            self.run.room.check_bytes(self.run.graph, rule)?;
         }
         let attempt = Attempt { rule, operators, root, instruction, result, unmet };
         self.run.observer.attempted(self.run.graph, &attempt)

@@ -57,24 +57,28 @@ impl Room {
         self.uncounted += 1 + change.largest.0;
         if self.uncounted < COUNTED_EVERY {
             Ok(())
+        } else if change.largest.0 > MOST_PARTS.max(change.bulk_before) {
+            Err(too_large(rule, &format!("an operator of over {MOST_PARTS} parts")))
         } else {
-            self.count(graph, change, rule.spec().name())
+            self.check_bytes(graph, rule)
         }
     }
 
-    fn count(&mut self, graph: &Graph, change: &Change, rule: &str) -> Result<()> {
+    pub fn check_bytes(&mut self, graph: &Graph, rule: &SharedRule) -> Result<()> {
         self.uncounted = 0;
         self.footprint.catch_up(graph);
-        let excess = if change.largest.0 > MOST_PARTS.max(change.bulk_before) {
-            format!("an operator of over {MOST_PARTS} parts")
-        } else if self.footprint.bytes > self.bytes {
-            format!("over {} MiB of plans", self.bytes >> 20)
-        } else {
-            return Ok(());
-        };
-        Err(Error::input(format!("the run is too large: with {rule} it has made {excess}"))
-            .with_help("put a `limit` before the instruction, or leave out a rule that copies"))
+        match self.footprint.bytes > self.bytes {
+            true => Err(too_large(rule, &format!("over {} MiB of plans", self.bytes >> 20))),
+            false => Ok(()),
+        }
     }
+}
+
+#[cold]
+fn too_large(rule: &SharedRule, excess: &str) -> Error {
+    let rule = rule.spec().name();
+    Error::input(format!("the run is too large: with {rule} it has made {excess}"))
+        .with_help("put a `limit` before the instruction, or leave out a rule that copies")
 }
 
 /// For each vertex that an instruction has made, the longest chain of firings that led to it.

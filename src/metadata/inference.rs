@@ -7,6 +7,10 @@ use crate::plan::{Columns, Expr, Exprs, Func, Graph, Join, JoinType, Rel, Types}
 use crate::simplify::{Simplifier, conjunctions, is_always_true};
 use crate::util::{HashMap, HashSet};
 
+/// Past so many predicates, an equality of columns is restated only if the join equates both.
+/// Joins on one key would otherwise list every pair of their tables, each of them anew.
+const MANY_PREDICATES: usize = 2_000;
+
 /// `inherited` has the predicates of each input.
 pub(super) fn infer(graph: &mut Graph, rel: Rel, join: &Join, inherited: [Exprs; 2]) -> Inference {
     let (left, right, _) = sides(graph, rel);
@@ -136,8 +140,13 @@ impl Equalities {
             let takes = graph.columns_used(&[predicate]).is_subset(takers);
             (takes && !trivial && !known.contains(&graph.normal(typed))).then_some(typed)
         };
+        let are_many = given[0].len() + given[1].len() > MANY_PREDICATES;
+        let are_joined = |(a, b)| [a, b].iter().all(|it| self.neighbours.contains_key(it));
         let mut inferred = Vec::new();
         for &source in givers.iter().flat_map(|&side| &simplified[side]) {
+            if are_many && !equal_columns(graph, source).is_none_or(are_joined) {
+                continue;
+            }
             let used = graph.columns_used(&[source]);
             if self.terms.contains(&graph.normal(source)) || !self.touch(&used) {
                 continue;

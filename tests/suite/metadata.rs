@@ -129,3 +129,14 @@ fn an_estimate_does_not_restate_a_condition_through_every_projection() {
     assert_eq!(graph.row_count(root), 100.0);
     assert!(graph.egraph().nodes().len() < nodes + 500);
 }
+
+#[test]
+fn joins_on_one_key_pass_a_bound_on_without_listing_every_pair_of_tables() {
+    let joins = (1..120).map(|n| format!("JOIN products p{n} ON p{n}.id = p0.id")).join(" ");
+    let query = format!("SELECT * FROM (SELECT * FROM products WHERE id < 9) p0 {joins}");
+    let Plan { mut graph, root, .. } = read(&query);
+    let predicates = graph.predicates(root);
+    let bounds = predicates.iter().filter(|&&it| graph.func(it) == Some(Func::Lt)).count();
+    assert_eq!(bounds, 120);
+    assert!(predicates.len() < 2_500, "{}", predicates.len());
+}

@@ -10,6 +10,8 @@ use crate::util::{IndexSet, deep};
 
 /// The operators that may be costed for all steps together: so many, and so many for each step.
 const ALLOWANCE: (usize, usize) = (80_000, 2);
+/// Costed operators stay in the graph, so further steps add nothing to the allowance.
+const MOST_STEPS: usize = 40_000;
 /// So many inputs or columns count as one more operator.
 const ITEMS_IN_AN_OPERATOR: usize = 64;
 /// So do so many bytes of the conditions that estimates add to the graph.
@@ -25,7 +27,7 @@ pub(super) fn by_step(
     let input = replay.plan(graph, history.input);
     let mut costs = vec![Some(known.of(model, graph, input))];
     let steps = history.steps.len();
-    let allowance = ALLOWANCE.0 + ALLOWANCE.1 * steps;
+    let allowance = ALLOWANCE.0 + ALLOWANCE.1 * steps.min(MOST_STEPS);
     replay.work = 0;
     for (done, step) in (1..).zip(&history.steps) {
         step.moves.iter().for_each(|&[parent, at, _, new]| replay.set_input(parent, at, new));

@@ -130,8 +130,8 @@ impl Report {
     /// The page.
     pub fn to_html(&self) -> String {
         // Without `<`, nothing in the data can end its element.
-        let data = serde_json::to_string(&self.page).expect("all its keys are strings");
-        let data = data.replace('<', "\\u003c");
+        let data = serde_json::to_string(&self.page).map(|data| data.replace('<', "\\u003c"));
+        let data = data.expect("all its keys are strings");
         let script = [
             include_str!("text.js"),
             include_str!("replay.js"),
@@ -142,6 +142,6 @@ impl Report {
         ];
         (include_str!("page.html").replace("/* style */", include_str!("page.css")))
             .replace("/* script */", &script.concat())
-            .replace("\"data\"</script>", &format!("{data}</script>"))
+            .replace("\"data\"</script>", &(data + "</script>"))
     }
 }
