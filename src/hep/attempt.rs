@@ -296,7 +296,7 @@ impl<'r, 'a> Planner<'r, 'a> {
         let mut garbage = SmallVec::new();
         if !parents.contains(&new) {
             let may_hold_ancestor = interning.shared_a_parent || !call.parents.is_empty();
-            if may_hold_ancestor && self.dag.reaches(new, &parents) {
+            if may_hold_ancestor && self.dag.reaches(new, &parents, &self.run.change.matched) {
                 return Err(broken(
                     rule,
                     "made a cycle: its result holds an operator above its match",

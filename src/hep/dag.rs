@@ -144,10 +144,12 @@ impl Dag {
         positions
     }
 
-    /// Whether any of `targets` is `from` or beneath it.
-    pub fn reaches(&self, from: V, targets: &[V]) -> bool {
+    /// Whether any of `targets` is `from` or beneath it. None is beneath one of `lower`, so the
+    /// search ends at their children.
+    pub fn reaches(&self, from: V, targets: &[V], lower: &[V]) -> bool {
         let targets: HashSet<_> = targets.iter().collect();
-        let (mut pending, mut seen) = (vec![from], HashSet::default());
+        let mut seen: HashSet<_> = lower.iter().flat_map(|&v| self.children(v)).collect();
+        let mut pending = Vec::from_iter(seen.insert(from).then_some(from));
         while let Some(v) = pending.pop() {
             if targets.contains(&v) {
                 return true;

@@ -233,7 +233,7 @@ mod tests {
         let set = Columns::from([1, 64, 200]);
         assert_eq!((set.len(), set.end(), set.position(200)), (3, 201, Some(2)));
         assert_eq!(set.difference(&[200].into()), [1, 64].into());
-        for range in [0..0, 70..3, 0..64, 63..65, 130..200] {
+        for range in [0..0, Range { start: 70, end: 3 }, 0..64, 63..65, 130..200] {
             assert_eq!(Columns::range(range.clone()), range.collect());
         }
         assert_eq!(set.shift(-2).to_string(), "{62, 198}");

@@ -176,10 +176,10 @@ fn may_fail(graph: &Graph, root: Rel) -> bool {
                     }
                     Scalar::Call(Func::Cast, args) => {
                         let (from, to) = (graph.ty(args[0]), graph.ty(part));
-                        fails |= graph.as_literal(args[0]).is_none()
-                            && !from.equals_sans_nullability(to)
-                            && !to.kind.is_character()
-                            && !(from.kind.is_exact() && to.kind.is_numeric());
+                        let is_harmless = from.equals_sans_nullability(to)
+                            || to.kind.is_character()
+                            || from.kind.is_exact() && to.kind.is_numeric();
+                        fails |= graph.as_literal(args[0]).is_none() && !is_harmless;
                     }
                     Scalar::Call(func, _) => fails |= !func.is(Is::TOTAL),
                     _ => {}
