@@ -14,8 +14,10 @@ use crate::{Result, Source};
 /// A tree up to this deep can be dropped on any stack.
 const SHALLOW: usize = 256;
 
-/// Frames are several times as large without optimization.
-const FRAME_FACTOR: usize = if cfg!(debug_assertions) { 8 } else { 1 };
+/// Bytes of stack for a level of parsing, of dropping a tree, and of any other walk through one.
+/// Optimized frames vary with what is inlined, so they get twice what they usually need.
+const FRAMES: (usize, usize, usize) =
+    if cfg!(debug_assertions) { (512 << 10, 1024, 6144) } else { (128 << 10, 256, 2048) };
 
 #[derive(Clone, Copy)]
 pub(super) struct Depth {
@@ -120,12 +122,12 @@ impl Depth {
         if self.tree < SHALLOW {
             return deep(run);
         }
-        stacker::grow(FRAME_FACTOR * ((self.nesting + 32) * 64 * 1024 + self.tree * 128), run)
+        stacker::grow((self.nesting + 32) * FRAMES.0 + self.tree * FRAMES.1, run)
     }
 
     /// Runs one of sqlparser's recursions over a part of the tree.
     pub fn walk<T>(self, run: impl FnOnce() -> T) -> T {
-        let stack = FRAME_FACTOR * (16 * 1024 + self.tree * 768);
+        let stack = (self.tree + 24) * FRAMES.2;
         stacker::maybe_grow(stack, stack, run)
     }
 }
