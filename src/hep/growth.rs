@@ -11,8 +11,8 @@ use crate::plan::{Footprint, Graph, Rel};
 use crate::rule::SharedRule;
 use crate::{Error, Result};
 
-/// The bytes that a run may add to its graph: so many, and so many for each node that was there.
-const ROOM: (usize, usize) = (700 << 20, 8 << 10);
+/// The further bytes that a run may add to its graph for each node that was there.
+const ROOM_FOR_A_NODE: usize = 8 << 10;
 /// The most parts of an operator that a rule has made larger. It is the limit of a query, too.
 const MOST_PARTS: usize = 5_000_000;
 /// The graph is measured after firings whose largest operators have so many parts together.
@@ -48,7 +48,7 @@ pub(super) struct Room {
 
 impl Room {
     pub fn new(graph: &Graph) -> Self {
-        let bytes = ROOM.0 + ROOM.1 * graph.egraph().nodes().len();
+        let bytes = Footprint::ROOM + ROOM_FOR_A_NODE * graph.egraph().nodes().len();
         Self { footprint: Footprint::since(graph), bytes, uncounted: 0 }
     }
 

@@ -137,9 +137,10 @@ impl<'r> Planner<'r, '_> {
         let (mut sifted, mut height, mut top_kinds) = (Vec::with_capacity(rules.len()), 0, 0);
         for rule in rules.iter() {
             let operand = rule.spec().operand();
-            sifted.push((operand.first_kinds(), rule));
-            (height, top_kinds) =
-                (height.max(operand.height()), top_kinds | operand.first_kinds()[0]);
+            let kinds = operand.first_kinds();
+            sifted.push((kinds, rule));
+            height = height.max(operand.height());
+            top_kinds |= kinds[0];
         }
         let mut pass =
             Progress { rules: sifted, gate_optional, memory, limit, count: 0, follows, watch };

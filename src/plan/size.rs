@@ -24,6 +24,9 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
+    /// The bytes that a run may add to a small graph.
+    pub const ROOM: usize = 700 << 20;
+
     /// Counts from now on.
     pub fn since(graph: &Graph) -> Self {
         let store = graph.store();

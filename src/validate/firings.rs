@@ -40,9 +40,9 @@ impl FiringJudge {
         seed: u64,
         default_budget: usize,
     ) -> Report {
-        let general = self.checker.general_firing(graph, operators, result, seed, default_budget);
-        let report = general
-            .unwrap_or_else(|| self.checker.firing(graph, operators, result, seed, default_budget));
+        let budget = self.checker.budget.unwrap_or(default_budget);
+        let report = (self.checker.general_firing(graph, operators, result, seed, budget))
+            .unwrap_or_else(|| self.checker.firing(graph, operators, result, seed, budget));
         self.tally.count(&report.verdict);
         if report.proof().is_none() {
             self.unasked.iter_mut().for_each(|count| *count += 1);
@@ -74,7 +74,7 @@ impl Checker {
         operators: &[Rel],
         result: Rel,
         seed: u64,
-        default_budget: usize,
+        budget: usize,
     ) -> Option<Report> {
         // An explained proof is to speak of the plan's own tables.
         if self.method.is_some() || self.explains {
@@ -83,7 +83,7 @@ impl Checker {
         let [before, after] = Cut::beneath(graph, operators, result)?.over_tables(graph);
         let sides = [Side::new(graph, before).ok()?, Side::new(graph, after).ok()?];
         let pair = self.firing_pair(graph, operators, sides).ok()?;
-        self.prove_first(&pair, seed, self.budget.unwrap_or(default_budget))
+        self.prove_first(&pair, seed, budget)
     }
 
     fn firing(
@@ -92,16 +92,14 @@ impl Checker {
         operators: &[Rel],
         result: Rel,
         seed: u64,
-        default_budget: usize,
+        budget: usize,
     ) -> Report {
         let sides = match (Side::new(graph, operators[0]), Side::new(graph, result)) {
             (Ok(before), Ok(after)) => [before, after],
             (Err(failure), _) | (_, Err(failure)) => return Report::unsupported(&failure),
         };
         match self.firing_pair(graph, operators, sides) {
-            Ok(pair) => {
-                self.judge(&pair, seed, self.budget.unwrap_or(default_budget), Care::Firing)
-            }
+            Ok(pair) => self.judge(&pair, seed, budget, Care::Firing),
             Err(witness) => Report::new(Verdict::Refuted(witness)),
         }
     }

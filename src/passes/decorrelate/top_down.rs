@@ -23,10 +23,6 @@ use crate::simplify::{self, strong};
 use crate::util::{HashMap, deep};
 use crate::{Error, Result};
 
-/// The left input of each correlate goes through two Hep programs of its own, so a chain of
-/// correlates takes quadratic space. A planner only sees what it adds itself.
-const MAX_BYTES: usize = 700 << 20;
-
 pub(crate) fn decorrelate(graph: &mut Graph, root: Rel, hep: RunInterlude) -> Result<Rel> {
     TopDown::new(graph, hep, Ancestors::new()).query(root)
 }
@@ -93,10 +89,12 @@ impl<'g> TopDown<'g> {
         Ok(done)
     }
 
+    /// The left input of each correlate goes through two Hep programs of its own, so a chain of
+    /// correlates takes quadratic space. A planner only sees what it adds itself.
     fn interlude(&mut self, interlude: Interlude, rel: Rel) -> Result<Rel> {
         self.footprint.catch_up(self.graph);
-        if self.footprint.bytes > MAX_BYTES {
-            let most = MAX_BYTES >> 20;
+        if self.footprint.bytes > Footprint::ROOM {
+            let most = Footprint::ROOM >> 20;
             let message =
                 format!("the run is too large: decorrelating has made over {most} MiB of plans");
             return Err(
